@@ -1,0 +1,1 @@
+//! GPU compute on any Vulkan device.

@@ -1,0 +1,1 @@
+//! Compiles GLSL compute shaders into typed Rust kernels for `vkarena`.
