@@ -56,3 +56,15 @@ macro_rules! __kernel {
         }
     };
 }
+
+/// Reads included bytes as SPIR-V words at compile time, which rustc does far more quickly than it
+/// parses as many literals.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __words {
+    ($bytes:expr, $words:literal) => {{
+        let bytes: [u8; 4 * $words] = *$bytes;
+        // SAFETY: any four bytes are a `u32`, and the sizes are equal.
+        unsafe { ::core::mem::transmute::<[u8; 4 * $words], [u32; $words]>(bytes) }
+    }};
+}

@@ -1,1 +1,40 @@
 //! Compiles GLSL compute shaders into typed Rust kernels for `vkarena`.
+//!
+//! Call it from `build.rs`:
+//!
+//! ```no_run
+//! fn main() -> Result<(), vkarena_build::Error> {
+//!     vkarena_build::compile("shaders")
+//! }
+//! ```
+//!
+//! Then `mod kernels { vkarena::include_kernels!(); }` holds a struct for each `*.comp` file,
+//! with a field for each of its arguments. A [`Builder`] adds include paths, defines and variants.
+
+#![deny(unsafe_code)]
+
+#[cfg(feature = "glsl")]
+mod builder;
+mod error;
+#[cfg(feature = "glsl")]
+mod generate;
+#[cfg(feature = "glsl")]
+mod glsl;
+mod interface;
+mod kernel;
+mod names;
+mod reflect;
+mod spirv;
+
+#[cfg(feature = "glsl")]
+pub use builder::{Builder, compile};
+pub use error::Error;
+
+/// What `vkarena` uses to make kernels at run time. Not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    #[cfg(feature = "glsl")]
+    pub use crate::glsl::compile_string;
+    pub use crate::interface::*;
+    pub use crate::kernel::Kernel;
+}

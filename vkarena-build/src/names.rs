@@ -1,0 +1,53 @@
+//! From the names in a shader to those in Rust.
+
+use std::collections::HashMap;
+
+use crate::error::{Result, bail};
+
+/// The name of a field or module, before keywords are escaped.
+pub(crate) fn snake(name: &str) -> String {
+    start_well(heck::ToSnakeCase::to_snake_case(name))
+}
+
+/// The name of a type, before keywords are escaped.
+#[cfg(feature = "glsl")]
+pub(crate) fn camel(name: &str) -> String {
+    start_well(heck::ToUpperCamelCase::to_upper_camel_case(name))
+}
+
+fn start_well(name: String) -> String {
+    match name.chars().next() {
+        None => "unnamed".into(),
+        Some('0'..='9') => format!("_{name}"),
+        Some(_) => name,
+    }
+}
+
+/// Makes a keyword usable as an identifier.
+#[cfg(feature = "glsl")]
+pub(crate) fn escape(name: &str) -> String {
+    const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else \
+        enum extern false final fn for gen if impl in let loop macro match mod move mut override \
+        priv pub ref return static struct trait true try type typeof unsafe unsized use virtual \
+        where while yield";
+    if matches!(name, "self" | "Self" | "super" | "crate") {
+        // These four have no raw form.
+        format!("{name}_")
+    } else if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+        format!("r#{name}")
+    } else {
+        name.into()
+    }
+}
+
+/// Fails if two of these names are one in snake case.
+pub(crate) fn check_distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashMap::new();
+    for name in names {
+        let field = snake(name);
+        if let Some(other) = seen.insert(field.clone(), name) {
+            bail!("`{other}` and `{name}` would both be named `{field}` in Rust; rename one");
+        }
+    }
+    Ok(())
+}

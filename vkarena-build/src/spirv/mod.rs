@@ -1,0 +1,14 @@
+//! Reads and rewrites SPIR-V as words. Instructions that it does not know pass through untouched,
+//! so a module from a newer compiler still loads.
+
+mod edit;
+mod guard;
+mod module;
+mod normalize;
+mod range;
+
+pub(crate) use edit::{Editor, encode, encode_string};
+pub(crate) use guard::guard;
+pub(crate) use module::{Instruction, Module};
+pub(crate) use normalize::normalize;
+pub(crate) use spirq::spirv::{Capability, Decoration, Op, StorageClass};

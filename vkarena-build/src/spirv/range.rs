@@ -1,0 +1,106 @@
+//! Upper bounds on 32-bit integers, read as unsigned, so that an index which is plainly in range
+//! is left as it is. Whatever is not understood has no bound.
+
+use spirq::spirv::{BuiltIn, ExecutionMode};
+
+use super::{Decoration, Instruction, Module, Op};
+
+const ANY: u32 = u32::MAX;
+
+pub(super) struct Ranges<'m> {
+    module: &'m Module<'m>,
+    /// `None` if it can be specialized.
+    group: Option<[u32; 3]>,
+    /// By id.
+    most: Vec<u32>,
+}
+
+impl<'m> Ranges<'m> {
+    pub fn new(module: &'m Module<'m>) -> Self {
+        let most = vec![ANY; module.header[3] as usize];
+        let mut ranges = Self { module, group: fixed_group_size(module), most };
+        // A definition comes before its uses, except in a phi, which gets no bound.
+        for it in &module.instructions {
+            if let Some(most) = ranges.bound(it)
+                && ranges.is_word(it.word(1))
+                && let Some(slot) = ranges.most.get_mut(it.word(2) as usize)
+            {
+                *slot = most;
+            }
+        }
+        ranges
+    }
+
+    /// The largest value that `id` can have, if it is a 32-bit integer.
+    pub fn most(&self, id: u32) -> u32 {
+        self.most.get(id as usize).copied().unwrap_or(ANY)
+    }
+
+    fn is_word(&self, ty: u32) -> bool {
+        self.module.get(ty).is_some_and(|ty| ty.op == Op::TypeInt && ty.word(2) == 32)
+    }
+
+    fn bound(&self, it: &Instruction<'_>) -> Option<u32> {
+        let most = |word| self.most(it.word(word));
+        let constant = || self.module.constant(it.word(4)).and_then(|c| u32::try_from(c).ok());
+        match it.op {
+            Op::Constant => Some(it.word(3)),
+            Op::Bitcast | Op::CopyObject => Some(most(3)),
+            Op::IAdd => most(3).checked_add(most(4)),
+            Op::IMul => most(3).checked_mul(most(4)),
+            Op::UDiv => most(3).checked_div(constant()?),
+            Op::UMod => constant()?.checked_sub(1),
+            Op::BitwiseAnd => Some(most(3).min(most(4))),
+            Op::BitwiseOr | Op::BitwiseXor => ANY.checked_shr((most(3) | most(4)).leading_zeros()),
+            Op::ShiftRightLogical => most(3).checked_shr(constant()?),
+            Op::ShiftLeftLogical => most(3).checked_mul(1u32.checked_shl(constant()?)?),
+            Op::Select => Some(most(4).max(most(5))),
+            Op::Load => self.loaded(it.word(3)),
+            Op::CompositeExtract => {
+                let load = self.module.get(it.word(3)).filter(|load| load.op == Op::Load)?;
+                self.local_id(load.word(3), it.word(4).into())
+            }
+            _ => None,
+        }
+    }
+
+    fn loaded(&self, pointer: u32) -> Option<u32> {
+        let chain = self.module.get(pointer)?;
+        if chain.op == Op::AccessChain {
+            return self.local_id(chain.word(3), self.module.constant(chain.word(4))?);
+        }
+        let [x, y, z] = self.group.filter(|_| self.is(pointer, BuiltIn::LocalInvocationIndex))?;
+        x.checked_mul(y)?.checked_mul(z)?.checked_sub(1)
+    }
+
+    fn local_id(&self, variable: u32, axis: u64) -> Option<u32> {
+        let group = self.group.filter(|_| self.is(variable, BuiltIn::LocalInvocationId))?;
+        group.get(usize::try_from(axis).ok()?)?.checked_sub(1)
+    }
+
+    fn is(&self, id: u32, built_in: BuiltIn) -> bool {
+        self.module.decoration(id, Decoration::BuiltIn) == Some(built_in as u32)
+    }
+}
+
+fn fixed_group_size(module: &Module<'_>) -> Option<[u32; 3]> {
+    let mut size = None;
+    for it in module.globals() {
+        match (it.op, it.words_from(2)) {
+            (Op::ExecutionMode, &[mode, x, y, z]) if mode == ExecutionMode::LocalSize as u32 => {
+                size = Some([x, y, z]);
+            }
+            // The built-in constant overrides the mode.
+            (Op::Decorate, &[kind, built_in])
+                if kind == Decoration::BuiltIn as u32
+                    && built_in == BuiltIn::WorkgroupSize as u32 =>
+            {
+                let vector = module.get(it.word(1))?;
+                let axis = |word| module.constant(vector.word(word))?.try_into().ok();
+                return Some([axis(3)?, axis(4)?, axis(5)?]);
+            }
+            _ => {}
+        }
+    }
+    size
+}
