@@ -4,7 +4,10 @@
 use crate::error::{Error, Result};
 use crate::interface::Interface;
 use crate::reflect::{Hints, reflect};
-use crate::spirv::{Capability, Editor, Module, Op, guard, normalize};
+use crate::spirv::{Capability, Editor, Module, Op, check_weight, guard, normalize};
+
+/// With every call inlined. A driver takes minutes over this many.
+pub(crate) const MAX_INSTRUCTIONS: u64 = 2_000_000;
 
 /// A module whose entry point is `main` and whose descriptors are bindings `0..n` of set 0.
 #[derive(Clone, Debug)]
@@ -26,6 +29,7 @@ impl Kernel {
     /// If it is malformed, or declares what the library cannot bind.
     pub fn from_spirv(words: &[u32]) -> std::result::Result<Self, Error> {
         let module = Module::parse(words)?;
+        check_weight(&module, MAX_INSTRUCTIONS)?;
         Self::new(&module, &module, &Hints::default(), true)
     }
 

@@ -11,6 +11,7 @@ use std::{env, fs};
 use crate::error::{Error, Result, bail};
 use crate::generate::{Item, generate};
 use crate::glsl::{self, Compiler, Source};
+use crate::kernel::MAX_INSTRUCTIONS;
 use cache::Cache;
 use discover::Job;
 
@@ -183,7 +184,7 @@ impl Builder {
             false => error,
         };
         let expanded = compiler.preprocess(&source).map_err(in_variant)?;
-        let compile = || compiler.compile_both(&source, |_| Ok(()));
+        let compile = || compiler.compile_both(&source, MAX_INSTRUCTIONS);
         let compiled = cache.compiled(&expanded, compile).map_err(in_variant)?;
         for warning in compiled.warnings.lines() {
             tell_cargo("warning", warning);

@@ -1,21 +1,26 @@
 //! Compiles GLSL with shaderc.
 
+mod budget;
+mod macros;
 mod outline;
 mod source;
+mod string;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResourceKind, ShaderKind, TargetEnv};
 
 pub(crate) use outline::doc_comment;
 pub(crate) use source::read;
+pub use string::compile_string;
 
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::reflect::Hints;
-use crate::spirv::Module;
+use crate::reflect::reflect;
+use crate::spirv::{Module, check_weight};
 
 /// glslang recurses once for each operator of an expression. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -40,17 +45,19 @@ pub(crate) struct Compiled {
 }
 
 pub(crate) struct Compiler {
-    shaderc: shaderc::Compiler,
+    shaderc: &'static shaderc::Compiler,
     /// Every file that an `#include` has opened.
     pub included: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Compiler {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            shaderc: shaderc::Compiler::new().map_err(message)?,
-            included: RefCell::default(),
-        })
+        // Kept for the life of the process: glslang takes 0.1 s to set up its built-in names, and
+        // does so again after the last compiler is dropped.
+        static SHADERC: LazyLock<Option<shaderc::Compiler>> =
+            LazyLock::new(|| shaderc::Compiler::new().ok());
+        let shaderc = SHADERC.as_ref().ok_or_else(|| Error::new("shaderc did not start"))?;
+        Ok(Self { shaderc, included: RefCell::default() })
     }
 
     /// The source with its includes and macros expanded.
@@ -60,11 +67,7 @@ impl Compiler {
         Ok(text.map_err(message)?.as_text())
     }
 
-    pub fn compile(
-        &self,
-        source: &Source<'_>,
-        level: OptimizationLevel,
-    ) -> Result<(Vec<u32>, String)> {
+    fn compile(&self, source: &Source<'_>, level: OptimizationLevel) -> Result<(Vec<u32>, String)> {
         let mut options = self.options(source)?;
         options.set_optimization_level(level);
         let Source { text, name, .. } = source;
@@ -75,21 +78,22 @@ impl Compiler {
             "main",
             Some(&options),
         );
-        let made = made.map_err(|error| match error {
-            shaderc::Error::CompilationError(..) => message(error),
-            _ => message(error).within(name),
+        // The validator and the optimizer name no file.
+        let made = made.map_err(|error| match message(error) {
+            error if error.to_string().contains(name) => error,
+            error => error.within(name),
         })?;
         Ok((made.as_binary().to_vec(), made.get_warning_messages()))
     }
 
-    /// `check` sees the module before the optimizer spends time on it.
-    pub fn compile_both(
-        &self,
-        source: &Source<'_>,
-        check: impl FnOnce(&[u32]) -> Result<()>,
-    ) -> Result<Compiled> {
+    /// The optimizer is not started on more than `most` instructions.
+    pub fn compile_both(&self, source: &Source<'_>, most: u64) -> Result<Compiled> {
         let (declared, warnings) = self.compile(source, OptimizationLevel::Zero)?;
-        check(&declared)?;
+        // The validator would refuse some of this too, but name no remedy.
+        let check = |module| {
+            check_weight(&module, most).and_then(|()| reflect(&module, &outline::hints("")))
+        };
+        Module::parse(&declared).and_then(check).map_err(|error| error.within(source.name))?;
         let (optimized, _) = self.compile(source, OptimizationLevel::Performance)?;
         Ok(Compiled { declared, optimized, warnings })
     }
@@ -117,7 +121,7 @@ impl Compiler {
 
 impl Compiled {
     pub fn kernel(&self, preprocessed: &str, clamp: bool) -> Result<Kernel> {
-        let hints = Hints { unbound: Some(0), ..outline::hints(preprocessed) };
+        let hints = outline::hints(preprocessed);
         Kernel::new(
             &Module::parse(&self.declared)?,
             &Module::parse(&self.optimized)?,
@@ -151,17 +155,4 @@ pub(crate) fn on_compiler_threads<T: Send>(
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     })
-}
-
-/// Compiles a string that may include the shipped files, and no others.
-///
-/// # Errors
-/// If it does not compile, or declares what the library cannot bind.
-pub fn compile_string(name: &str, text: &str) -> std::result::Result<Kernel, Error> {
-    let source = Source { name, text, defines: &[], include_paths: None };
-    let compile = |compiler: Compiler| {
-        let preprocessed = compiler.preprocess(&source)?;
-        compiler.compile_both(&source, |_| Ok(()))?.kernel(&preprocessed, true)
-    };
-    on_compiler_threads(1, compile)?.remove(0)
 }

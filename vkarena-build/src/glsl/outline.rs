@@ -2,6 +2,18 @@
 
 use crate::reflect::Hints;
 
+/// The keywords of `GL_EXT_spirv_intrinsics`, after `spirv_`.
+const INTRINSICS: [&str; 8] = [
+    "instruction",
+    "type",
+    "storage_class",
+    "decorate",
+    "decorate_id",
+    "decorate_string",
+    "execution_mode",
+    "execution_mode_id",
+];
+
 /// Words, and each other character that is not a space.
 pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
@@ -16,13 +28,13 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
 
 /// From preprocessed text.
 pub(super) fn hints(text: &str) -> Hints {
-    let mut hints = Hints::default();
+    let mut hints = Hints { unbound: Some(0), ..Hints::default() };
     let (mut braces, mut brackets) = (0, 0);
     let (mut in_push, mut in_bool) = (false, false);
-    let (directives, code): (Vec<_>, Vec<_>) =
-        text.lines().partition(|line| line.trim_ascii_start().starts_with('#'));
-    hints.intrinsics = directives.iter().any(|line| line.contains("GL_EXT_spirv_intrinsics"));
-    for (place, token) in code.into_iter().flat_map(tokens).enumerate() {
+    let code = text.lines().filter(|line| !line.trim_ascii_start().starts_with('#'));
+    for (place, token) in code.flat_map(tokens).enumerate() {
+        // By its keywords, since `#extension all : warn` turns the extension on too.
+        hints.intrinsics |= token.strip_prefix("spirv_").is_some_and(|it| INTRINSICS.contains(&it));
         match token.as_bytes() {
             b"{" => braces += 1,
             b"}" => (braces, in_push) = (braces - 1, false),
