@@ -1,0 +1,70 @@
+//! The owner of a block of buffer memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+
+use bytemuck::Pod;
+
+use super::{Region, Slice};
+use crate::engine::{Handle, Held};
+use crate::error::Result;
+
+/// Device memory for elements of `T`. It keeps its context open.
+///
+/// Drop is the free: the memory can be reused at once, even while the device still works on it.
+/// It may be dropped on any thread, before or after its context.
+pub struct Buffer<T> {
+    region: Region,
+    pub(crate) handle: Handle,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// `range` lies in the block and holds a whole number of `T`. `alone` says that the rest of
+    /// the block is unused, and pads it to a multiple of four bytes.
+    #[inline]
+    pub(crate) fn new(held: Held<'_>, range: Range<u64>, alone: bool) -> Self {
+        let handle = Handle::new(held);
+        // SAFETY: the buffer has the handle, and views borrow from the buffer.
+        let anchor = unsafe { handle.anchor() };
+        let region = Region {
+            anchor,
+            offset: range.start,
+            bytes: range.end - range.start,
+            first: alone,
+            last: alone,
+        };
+        Self { region, handle, element: PhantomData }
+    }
+
+    /// The same memory as another type.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if its bytes are no whole number of
+    /// `U`. The buffer is dropped then; [`cast`](Slice::cast) asks the same and keeps it.
+    pub fn into_cast<U: Pod>(self) -> Result<Buffer<U>> {
+        Ok(Buffer { region: self.region.cast::<U>()?, handle: self.handle, element: PhantomData })
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = Slice<T>;
+    #[inline]
+    fn deref(&self) -> &Slice<T> {
+        Slice::wrap(&self.region)
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Slice<T> {
+        Slice::wrap_mut(&mut self.region)
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Buffer", f)
+    }
+}

@@ -1,0 +1,202 @@
+//! Commands as plain data, and their one encoder. The stream and graphs share both.
+
+mod encode;
+mod list;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+pub use encode::{Encoder, Kept};
+pub use list::List;
+
+use crate::desc::Sampling;
+use crate::format::Format;
+use crate::memory::BlockId;
+use crate::plan::claims::Touch;
+use crate::plan::cuboid::Cuboid;
+use crate::plan::hazards::Domains;
+use crate::plan::pace;
+use crate::stats::Activity;
+use crate::vulkan::{CommandPool, ImageCopy, Pipeline};
+
+/// Where an operand lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Block(BlockId),
+    /// One of a recording's temporaries, until they are packed.
+    Temporary(u32),
+    /// A recording's host data, until that has a block.
+    Constants,
+    /// An empty view, on a device that can bind nothing.
+    Nowhere,
+}
+
+/// What a kernel takes an operand as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A range of a buffer; also any operand that is no descriptor.
+    Bytes,
+    Texels(Format),
+    Sampled(Sampling),
+    Image,
+}
+
+/// Bytes of a buffer or levels of an image, and what a command does to them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub place: Place,
+    pub start: u64,
+    pub end: u64,
+    pub domains: Domains,
+    pub writes: bool,
+    pub role: Role,
+}
+
+impl Operand {
+    /// The source of a transfer. The other methods make anything else of it.
+    #[inline]
+    pub fn new(place: Place, range: Range<u64>) -> Self {
+        Self {
+            place,
+            start: range.start,
+            end: range.end,
+            domains: Domains::TRANSFER,
+            writes: false,
+            role: Role::Bytes,
+        }
+    }
+
+    #[inline]
+    pub fn written(self) -> Self {
+        Self { writes: true, ..self }
+    }
+
+    #[inline]
+    pub fn used_in(self, domains: Domains, writes: bool) -> Self {
+        Self { domains, writes, ..self }
+    }
+
+    /// A part of it, counted from its start.
+    #[inline]
+    pub fn part(self, part: Range<u64>) -> Self {
+        Self { start: self.start + part.start, end: self.start + part.end, ..self }
+    }
+
+    #[inline]
+    pub fn range(&self) -> Range<u64> {
+        self.start..self.end
+    }
+
+    #[inline]
+    pub fn len(&self) -> u64 {
+        self.end - self.start
+    }
+
+    #[inline]
+    pub fn block(&self) -> Option<BlockId> {
+        match self.place {
+            Place::Block(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn touch(&self) -> Option<Touch> {
+        Some(Touch { block: self.block()?, range: self.range(), writes: self.writes })
+    }
+}
+
+/// A command buffer that was recorded once, with all that it needs but its blocks.
+pub struct Recorded {
+    pub buffer: vk::CommandBuffer,
+    pub _pool: Arc<CommandPool>,
+    pub _kept: Vec<Kept>,
+}
+
+/// What a command does. A transfer's source is its first operand.
+#[derive(Clone)]
+pub enum Command {
+    /// Its operands are its descriptors. One more, if there is one, holds the group counts.
+    Dispatch {
+        pipeline: Arc<Pipeline>,
+        groups: [u32; 3],
+    },
+    Copy,
+    Fill(u32),
+    PrepareImage,
+    ZeroImage,
+    ToImage(ImageCopy),
+    FromImage(ImageCopy),
+    CopyImage([Cuboid; 2]),
+    /// A graph's primary buffer.
+    Replay(Arc<Recorded>),
+    /// A user's secondary buffer.
+    #[cfg(feature = "interop")]
+    Custom(Arc<Recorded>),
+}
+
+/// A command with its operands and push constants. Whoever makes one has checked it against the
+/// device's limits, and keeps its blocks until it is in a list.
+pub struct Op<'a> {
+    pub command: Command,
+    pub operands: &'a [Operand],
+    pub push: &'a [u8],
+}
+
+/// Takes the commands of one call, in order.
+pub type Emit<'a> = &'a mut dyn FnMut(Op<'_>);
+
+impl<'a> Op<'a> {
+    pub fn new(command: Command, operands: &'a [Operand]) -> Self {
+        Self { command, operands, push: &[] }
+    }
+
+    /// A guess at its time on the device.
+    #[inline]
+    pub fn weight(&self) -> u64 {
+        let texels = |area: &Cuboid| pace::transfer_weight(4 * area.texels());
+        match &self.command {
+            Command::Dispatch { pipeline, groups } => {
+                let sides = groups.iter().chain(&pipeline.group_size);
+                pace::dispatch_weight(
+                    sides.fold(1, |all, &side| u64::saturating_mul(all, side.into())),
+                )
+            }
+            Command::Copy | Command::Fill(_) => pace::transfer_weight(self.operands[0].len()),
+            Command::ToImage(copy) | Command::FromImage(copy) => texels(&copy.area),
+            Command::CopyImage([area, _]) => texels(area),
+            _ => 1,
+        }
+    }
+
+    #[inline]
+    pub fn count(&self, activity: &mut Activity) {
+        match self.command {
+            Command::Dispatch { .. } => activity.dispatches += 1,
+            Command::PrepareImage | Command::Replay(_) => {}
+            #[cfg(feature = "interop")]
+            Command::Custom(_) => {}
+            _ => activity.copies += 1,
+        }
+    }
+}
+
+/// Emits a copy between two ranges of one length.
+pub fn copy(emit: Emit<'_>, from: Operand, to: Operand) {
+    let operands = [from.used_in(Domains::TRANSFER, false), to.used_in(Domains::TRANSFER, true)];
+    emit(Op::new(Command::Copy, &operands));
+}
+
+/// Emits a copy between a buffer and one level of an image.
+pub fn copy_texels(
+    emit: Emit<'_>,
+    buffer: Operand,
+    level: Operand,
+    copy: ImageCopy,
+    to_image: bool,
+) {
+    match to_image {
+        true => emit(Op::new(Command::ToImage(copy), &[buffer, level.written()])),
+        false => emit(Op::new(Command::FromImage(copy), &[level, buffer.written()])),
+    }
+}

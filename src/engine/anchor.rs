@@ -1,0 +1,67 @@
+//! What ties a slice or an image to its engine and its block.
+
+use std::ptr::NonNull;
+
+use super::Engine;
+use crate::command::Place;
+use crate::error::{Result, refuse};
+use crate::memory::BlockId;
+
+/// What keeps the memory alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// A `Buffer` or a `Texture`.
+    Handle,
+    /// A frame that feeds the stream.
+    Frame,
+    /// The recording with this number. The memory does not exist yet.
+    Recording(u32),
+}
+
+/// Owns nothing. It is only ever reached through a borrow of its owner, which holds the engine.
+#[derive(Clone, Copy, Debug)]
+pub struct Anchor {
+    engine: NonNull<Engine>,
+    pub owner: Owner,
+    /// A block, or one of a recording's temporaries. Unused for an empty temporary.
+    pub index: u32,
+}
+
+// SAFETY: it acts as a `&Engine`, and `Engine` is `Sync`.
+unsafe impl Send for Anchor where Engine: Sync {}
+// SAFETY: as above.
+unsafe impl Sync for Anchor where Engine: Sync {}
+
+impl Anchor {
+    /// # Safety
+    /// The anchor and its copies are used only while the engine is alive and `index` is kept.
+    #[inline]
+    pub unsafe fn new(engine: &Engine, owner: Owner, index: u32) -> Self {
+        Self { engine: engine.into(), owner, index }
+    }
+
+    #[inline]
+    pub fn engine(&self) -> &Engine {
+        // SAFETY: the promise of `new`.
+        unsafe { self.engine.as_ref() }
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        match self.owner {
+            Owner::Recording(_) => Place::Temporary(self.index),
+            _ => Place::Block(self.index),
+        }
+    }
+
+    /// The block, for the host to read or write.
+    pub fn block_for_host(&self) -> Result<BlockId> {
+        if let Owner::Recording(_) = self.owner {
+            refuse!(
+                "the host cannot read or write a recording's temporary, which exists only during \
+                 a replay: copy it to or from a Buffer, or start it with `frame.upload`"
+            );
+        }
+        Ok(self.index)
+    }
+}

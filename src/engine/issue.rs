@@ -1,0 +1,157 @@
+//! Lets commands and replays into the stream: back-pressure first, then their turn among replays.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Engine, Guard, State};
+use crate::command::{Emit, List};
+use crate::error::{Result, refuse};
+use crate::plan::claims::{Claim, Ticket, Touch};
+use crate::stream::Piece;
+
+/// Makes the commands of one call. It may be asked twice.
+pub type Work<'a> = &'a dyn Fn(Emit<'_>);
+
+/// A graph, as the stream needs it.
+pub struct Replay {
+    /// One replay, in pieces that can be submitted apart.
+    pub pieces: Vec<Piece>,
+    /// That many replays in one piece, if the graph is short.
+    pub unrolled: Option<(usize, Piece)>,
+    /// One replay as plain commands, which a profile can time one by one.
+    pub commands: List,
+    pub touches: Arc<[Touch]>,
+    pub realigned: u64,
+}
+
+/// A claim that has been granted. Its drop ends it.
+pub struct Claimed<'a> {
+    engine: &'a Engine,
+    ticket: Ticket,
+}
+
+impl Drop for Claimed<'_> {
+    fn drop(&mut self) {
+        if let Some(mut state) = self.engine.lock() {
+            state.claims.leave(self.ticket);
+            self.engine.wake(&state);
+        }
+    }
+}
+
+impl Engine {
+    /// Issues all of the work or none, and returns the number of its last command.
+    #[inline]
+    pub fn issue(&self, work: Work<'_>) -> Result<u64> {
+        self.issue_locked(self.enter()?, work, 0)
+    }
+
+    #[inline]
+    pub(super) fn issue_locked<'a>(
+        &'a self,
+        state: Guard<'a>,
+        work: Work<'_>,
+        realigned: u64,
+    ) -> Result<u64> {
+        let mut state = self.make_room(state)?;
+        if state.claims.is_replaying() {
+            state = self.wait_for_replays(state, work)?;
+        }
+        let State { stream, pool, .. } = &mut *state;
+        work(&mut |op| stream.push(op, &mut pool.blocks));
+        stream.activity.realigned += realigned;
+        state.submit_if_full();
+        Ok(state.stream.issued())
+    }
+
+    /// Blocks while too much is in flight. The device has plenty to do then, so this never spins.
+    #[inline]
+    fn make_room<'a>(&'a self, mut state: Guard<'a>) -> Result<Guard<'a>> {
+        if state.stream.pace.is_full() {
+            state.submit()?;
+        }
+        while let Some(due) = state.stream.congestion() {
+            drop(state);
+            let start = Instant::now();
+            self.timeline.wait(due, false, None)?;
+            state = self.enter()?;
+            state.stream.waited(due, start.elapsed());
+        }
+        Ok(state)
+    }
+
+    #[cold]
+    fn wait_for_replays<'a>(&'a self, state: Guard<'a>, work: Work<'_>) -> Result<Guard<'a>> {
+        let mut touches = Vec::new();
+        work(&mut |op| touches.extend(op.operands.iter().filter_map(|operand| operand.touch())));
+        let (mut state, ticket) = self.wait_turn(state, Claim::Commands(touches))?;
+        // The lock is kept from here until the commands are in.
+        state.claims.leave(ticket);
+        self.wake(&state);
+        self.device.check().map(|()| state)
+    }
+
+    fn wait_turn<'a>(&'a self, mut state: Guard<'a>, claim: Claim) -> Result<(Guard<'a>, Ticket)> {
+        let Some(ticket) = state.claims.join(claim) else {
+            refuse!(
+                "the graph uses memory that is mapped just now: replay it before or after the \
+                 closure of `map` or `map_mut`"
+            );
+        };
+        while !state.claims.grant(ticket) {
+            state = self.sleep(state);
+        }
+        Ok((state, ticket))
+    }
+
+    /// Waits for the claim's turn, and looks at the state as of then.
+    pub(super) fn claim<'a, T>(
+        &'a self,
+        state: Guard<'a>,
+        claim: Claim,
+        look: impl FnOnce(&State) -> T,
+    ) -> Result<(Claimed<'a>, T)> {
+        let (state, ticket) = self.wait_turn(state, claim)?;
+        let seen = look(&state);
+        drop(state);
+        Ok((Claimed { engine: self, ticket }, seen))
+    }
+
+    pub fn replay(&self, graph: &Replay, times: usize) -> Result<()> {
+        let state = self.enter()?;
+        state.check_not_recording("replay a graph")?;
+        if times == 0 || graph.pieces.is_empty() {
+            return Ok(());
+        }
+        let _claim = self.claim(state, Claim::Replay(graph.touches.clone()), |_| ())?;
+        let (mut state, mut left) = (self.enter()?, times);
+        while left > 0 {
+            let (count, pieces) = match &graph.unrolled {
+                Some((count, piece)) if left >= *count && state.stream.pace.allows_unrolled() => {
+                    (*count, std::slice::from_ref(piece))
+                }
+                _ => (1, &graph.pieces[..]),
+            };
+            for piece in pieces {
+                state = self.make_room(state)?;
+                let State { stream, pool, .. } = &mut *state;
+                stream.push_piece(piece, &mut pool.blocks);
+            }
+            state.stream.activity.realigned += graph.realigned * count as u64;
+            left -= count;
+        }
+        state.submit_if_full();
+        Ok(())
+    }
+}
+
+impl State {
+    /// The call's work is in the stream, so the call has succeeded. If this fails, the next call
+    /// tries again and reports it, before it issues anything.
+    #[inline]
+    fn submit_if_full(&mut self) {
+        if self.stream.pace.is_full() {
+            _ = self.submit();
+        }
+    }
+}

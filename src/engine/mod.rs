@@ -1,0 +1,220 @@
+//! One open device with its stream, its pool and its pipelines, behind one lock.
+//!
+//! The lock is never held during a wait, nor while a user's code runs. Nothing that the engine
+//! owns holds the engine, or the device would never close.
+
+mod allocate;
+mod anchor;
+mod handle;
+mod host;
+mod issue;
+mod needs;
+mod pipelines;
+mod recording;
+mod sink;
+mod store;
+mod transfer;
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Instant;
+
+pub use anchor::{Anchor, Owner};
+pub use handle::{Handle, Held};
+pub use host::Staged;
+pub use issue::Replay;
+pub use recording::{Captured, Recording, Temporary};
+pub use sink::{Scratch, Sink};
+pub use store::Store;
+pub use transfer::Target;
+
+use crate::error::Result;
+use crate::info::DeviceKind;
+use crate::memory::Pool;
+use crate::plan::claims::Claims;
+use crate::settings::Settings;
+use crate::stream::{Staging, Stream};
+use crate::vulkan::{Device, Queue, Timeline, process};
+
+pub struct Engine {
+    state: Mutex<State>,
+    /// Signals the end of a claim or a lease.
+    changed: Condvar,
+    pipelines: pipelines::Pipelines,
+    timeline: Arc<Timeline>,
+    spin: bool,
+    copy_threads: usize,
+    this: Weak<Engine>,
+    pub device: Arc<Device>,
+}
+
+pub struct State {
+    pub stream: Stream,
+    pub pool: Pool,
+    staging: Staging,
+    claims: Claims,
+    recordings: Vec<recording::Open>,
+    /// The growing arenas that no frame has on loan.
+    #[allow(clippy::vec_box, reason = "frames take and return them by pointer")]
+    stores: Vec<Box<Store>>,
+    /// The threads that wait on `changed`.
+    sleepers: usize,
+}
+
+pub type Guard<'a> = MutexGuard<'a, State>;
+
+/// No user's code runs under a lock of ours, so a panic elsewhere leaves its data whole.
+#[inline]
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Engine {
+    pub fn new(device: Arc<Device>, queue: Queue, settings: &Settings) -> Result<Arc<Self>> {
+        let timeline = Arc::new(Timeline::new(&device)?);
+        let pipelines = pipelines::Pipelines::new(&device, settings.pipeline_cache.as_deref())?;
+        device.check()?;
+        let state = State {
+            stream: Stream::new(&device, queue, timeline.clone()),
+            pool: Pool::new(
+                &device,
+                settings.memory_limit.unwrap_or(u64::MAX),
+                settings.idle_limit,
+            ),
+            staging: Staging::default(),
+            claims: Claims::default(),
+            recordings: Vec::new(),
+            stores: Vec::with_capacity(store::MOST_IDLE),
+            sleepers: 0,
+        };
+        Ok(Arc::new_cyclic(|this| Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            pipelines,
+            timeline,
+            // A software device needs the core that would spin.
+            spin: settings.spin && device.abilities.info.kind != DeviceKind::Software,
+            copy_threads: settings.copy_threads,
+            this: this.clone(),
+            device,
+        }))
+    }
+
+    /// A share of the engine, for a handle that keeps it open.
+    pub fn share(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a caller borrows from a share of the engine")
+    }
+
+    /// Locks, unless this is a forked child. For drops and reports, which work on a lost device.
+    #[inline]
+    pub fn lock(&self) -> Option<Guard<'_>> {
+        process::check().ok().map(|()| lock(&self.state))
+    }
+
+    /// Fails if the device is out of reach.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        process::check()?;
+        self.device.check()
+    }
+
+    /// Locks for a call that needs the device.
+    #[inline]
+    fn lock_checked(&self) -> Result<Guard<'_>> {
+        self.check().map(|()| lock(&self.state))
+    }
+
+    /// As `lock_checked`, and frees what has fallen due.
+    #[inline]
+    pub fn enter(&self) -> Result<Guard<'_>> {
+        let mut state = self.lock_checked()?;
+        self.reap(&mut state);
+        Ok(state)
+    }
+
+    /// Looks at the state as of now. A forked child sees nothing.
+    pub fn report<T: Default>(&self, look: impl FnOnce(&State) -> T) -> T {
+        self.lock().map_or_else(T::default, |mut state| {
+            self.reap(&mut state);
+            look(&state)
+        })
+    }
+
+    /// Gives the lock up until a claim or a lease ends.
+    fn sleep<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
+        state.sleepers += 1;
+        let mut state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        state.sleepers -= 1;
+        state
+    }
+
+    fn wake(&self, state: &State) {
+        if state.sleepers > 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Submits all that is issued, and returns the number of the last command.
+    pub fn flush(&self) -> Result<u64> {
+        let mut state = self.enter()?;
+        state.submit()?;
+        self.device.check()?;
+        Ok(state.stream.issued())
+    }
+
+    /// Whether a command has ended. It submits nothing.
+    pub fn is_done(&self, command: u64) -> Result<bool> {
+        Ok(command <= self.timeline.seen() || command <= self.timeline.poll()?)
+    }
+
+    /// Waits for a command to end. `false` if the deadline came first.
+    pub fn wait_until(&self, command: u64, deadline: Option<Instant>) -> Result<bool> {
+        if command > self.timeline.seen() {
+            let mut state = self.lock_checked()?;
+            if command > state.stream.submitted() {
+                state.submit()?;
+            }
+            let end = state.stream.end_of_batch_with(command);
+            drop(state);
+            if !self.timeline.wait(end, self.spin, deadline)? {
+                return Ok(false);
+            }
+        }
+        self.device.check().map(|()| true)
+    }
+
+    pub fn wait_for(&self, command: u64) -> Result<()> {
+        self.wait_until(command, None).map(drop)
+    }
+
+    /// Waits for all that is issued, and frees what that lets go.
+    pub fn wait_all(&self, deadline: Option<Instant>) -> Result<bool> {
+        let done = self.wait_until(self.flush()?, deadline)?;
+        self.enter().map(|_| done)
+    }
+
+    /// Waits, then hands every idle byte back and empties the caches.
+    pub fn trim(&self) -> Result<()> {
+        process::check()?;
+        let given_up = self.give_up_idle(0).map(drop);
+        self.pipelines.clear();
+        self.report(|_| ());
+        given_up
+    }
+}
+
+impl State {
+    pub fn submit(&mut self) -> Result<()> {
+        self.stream.submit(&mut self.pool.blocks)
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        // Other code may share the device, and expect the work that it issued through us.
+        if !self.device.is_lost() {
+            _ = state.submit();
+        }
+        state.stream.abandon();
+    }
+}

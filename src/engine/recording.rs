@@ -1,0 +1,150 @@
+//! Commands that are being captured, and the rules for what else may happen meanwhile.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+
+use super::issue::Work;
+use super::{Engine, State, lock};
+use crate::command::{List, Operand, Place};
+use crate::desc::TextureDesc;
+use crate::error::{Error, Result, refuse};
+use crate::memory::BlockId;
+use crate::plan::ALIGNMENT;
+use crate::plan::claims::Touch;
+use crate::plan::hazards::Barrier;
+use crate::stats::Bytes;
+
+/// What the engine knows of a recording whose closure is running.
+pub struct Open {
+    id: u32,
+    thread: ThreadId,
+    /// The blocks that it keeps, and whether it writes each.
+    touched: BTreeMap<BlockId, bool>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Temporary {
+    Bytes(u64),
+    Image(TextureDesc),
+}
+
+#[derive(Default)]
+pub struct Captured {
+    pub commands: List,
+    pub temporaries: Vec<Temporary>,
+    /// The host data that its commands read.
+    pub constants: Vec<u8>,
+    pub realigned: u64,
+}
+
+/// Its drop lets go of what it touched, unless `finish` has handed that on.
+pub struct Recording<'a> {
+    engine: &'a Engine,
+    pub id: u32,
+    captured: Mutex<Captured>,
+}
+
+impl<'a> Recording<'a> {
+    pub fn begin(engine: &'a Engine) -> Result<Self> {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let id = NEXT.fetch_add(1, Relaxed);
+        let open = Open { id, thread: thread::current().id(), touched: BTreeMap::new() };
+        engine.enter()?.recordings.push(open);
+        Ok(Self { engine, id, captured: Mutex::default() })
+    }
+
+    /// The number of a new temporary.
+    pub fn temporary(&self, temporary: Temporary) -> Result<u32> {
+        let temporaries = &mut lock(&self.captured).temporaries;
+        let index = u32::try_from(temporaries.len());
+        let index = index.map_err(|_| Error::too_large("a recording has too many temporaries"))?;
+        temporaries.push(temporary);
+        Ok(index)
+    }
+
+    /// Keeps `bytes` bytes of host data for every replay.
+    pub(super) fn constant(&self, bytes: usize, write: impl FnOnce(&mut [u8])) -> Result<Operand> {
+        let constants = &mut lock(&self.captured).constants;
+        let start = constants.len().next_multiple_of(ALIGNMENT as usize);
+        self.engine.bytes_of(1, start.saturating_add(bytes))?;
+        constants.try_reserve(start + bytes - constants.len()).map_err(|_| {
+            Error::exhausted(
+                bytes as u64,
+                format!("out of host memory: a recording needs a copy of {}", Bytes(bytes as u64)),
+            )
+        })?;
+        constants.resize(start + bytes, 0);
+        write(&mut constants[start..]);
+        Ok(Operand::new(Place::Constants, start as u64..constants.len() as u64))
+    }
+
+    pub(super) fn capture(&self, work: Work<'_>, realigned: u64) -> Result<()> {
+        let mut guard = self.engine.enter()?;
+        let State { recordings, pool, .. } = &mut *guard;
+        let open = recordings.iter_mut().find(|open| open.id == self.id);
+        let touched = &mut open.expect("a recording is open until it is finished").touched;
+        let mut captured = lock(&self.captured);
+        captured.realigned += realigned;
+        work(&mut |op| {
+            for operand in op.operands {
+                let Some(block) = operand.block() else { continue };
+                *touched.entry(block).or_insert_with(|| {
+                    pool.keep(block);
+                    false
+                }) |= operand.writes;
+            }
+            captured.commands.push(Barrier::default(), op);
+        });
+        Ok(())
+    }
+
+    /// What was captured, and the blocks that the caller now keeps.
+    pub fn finish(self) -> (Captured, Vec<BlockId>) {
+        (std::mem::take(&mut lock(&self.captured)), self.close())
+    }
+
+    fn close(&self) -> Vec<BlockId> {
+        let Some(mut state) = self.engine.lock() else { return Vec::new() };
+        let mine = state.recordings.extract_if(.., |open| open.id == self.id);
+        mine.flat_map(|open| open.touched.into_keys()).collect()
+    }
+}
+
+impl Drop for Recording<'_> {
+    fn drop(&mut self) {
+        self.close().into_iter().for_each(|block| self.engine.release(block));
+    }
+}
+
+impl State {
+    /// Work that bypasses a recording would be missing from its replays, with no sign of it.
+    #[inline]
+    pub(super) fn check_not_recording(&self, action: &str) -> Result<()> {
+        if self.recordings.iter().any(|open| open.thread == thread::current().id()) {
+            refuse!(
+                "this thread cannot {action} while it is recording a graph, since replays would \
+                 lack that work: use the frame that `record` passes in, or do it before or after"
+            );
+        }
+        Ok(())
+    }
+
+    /// The captured work has not run, so the host would see, or change, the wrong moment.
+    pub(super) fn check_host_access(&self, touch: &Touch) -> Result<()> {
+        let objects = |open: &Open| {
+            let written = open.touched.get(&touch.block);
+            written.is_some_and(|&written| {
+                written || touch.writes || open.thread == thread::current().id()
+            })
+        };
+        if self.recordings.iter().any(objects) {
+            refuse!(
+                "the host cannot read or write a buffer or texture that an open recording has \
+                 used, since the recorded work has not run: do it before `record`, or after a replay"
+            );
+        }
+        Ok(())
+    }
+}

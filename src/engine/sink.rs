@@ -1,0 +1,113 @@
+//! Where a frame's work goes: into the stream, or into a recording. Code that lowers a call to
+//! commands is written once, against this.
+
+use std::fmt::Display;
+
+use super::issue::Work;
+use super::{Anchor, Engine, Held, Owner, Recording, Staged, Temporary};
+use crate::command::{Operand, Place};
+use crate::error::{Error, Result};
+use crate::stats::Site;
+use crate::vulkan::Side;
+
+#[derive(Clone, Copy)]
+pub struct Sink<'a> {
+    pub engine: &'a Engine,
+    recording: Option<&'a Recording<'a>>,
+    /// The work fills a new buffer or texture, which happens at once even during a recording.
+    initial: bool,
+}
+
+/// Memory for the commands of one call. It can go back as soon as they are issued.
+pub struct Scratch<'a> {
+    pub operand: Operand,
+    _held: Option<Held<'a>>,
+    _staged: Option<Staged<'a>>,
+}
+
+impl<'a> Sink<'a> {
+    #[inline]
+    pub fn new(engine: &'a Engine, recording: Option<&'a Recording<'a>>) -> Self {
+        Self { engine, recording, initial: false }
+    }
+
+    pub fn for_new_object(engine: &'a Engine) -> Self {
+        Self { engine, recording: None, initial: true }
+    }
+
+    /// Where an argument lies, if work here may use it.
+    #[inline]
+    pub fn admit(&self, anchor: &Anchor, what: impl Display) -> Result<Place> {
+        let flaw = match (anchor.owner, self.recording) {
+            _ if !std::ptr::eq(anchor.engine(), self.engine) => {
+                "belongs to another Context: copy it over through the host"
+            }
+            (Owner::Handle, _) | (Owner::Frame, None) => return Ok(anchor.place()),
+            (Owner::Recording(id), Some(recording)) if id == recording.id => {
+                return Ok(anchor.place());
+            }
+            (Owner::Frame, Some(_)) => {
+                "is a temporary of a frame outside this recording, and would be gone before a \
+                 replay: make it a Buffer or a Texture, or take it from the recording's frame"
+            }
+            (Owner::Recording(_), _) => {
+                "is a temporary of a recording that this frame is no part of: use that \
+                 recording's frame"
+            }
+        };
+        Err(Error::invalid_argument(format!("{what} {flaw}")))
+    }
+
+    /// Device memory of unspecified contents, of between 1 and `Limits::buffer_bytes` bytes.
+    pub fn scratch(&self, bytes: u64, site: Site) -> Result<Scratch<'a>> {
+        let (place, held) = match self.recording {
+            Some(recording) => {
+                (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), None)
+            }
+            None => {
+                let held = self.engine.allocate_buffer(Side::Device, bytes, None, site)?;
+                (Place::Block(held.block), Some(held))
+            }
+        };
+        Ok(Scratch { operand: Operand::new(place, 0..bytes), _held: held, _staged: None })
+    }
+
+    /// Host data for the device to read, which `write` fills in; at least one byte. It is the
+    /// last memory that a call takes, and a call takes it once: see [`Staged`].
+    pub fn data(
+        &self,
+        bytes: usize,
+        site: Site,
+        write: impl FnOnce(&mut [u8]),
+    ) -> Result<Scratch<'a>> {
+        if let Some(recording) = self.recording {
+            return Ok(Scratch {
+                operand: recording.constant(bytes, write)?,
+                _held: None,
+                _staged: None,
+            });
+        }
+        let staged = self.engine.stage(bytes as u64..bytes as u64, site)?;
+        // SAFETY: the lease is ours alone and that long, and no command uses it yet.
+        write(unsafe { std::slice::from_raw_parts_mut(staged.pointer(), bytes) });
+        Ok(Scratch { operand: staged.operand(), _held: None, _staged: Some(staged) })
+    }
+
+    /// Fails where `issue` would for the order of calls, so that a call can fail before it acts.
+    pub fn check_open(&self) -> Result<()> {
+        self.issue(&|_| (), 0)
+    }
+
+    /// Issues or captures all of the work, or none. `realigned` counts its aligned copies.
+    #[inline]
+    pub fn issue(&self, work: Work<'_>, realigned: u64) -> Result<()> {
+        if let Some(recording) = self.recording {
+            return recording.capture(work, realigned);
+        }
+        let state = self.engine.enter()?;
+        if !self.initial {
+            state.check_not_recording("issue work through another frame")?;
+        }
+        self.engine.issue_locked(state, work, realigned).map(drop)
+    }
+}

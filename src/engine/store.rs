@@ -1,0 +1,192 @@
+//! The memory of an arena: its chunks, and the images that its frames have on loan.
+
+use super::Engine;
+use crate::desc::TextureDesc;
+use crate::error::Result;
+use crate::memory::{BlockId, Hold, Pool};
+use crate::plan::ALIGNMENT;
+use crate::plan::bump::{Bump, FrameId};
+use crate::stats::{Bytes, HolderKind, Site};
+use crate::vulkan::Side;
+
+/// Growing arenas past this many go back to the pool when their frames end.
+pub(super) const MOST_IDLE: usize = 64;
+const SMALLEST_CHUNK: u64 = 64 << 10;
+/// The most that a chunk adds to what is asked of it.
+const LARGEST_GUESS: u64 = 32 << 20;
+
+struct Loan {
+    block: BlockId,
+    desc: TextureDesc,
+    /// It has been lent since the outermost frame began.
+    used: bool,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub bump: Bump,
+    /// Each with its capacity.
+    chunks: Vec<(BlockId, u64)>,
+    /// The size of the one chunk that would have served the last frame.
+    next_chunk: u64,
+    lent: Vec<(FrameId, Loan)>,
+    spare: Vec<Loan>,
+    fixed: bool,
+}
+
+fn chunk_hold(site: Site, kind: HolderKind, index: usize, bytes: u64) -> Option<Hold> {
+    Some(Hold { counts: index == 0, ..Hold::new(site, kind, bytes) })
+}
+
+impl Store {
+    /// Takes `bytes` bytes for good.
+    pub fn fixed(engine: &Engine, bytes: u64, site: Site) -> Result<Box<Self>> {
+        let largest = engine.device.limits().buffer_bytes;
+        let mut chunks = Vec::new();
+        for (index, start) in (0..bytes.max(1)).step_by(largest as usize).enumerate() {
+            let capacity = largest.min(bytes - start);
+            let hold = chunk_hold(site, HolderKind::Arena, index, capacity);
+            chunks.push((engine.allocate_buffer(Side::Device, capacity, hold, site)?, capacity));
+        }
+        let mut store = Box::new(Self { fixed: true, ..Self::default() });
+        chunks.into_iter().for_each(|(held, capacity)| store.add_chunk(held.keep(), capacity));
+        Ok(store)
+    }
+
+    /// Borrows a growing arena, for the frame that was opened at `site`.
+    pub fn borrow(engine: &Engine, site: Site) -> Result<Box<Self>> {
+        let mut state = engine.enter()?;
+        let store = state.stores.pop().unwrap_or_default();
+        for (index, &(block, capacity)) in store.chunks.iter().enumerate() {
+            state.pool.set_hold(block, chunk_hold(site, HolderKind::Frame, index, capacity));
+        }
+        Ok(store)
+    }
+
+    fn add_chunk(&mut self, block: BlockId, capacity: u64) {
+        self.chunks.push((block, capacity));
+        self.bump.add_chunk(capacity);
+    }
+
+    /// The block and the offset of `bytes` bytes for `frame`, if there is room.
+    #[inline]
+    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<(BlockId, u64)> {
+        self.bump.take(frame, bytes).map(|(chunk, offset)| (self.chunks[chunk].0, offset))
+    }
+
+    /// Makes room for `bytes`, asked for at `site` from an arena that is held at `home`.
+    #[cold]
+    pub fn grow(&mut self, engine: &Engine, bytes: u64, home: Site, site: Site) -> Result<()> {
+        let mut state = engine.enter()?;
+        if self.fixed {
+            let (held, all) = (Bytes(self.bump.held()), Bytes(self.bump.capacity()));
+            let why = format!(
+                "with {held} of the arena's {all} in use. Each temporary starts at a multiple of \
+                 {ALIGNMENT} bytes: make the arena larger, or use `Context::frame`, which grows."
+            );
+            return Err(state.out_of_memory("arena", bytes, site, &why));
+        }
+        if self.bump.held() == 0 {
+            self.release_chunks(&mut state.pool);
+        }
+        let guess = self
+            .bump
+            .capacity()
+            .clamp(SMALLEST_CHUNK, LARGEST_GUESS)
+            .min(state.pool.pages.share_of_limit());
+        drop(state);
+        let generous = bytes.max(guess).max(std::mem::take(&mut self.next_chunk));
+        let allocate = |capacity| {
+            let hold = chunk_hold(home, HolderKind::Frame, self.chunks.len(), capacity);
+            Ok((engine.allocate_buffer(Side::Device, capacity, hold, site)?.keep(), capacity))
+        };
+        let (block, capacity) = match allocate(generous.min(engine.device.limits().buffer_bytes)) {
+            Err(crate::Error::OutOfMemory { .. }) if generous > bytes => allocate(bytes),
+            other => other,
+        }?;
+        self.add_chunk(block, capacity);
+        Ok(())
+    }
+
+    /// Lends an image to `frame`, for a texture that `check_texture` passed.
+    pub fn lend_image(
+        &mut self,
+        engine: &Engine,
+        frame: FrameId,
+        desc: TextureDesc,
+        site: Site,
+    ) -> Result<BlockId> {
+        let hold = Hold::new(site, HolderKind::Texture, desc.bytes());
+        let block = match self.spare.iter().rposition(|loan| loan.desc.layout == desc.layout) {
+            Some(index) => {
+                engine.enter()?.pool.set_hold(self.spare[index].block, Some(hold));
+                self.spare.remove(index).block
+            }
+            None => {
+                self.drop_spare_images(engine, |loan| loan.used);
+                engine.allocate_image(&desc, hold)?.keep()
+            }
+        };
+        self.lent.push((frame, Loan { block, desc, used: true }));
+        Ok(block)
+    }
+
+    /// In one frame, ever new sizes must not pile up. The pool keeps these, within its limit.
+    fn drop_spare_images(&mut self, engine: &Engine, which: impl Fn(&Loan) -> bool) {
+        self.spare.extract_if(.., |loan| which(loan)).for_each(|loan| engine.release(loan.block));
+    }
+
+    /// A nested frame has ended.
+    #[inline]
+    pub fn end_nested(&mut self, frame: FrameId) {
+        self.bump.release(frame);
+        self.spare
+            .extend(self.lent.extract_if(.., |(owner, _)| *owner == frame).map(|(_, loan)| loan));
+    }
+
+    /// The outermost frame of a fixed arena has ended, or was forgotten.
+    pub fn reset(&mut self, engine: &Engine) {
+        self.bump.reset();
+        self.spare.extend(self.lent.drain(..).map(|(_, loan)| loan));
+        self.drop_spare_images(engine, |_| true);
+    }
+
+    /// A fixed arena is dropped, or the outermost frame of a growing one has ended.
+    pub fn give_back(mut self: Box<Self>, engine: &Engine) {
+        let Some(mut state) = engine.lock() else { return };
+        let pool = &mut state.pool;
+        if self.chunks.len() > 1 && self.bump.reach() <= engine.device.limits().buffer_bytes {
+            self.next_chunk = self.bump.reach();
+            self.release_chunks(pool);
+        }
+        self.bump.reset();
+        self.chunks.iter().for_each(|&(block, _)| pool.set_hold(block, None));
+        // Reversed, so that a frame like this one finds each image at the end of the list.
+        self.spare.extend(self.lent.drain(..).rev().map(|(_, loan)| loan));
+        self.spare.retain_mut(|loan| {
+            pool.set_hold(loan.block, None);
+            if !loan.used {
+                pool.release(loan.block);
+            }
+            std::mem::take(&mut loan.used)
+        });
+        if !self.fixed && state.stores.len() < MOST_IDLE {
+            state.stores.push(self);
+        } else {
+            self.give_up(&mut state.pool);
+        }
+        engine.reap(&mut state);
+    }
+
+    fn release_chunks(&mut self, pool: &mut Pool) {
+        self.bump.clear();
+        self.chunks.drain(..).for_each(|(block, _)| _ = pool.release(block));
+    }
+
+    /// Lets go of all that it holds.
+    pub fn give_up(&mut self, pool: &mut Pool) {
+        self.release_chunks(pool);
+        let loans = self.lent.drain(..).map(|(_, loan)| loan).chain(self.spare.drain(..));
+        loans.for_each(|loan| _ = pool.release(loan.block));
+    }
+}

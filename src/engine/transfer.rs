@@ -1,0 +1,192 @@
+//! Moves data between the host and a block: in place where that is mapped, else in pieces through
+//! the staging ring.
+
+use super::host::Pin;
+use super::{Engine, Held};
+use crate::command::{self, Emit, Operand, Place};
+use crate::error::Result;
+use crate::memory::{BlockId, Hold};
+use crate::plan::claims::Touch;
+use crate::plan::cuboid::Cuboid;
+use crate::stats::{HolderKind, Site};
+use crate::stream::copy::{CHUNK, copy, in_chunks};
+use crate::vulkan::{ImageCopy, Mapped, Side};
+
+/// What the host reads or writes, as a run of bytes. The caller keeps the block.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub block: BlockId,
+    /// The first byte of a buffer, or the level of an image.
+    pub start: u64,
+    pub bytes: u64,
+    /// For an image, the box and the size of a texel.
+    pub texels: Option<(Cuboid, u64)>,
+}
+
+impl Target {
+    fn operand(&self) -> Operand {
+        let length = if self.texels.is_some() { 1 } else { self.bytes };
+        Operand::new(Place::Block(self.block), self.start..self.start + length)
+    }
+
+    pub fn touch(&self, writes: bool) -> Touch {
+        Touch { block: self.block, range: self.operand().range(), writes }
+    }
+
+    /// Copies between `staged` and as many bytes of the target, from `offset` on.
+    fn exchange(&self, emit: Emit<'_>, offset: u64, staged: Operand, inward: bool) {
+        let Some((area, texel)) = self.texels else {
+            let mine = self.operand().part(offset..offset + staged.len());
+            let (from, to) = if inward { (staged, mine) } else { (mine, staged) };
+            return command::copy(emit, from, to);
+        };
+        for (first, area) in area.cut(offset / texel..(offset + staged.len()) / texel) {
+            let start = first * texel - offset;
+            let bytes = staged.part(start..start + area.texels() * texel);
+            command::copy_texels(
+                emit,
+                bytes,
+                self.operand(),
+                ImageCopy { area, pitch: [0; 2] },
+                inward,
+            );
+        }
+    }
+}
+
+/// A write this large would wait for the ring anyway, so it waits for mapped memory instead.
+const WORTH_A_WAIT: usize = 8 << 20;
+/// The least that is worth leasing: the largest texel.
+const LEAST: u64 = 16;
+
+impl Engine {
+    /// `data` is as long as the target, which the caller has borrowed mutably.
+    pub fn write(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
+        match data.is_empty() {
+            true => self.check(),
+            false => self.write_pinned(&self.pin(target.touch(true), false)?, target, data, site),
+        }
+    }
+
+    pub fn write_pinned(
+        &self,
+        pin: &Pin<'_>,
+        target: &Target,
+        data: &[u8],
+        site: Site,
+    ) -> Result<()> {
+        // Whether a small write goes in place depends on timing, and what is reserved must not.
+        if pin.mapped.is_none() || data.len() < WORTH_A_WAIT {
+            self.widen_staging(target.bytes)?;
+        }
+        match pin.mapped {
+            Some(block) if data.len() >= WORTH_A_WAIT || self.is_done(pin.due)? => {
+                self.wait_as_host(pin.due)?;
+                in_chunks(data.chunks(CHUNK), data.len(), self.copy_threads, |offset, chunk| {
+                    // SAFETY: the target lies in the block. The caller's `&mut` and the pin keep
+                    // all others off it, and the device is done with it.
+                    unsafe {
+                        copy(
+                            chunk.as_ptr(),
+                            block.add(target.start + offset).0.as_ptr(),
+                            chunk.len(),
+                            data.len(),
+                        )
+                    };
+                    Ok(())
+                })
+            }
+            _ => self.write_staged(target, data, site),
+        }
+    }
+
+    fn write_staged(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
+        in_chunks(data.chunks(CHUNK), data.len(), self.copy_threads, |mut offset, mut chunk| {
+            while !chunk.is_empty() {
+                let left = chunk.len() as u64;
+                let staged = self.stage(left.min(LEAST)..left, site)?;
+                // SAFETY: the lease is ours alone, and no longer than the chunk.
+                unsafe { copy(chunk.as_ptr(), staged.pointer(), staged.len(), data.len()) };
+                self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))?;
+                // Lets the device copy this piece while the host fills the next. If that fails,
+                // the piece is issued all the same.
+                if staged.len() < data.len() {
+                    _ = self.flush();
+                }
+                (offset, chunk) = (offset + staged.len() as u64, &chunk[staged.len()..]);
+            }
+            Ok(())
+        })
+    }
+
+    /// `into` is as long as the target, which the caller has borrowed.
+    pub fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+        match into.is_empty() {
+            true => self.check(),
+            false => self.read_pinned(&self.pin(target.touch(false), false)?, target, into, site),
+        }
+    }
+
+    pub fn read_pinned(
+        &self,
+        pin: &Pin<'_>,
+        target: &Target,
+        into: &mut [u8],
+        site: Site,
+    ) -> Result<()> {
+        let Some(block) = pin.mapped else { return self.read_staged(target, into, site) };
+        self.wait_as_host(pin.due)?;
+        // SAFETY: the target lies in the block. The caller's borrow and the pin keep writers off
+        // it, and the device has finished writing it.
+        unsafe { self.read_mapped(block.add(target.start), into) }
+    }
+
+    /// # Safety
+    /// `from` is valid for as many bytes, and nothing writes them meanwhile.
+    pub unsafe fn read_mapped(&self, from: Mapped, into: &mut [u8]) -> Result<()> {
+        let total = into.len();
+        in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |offset, chunk| {
+            // SAFETY: the caller's promise.
+            unsafe { copy(from.add(offset).0.as_ptr(), chunk.as_mut_ptr(), chunk.len(), total) };
+            Ok(())
+        })
+    }
+
+    fn read_staged(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+        self.widen_staging(target.bytes)?;
+        let total = into.len();
+        in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
+            while !chunk.is_empty() {
+                let left = chunk.len() as u64;
+                let staged = self.stage(left.min(LEAST)..left, site)?;
+                let due =
+                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))?;
+                self.wait_as_host(due)?;
+                // SAFETY: the lease is ours alone and no longer than the chunk, and the device
+                // has filled it.
+                unsafe { copy(staged.pointer(), chunk.as_mut_ptr(), staged.len(), total) };
+                (offset, chunk) = (offset + staged.len() as u64, &mut chunk[staged.len()..]);
+            }
+            Ok(())
+        })
+    }
+
+    /// Starts a copy of the target into a host block of its own, outside the ring. Returns that
+    /// block, its address, and the command to wait for.
+    pub fn download(&self, target: &Target, site: Site) -> Result<(Held<'_>, Option<Mapped>, u64)> {
+        let hold = Hold::new(site, HolderKind::Download, target.bytes);
+        if target.bytes == 0 {
+            return Ok((self.allocate_buffer(Side::Host, 0, Some(hold), site)?, None, 0));
+        }
+        let _pin = self.pin(target.touch(false), false)?;
+        let held = self.allocate_buffer(Side::Host, target.bytes, Some(hold), site)?;
+        let copy = Operand::new(Place::Block(held.block), 0..target.bytes);
+        let due = self.issue(&|emit| target.exchange(emit, 0, copy, false))?;
+        // The batch ends here, so that a wait for it is not a wait for what comes after.
+        let mut state = self.lock_checked()?;
+        state.submit()?;
+        let mapped = state.pool.blocks[held.block].mapped;
+        drop(state);
+        Ok((held, mapped, due))
+    }
+}

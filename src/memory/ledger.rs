@@ -1,0 +1,39 @@
+//! Who holds each block. An entry is three words in the block itself, so the ledger is always on.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::stats::{Holder, HolderKind, Site};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hold {
+    pub site: Site,
+    pub kind: HolderKind,
+    pub bytes: u64,
+    /// False for the second and later blocks of one object.
+    pub counts: bool,
+}
+
+impl Hold {
+    pub fn new(site: Site, kind: HolderKind, bytes: u64) -> Self {
+        Self { site, kind, bytes, counts: true }
+    }
+
+    /// What it adds to `MemoryStats::used`.
+    pub fn used(&self) -> u64 {
+        if self.kind == HolderKind::Foreign { 0 } else { self.bytes }
+    }
+}
+
+/// Sums entries by site and kind, largest first.
+pub fn summarize(holds: impl Iterator<Item = Hold>) -> Vec<Holder> {
+    let mut rows = BTreeMap::new();
+    for Hold { site, kind, bytes, counts } in holds {
+        let row = rows.entry((site, kind)).or_insert(Holder { site, kind, count: 0, bytes: 0 });
+        row.count += usize::from(counts);
+        row.bytes += bytes;
+    }
+    let mut holders: Vec<_> = rows.into_values().collect();
+    holders.sort_by_key(|holder| Reverse(holder.bytes));
+    holders
+}

@@ -1,0 +1,13 @@
+//! Blocks, the pool that lends them, its budget, and the ledger of who holds what. Nothing here
+//! waits: a caller says how far the device has come.
+
+mod block;
+mod idle;
+mod ledger;
+mod pages;
+mod pool;
+
+pub use block::{Block, BlockId, Blocks, Body, Want};
+pub use ledger::Hold;
+pub use pages::Fit;
+pub use pool::Pool;

@@ -1,0 +1,204 @@
+//! The life of a block: made or reused, kept, idle, and destroyed once the device is done with it.
+
+use std::sync::Arc;
+
+use super::idle::{Idle, size_class};
+use super::pages::{Pages, Tenant};
+use super::{Block, BlockId, Blocks, Body, Fit, Hold, Want, ledger};
+use crate::error::Result;
+use crate::stats::{Holder, MemoryStats};
+use crate::vulkan::{Buffer, Device, Image, Side};
+
+pub struct Pool {
+    // Before `pages`, so that each buffer and image is destroyed before its memory.
+    pub blocks: Blocks,
+    pub pages: Pages,
+    device: Arc<Device>,
+    idle: Idle,
+    idle_limit: u64,
+    /// Unkept blocks that are not to be reused.
+    doomed: Vec<BlockId>,
+}
+
+impl Pool {
+    pub fn new(device: &Arc<Device>, limit: u64, idle_limit: u64) -> Self {
+        let (blocks, idle, doomed) = Default::default();
+        Self {
+            blocks,
+            pages: Pages::new(device.clone(), limit),
+            device: device.clone(),
+            idle,
+            idle_limit,
+            doomed,
+        }
+    }
+
+    pub fn stats(&self) -> MemoryStats {
+        self.pages.stats
+    }
+
+    pub fn holds(&self) -> impl Iterator<Item = Hold> {
+        self.blocks.iter().filter_map(|block| block.hold)
+    }
+
+    pub fn holders(&self, shown: impl Fn(&Hold) -> bool) -> Vec<Holder> {
+        ledger::summarize(self.holds().filter(shown))
+    }
+
+    /// An idle block, which the caller now keeps. The device may still be working on it.
+    #[inline]
+    pub fn reuse(&mut self, want: Want) -> Option<BlockId> {
+        let id = match want {
+            Want::Nothing => self.blocks.insert(Block::default()),
+            _ => self.idle.take(want)?,
+        };
+        self.keep(id);
+        Some(id)
+    }
+
+    /// A new block, which the caller now keeps. A buffer's size is between 1 and the device's
+    /// limit, and an image's texture has passed `check_texture`.
+    pub fn create(&mut self, want: Want, fit: Fit) -> Result<BlockId> {
+        let block = match want {
+            Want::Nothing => Block::default(),
+            Want::Buffer(side, bytes) => {
+                let bytes =
+                    if fit == Fit::Roomy { size_class(bytes) } else { bytes.next_multiple_of(16) };
+                let bytes = bytes.min(self.device.limits().buffer_bytes.next_multiple_of(16));
+                let block = self.buffer(bytes, side, Tenant::Buffer, fit)?;
+                Block { shelf: Some(Want::Buffer(side, bytes)), ..block }
+            }
+            Want::Staging(bytes) => self.buffer(bytes, Side::Host, Tenant::Staging, fit)?,
+            Want::Image(layout) => {
+                let (mut image, needs) = Image::new(&self.device, layout)?;
+                let (lot, memory, _) = self.pages.take(needs, Side::Device, Tenant::Image, fit)?;
+                // SAFETY: the lot was taken for these needs, and is given back after the image.
+                if let Err(error) = unsafe { image.bind(memory, lot.range.start) } {
+                    drop(image);
+                    self.pages.give_back(lot);
+                    return Err(error);
+                }
+                let body = Body::Image(Box::new(image));
+                Block {
+                    body,
+                    unprepared: true,
+                    shelf: Some(want),
+                    lot: Some(lot),
+                    ..Block::default()
+                }
+            }
+        };
+        Ok(self.adopt(block))
+    }
+
+    fn buffer(&mut self, bytes: u64, side: Side, tenant: Tenant, fit: Fit) -> Result<Block> {
+        let (mut buffer, needs) = Buffer::new(&self.device, bytes, Default::default())?;
+        let (lot, memory, mapped) = self.pages.take(needs, side, tenant, fit)?;
+        // SAFETY: the lot was taken for these needs, and is given back after the buffer.
+        if let Err(error) = unsafe { buffer.bind(memory, lot.range.start) } {
+            drop(buffer);
+            self.pages.give_back(lot);
+            return Err(error);
+        }
+        Ok(Block {
+            buffer: buffer.raw(),
+            body: Body::Buffer(buffer),
+            mapped,
+            lot: Some(lot),
+            ..Block::default()
+        })
+    }
+
+    /// Takes a block in, which the caller now keeps.
+    pub fn adopt(&mut self, block: Block) -> BlockId {
+        self.blocks.insert(Block { keepers: 1, ..block })
+    }
+
+    /// Changes a block's line in the ledger.
+    #[inline]
+    pub fn set_hold(&mut self, id: BlockId, hold: Option<Hold>) {
+        let block = &mut self.blocks[id];
+        let before = std::mem::replace(&mut block.hold, hold);
+        let stats = &mut self.pages.stats;
+        stats.used =
+            stats.used - before.map_or(0, |hold| hold.used()) + hold.map_or(0, |hold| hold.used());
+        stats.peak_used = stats.peak_used.max(stats.used);
+        if let Some(Hold { kind, site, .. }) = hold {
+            let name = format_args!("{} at {site}", kind.noun());
+            match &mut block.body {
+                Body::Buffer(buffer) => buffer.name(name),
+                Body::Image(image) => image.owned.name(name),
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    pub fn keep(&mut self, id: BlockId) {
+        self.blocks[id].keepers += 1;
+    }
+
+    /// Undoes one `keep`. Returns true for foreign memory that now has no keeper: the caller must
+    /// see the device done with it, and `destroy` it.
+    #[inline]
+    pub fn release(&mut self, id: BlockId) -> bool {
+        self.blocks[id].keepers -= 1;
+        if self.blocks[id].keepers > 0 {
+            return false;
+        }
+        self.set_hold(id, None);
+        let block = &self.blocks[id];
+        match (&block.body, block.shelf, &block.lot) {
+            (_, Some(shelf), Some(lot)) => {
+                self.idle.put(shelf, id, lot.range.end - lot.range.start, block.last_use)
+            }
+            (Body::Empty, ..) => _ = self.destroy(id),
+            #[cfg(feature = "interop")]
+            (Body::Foreign(_), ..) => return true,
+            _ => self.doomed.push(id),
+        }
+        false
+    }
+
+    /// Destroys a block that the device is done with. Returns what is left to drop unlocked.
+    pub fn destroy(&mut self, id: BlockId) -> Body {
+        let Block { mut body, lot, .. } = self.blocks.remove(id);
+        if let Some(lot) = lot {
+            body = Body::Empty;
+            self.pages.give_back(lot);
+        }
+        body
+    }
+
+    /// The command whose end may let `reap` free something; `u64::MAX` if there is none.
+    #[inline]
+    pub fn next_reap(&self) -> u64 {
+        let idle =
+            if self.idle.bytes() > self.idle_limit { self.idle.earliest() } else { u64::MAX };
+        self.doomed.iter().map(|&id| self.blocks[id].last_use).fold(idle, u64::min)
+    }
+
+    /// Frees what lies past the idle limit, as far as the device is done with it.
+    pub fn reap(&mut self, done: u64) {
+        self.reap_down_to(self.idle_limit, done);
+    }
+
+    /// Frees every idle block that the device is done with. Returns whether any is left.
+    pub fn give_up_idle(&mut self, done: u64) -> bool {
+        self.reap_down_to(0, done);
+        self.idle.bytes() > 0 || !self.doomed.is_empty()
+    }
+
+    fn reap_down_to(&mut self, limit: u64, done: u64) {
+        while let Some(index) = self.doomed.iter().position(|&id| self.blocks[id].last_use <= done)
+        {
+            let id = self.doomed.swap_remove(index);
+            self.destroy(id);
+        }
+        while self.idle.bytes() > limit
+            && let Some(id) = self.idle.evict(done)
+        {
+            self.destroy(id);
+        }
+    }
+}

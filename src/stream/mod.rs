@@ -1,0 +1,192 @@
+//! The one ordered stream: it numbers commands, puts barriers between them, and submits them in
+//! batches. The timeline's value is the number of the last command that has ended.
+//!
+//! Nothing here waits for work in flight; it says what to wait for, and the engine does, unlocked.
+
+mod batches;
+pub mod copy;
+mod piece;
+mod staging;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use batches::Batches;
+pub use piece::{Piece, footprint};
+pub use staging::{Lease, Staging};
+
+use crate::command::{Command, Encoder, List, Op, Operand};
+use crate::error::Result;
+use crate::memory::Blocks;
+use crate::plan::hazards::{Barrier, Domains, Order};
+use crate::plan::pace::{MOST_COMMANDS, Pace};
+use crate::stats::Activity;
+use crate::vulkan::{Device, Queue, Timeline};
+
+/// A full batch, and the commands of the call that filled it.
+const LIST_CAPACITY: usize = MOST_COMMANDS + 64;
+
+pub struct Stream {
+    pub queue: Queue,
+    pub encoder: Encoder,
+    pub pace: Pace,
+    pub activity: Activity,
+    timeline: Arc<Timeline>,
+    batches: Batches,
+    /// Issued, and not yet submitted.
+    open: List,
+    order: Order,
+    /// The domains in which the open batch writes memory that the host can see.
+    seen_by_host: Domains,
+    issued: u64,
+    submitted: u64,
+}
+
+impl Stream {
+    pub fn new(device: &Arc<Device>, queue: Queue, timeline: Arc<Timeline>) -> Self {
+        Self {
+            queue,
+            encoder: Encoder::new(device.clone(), 2 * LIST_CAPACITY),
+            pace: Pace::default(),
+            activity: Activity::default(),
+            timeline,
+            batches: Batches::new(device.clone(), LIST_CAPACITY),
+            open: List::with_capacity(LIST_CAPACITY),
+            order: Order::default(),
+            seen_by_host: Domains::NONE,
+            issued: 0,
+            submitted: 0,
+        }
+    }
+
+    /// The number of the last command.
+    #[inline]
+    pub fn issued(&self) -> u64 {
+        self.issued
+    }
+
+    /// The number of the last command that the device has been given.
+    #[inline]
+    pub fn submitted(&self) -> u64 {
+        self.submitted
+    }
+
+    #[inline]
+    pub fn push(&mut self, op: Op<'_>, blocks: &mut Blocks) {
+        let barrier = self.barrier_before(op.operands, blocks);
+        self.note(barrier, op.operands, op.weight(), blocks);
+        op.count(&mut self.activity);
+        self.open.push(barrier, op);
+    }
+
+    pub fn push_piece(&mut self, piece: &Piece, blocks: &mut Blocks) {
+        let mut barrier = self.barrier_before(&piece.footprint, blocks);
+        if piece.opening.from.contains(barrier.from) {
+            barrier = Barrier::default();
+        }
+        self.order.apply(piece.opening, self.issued);
+        self.note(barrier, &piece.footprint, piece.weight, blocks);
+        self.activity.add(&piece.activity);
+        self.open.push(barrier, Op::new(Command::Replay(piece.recorded.clone()), &[]));
+    }
+
+    #[inline]
+    fn barrier_before(&self, operands: &[Operand], blocks: &Blocks) -> Barrier {
+        let mut barrier = Barrier::default();
+        for operand in operands {
+            if let Some(id) = operand.block() {
+                let past = blocks[id].hazards.past(operand.range());
+                self.order.require(&mut barrier, &past, operand.domains, operand.writes);
+            }
+        }
+        barrier
+    }
+
+    /// Numbers a command, and enters it in the past of its blocks.
+    #[inline]
+    fn note(&mut self, barrier: Barrier, operands: &[Operand], weight: u64, blocks: &mut Blocks) {
+        if self.issued == self.timeline.seen() {
+            self.pace.restart();
+        }
+        self.pace.add(weight);
+        self.order.apply(barrier, self.issued);
+        self.activity.barriers += u64::from(!barrier.is_empty());
+        self.issued += 1;
+        for operand in operands {
+            let Some(id) = operand.block() else { continue };
+            let block = &mut blocks[id];
+            block.hazards.note(operand.range(), operand.domains, operand.writes, self.issued);
+            block.last_use = self.issued;
+            if operand.writes && block.mapped.is_some() {
+                self.seen_by_host |= operand.domains;
+            }
+        }
+    }
+
+    /// Hands the open batch to the device. On failure it stays open, and nothing is lost.
+    pub fn submit(&mut self, blocks: &mut Blocks) -> Result<()> {
+        if self.open.is_empty() {
+            return Ok(());
+        }
+        // The timeline orders the host behind the device, but only this shows it the writes.
+        let last = Barrier { from: self.seen_by_host, to: Domains::HOST };
+        let (pool, kept) = self.batches.next()?;
+        // SAFETY: each command was checked by its maker. Its blocks are not destroyed before
+        // their `last_use`, and the batch keeps the rest until the timeline reaches `issued`.
+        unsafe {
+            self.encoder.encode((&self.open, last), blocks, pool, kept, true)?;
+            self.queue.submit(&self.encoder.buffers, &self.timeline, self.issued)?;
+        }
+        self.batches.launch(self.issued, self.pace.is_full());
+        self.pace.submitted();
+        self.submitted = self.issued;
+        self.seen_by_host = Domains::NONE;
+        self.activity.submits += 1;
+        // The device is busy now, so this is the cheapest moment to tidy.
+        self.open.clear();
+        self.retire();
+        Ok(())
+    }
+
+    /// The value that the timeline takes when a submitted command has ended. Older validation
+    /// layers hang on a wait for a value between two that are signalled.
+    pub fn end_of_batch_with(&self, command: u64) -> u64 {
+        self.batches.ends().find(|&end| end >= command).unwrap_or(command)
+    }
+
+    /// Recycles the batches that are known to have ended.
+    pub fn retire(&mut self) {
+        self.batches.retire(self.timeline.seen());
+    }
+
+    /// If too much is in flight, the command to wait for before more is issued.
+    #[inline]
+    pub fn congestion(&self) -> Option<u64> {
+        self.batches.congestion()
+    }
+
+    /// The host waited this long for the command that `congestion` named.
+    pub fn waited(&mut self, due: u64, time: Duration) {
+        if self.batches.ends_full_batch(due) {
+            self.pace.waited(time);
+        }
+        self.retire();
+    }
+
+    /// Frees the command memory of batches that have ended.
+    pub fn trim(&mut self) {
+        self.retire();
+        self.batches.trim();
+    }
+
+    /// Forgets what is not submitted, and returns when the device will touch nothing more.
+    pub fn abandon(&mut self) {
+        self.open.clear();
+        if self.submitted > self.timeline.seen() {
+            self.queue.drain();
+        }
+        self.submitted = 0;
+        self.batches.retire(u64::MAX);
+        self.batches.trim();
+    }
+}

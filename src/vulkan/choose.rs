@@ -1,0 +1,169 @@
+//! Lists the devices, picks one and opens it.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::device::failure;
+use super::instance::INSTALL;
+use super::{Abilities, Device, FeatureSet, Instance, Queue, process};
+use crate::error::{Error, Result};
+use crate::info::DeviceInfo;
+use crate::settings::{Choice, Settings};
+
+struct Candidate {
+    physical: vk::PhysicalDevice,
+    set: FeatureSet,
+    abilities: Abilities,
+    /// Its queue family, or why it cannot be used.
+    family: Result<u32, &'static str>,
+}
+
+/// Every device, usable or not, in the loader's order.
+pub fn devices(settings: &Settings) -> Result<Vec<DeviceInfo>> {
+    let instance = Instance::new(settings)?;
+    let found = candidates(&instance, settings)?;
+    Ok(found.into_iter().map(|candidate| candidate.abilities.info).collect())
+}
+
+pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
+    let instance = Instance::new(settings)?;
+    let (Candidate { physical, mut set, abilities, .. }, family) =
+        pick(candidates(&instance, settings)?, &settings.choice)?;
+    let queues =
+        [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+    let extensions: Vec<_> = set.extensions.iter().map(|name| name.as_ptr()).collect();
+    let (raw, queue) = process::exclusively(|| {
+        let raw = set.chained(|features| {
+            let info = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions)
+                .push_next(features);
+            // SAFETY: the device offered each feature, extension and queue that is asked for.
+            unsafe { instance.raw.create_device(physical, &info, None) }
+        });
+        let raw = raw.map_err(failure("a device"))?;
+        process::watch_exit();
+        // SAFETY: that queue was just asked for.
+        let queue = unsafe { raw.get_device_queue(family, 0) };
+        Ok((raw, queue))
+    })?;
+    log::info!(target: "vkarena", "opened {} ({})", abilities.info.name, abilities.info.driver);
+    // SAFETY: the device was just made so, and nothing else has it or its queue.
+    unsafe {
+        let device = Device::new(instance, physical, raw, family, abilities, settings, true);
+        Ok((device.clone(), Queue::new(device, queue)))
+    }
+}
+
+fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>> {
+    let raw = &instance.raw;
+    let describe = |physical| {
+        // SAFETY: the instance has just listed this device.
+        let (properties, offered, families) = unsafe {
+            (
+                raw.get_physical_device_properties(physical),
+                raw.enumerate_device_extension_properties(physical),
+                raw.get_physical_device_queue_family_properties(physical),
+            )
+        };
+        let offered = offered.map_err(failure("a device's extensions"))?;
+        let version = properties.api_version.min(instance.version);
+        let modern = version >= vk::API_VERSION_1_2;
+        let set = match modern {
+            // SAFETY: as above.
+            true => unsafe {
+                FeatureSet::wanted(raw, physical, version, &offered, &settings.quirks)
+            },
+            false => FeatureSet::default(),
+        };
+        // SAFETY: as above, and the set is what it offered.
+        let abilities = unsafe { Abilities::new(raw, physical, &set, &settings.quirks) };
+        // A family without graphics answers sooner, and does not queue behind the display.
+        let family = (0..)
+            .zip(&families)
+            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|(_, family)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS));
+        let family = match family {
+            _ if !modern => Err("needs Vulkan 1.2"),
+            _ if set.core.robust_buffer_access & set.v12.timeline_semaphore == vk::FALSE => {
+                Err("lacks robust buffer access or timeline semaphores")
+            }
+            None => Err("has no compute queue"),
+            Some((index, _)) => Ok(index),
+        };
+        Ok(Candidate { physical, set, abilities, family })
+    };
+    process::exclusively(|| {
+        // SAFETY: the instance is alive.
+        let listed = match unsafe { raw.enumerate_physical_devices() } {
+            // What the loader says when its drivers found no hardware.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+            listed => listed.map_err(failure("the list of devices"))?,
+        };
+        listed.into_iter().map(describe).collect()
+    })
+}
+
+fn pick(mut found: Vec<Candidate>, choice: &Choice) -> Result<(Candidate, u32)> {
+    let infos = found.iter().map(|candidate| (&candidate.abilities.info, candidate.family));
+    let (index, family) = best(&infos.collect::<Vec<_>>(), choice)?;
+    Ok((found.swap_remove(index), family))
+}
+
+fn best(found: &[(&DeviceInfo, Result<u32, &str>)], choice: &Choice) -> Result<(usize, u32)> {
+    let chosen = |index: usize, info: &DeviceInfo| match choice {
+        Choice::Best => true,
+        Choice::Name(part) => info.name.to_lowercase().contains(&part.to_lowercase()),
+        Choice::Index(wanted) => index == *wanted,
+    };
+    let usable = found.iter().enumerate().filter(|(index, (info, _))| chosen(*index, info));
+    let usable =
+        usable.filter_map(|(index, (info, family))| Some((info.kind, index, family.ok()?)));
+    if let Some((_, index, family)) = usable.min() {
+        return Ok((index, family));
+    }
+    let mut message = match choice {
+        Choice::Best => "no usable Vulkan device was found".to_owned(),
+        Choice::Name(part) => format!("no usable Vulkan device has {part:?} in its name"),
+        Choice::Index(index) => format!("no usable Vulkan device has the index {index}"),
+    };
+    for (index, (info, family)) in found.iter().enumerate() {
+        let flaw = family.err().map_or(String::new(), |flaw| format!(": {flaw}"));
+        let (major, minor) = info.vulkan;
+        _ = write!(message, "\n  {index}: {} (Vulkan {major}.{minor}){flaw}", info.name);
+    }
+    message += if found.is_empty() { ". " } else { "\n" };
+    Err(Error::NoDevice { message: message + INSTALL })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::info::DeviceKind::{self, *};
+
+    fn info(name: &str, kind: DeviceKind) -> DeviceInfo {
+        let (limits, features) = Default::default();
+        let (name, driver) = (name.into(), String::new());
+        DeviceInfo { name, kind, driver, vulkan: (1, 1), memory_bytes: 0, limits, features }
+    }
+
+    #[test]
+    fn the_best_usable_device_wins_unless_another_is_named() {
+        let infos = [
+            ("Soft", Software),
+            ("Chip", Integrated),
+            ("Old Card", Discrete),
+            ("New Card", Discrete),
+        ];
+        let infos = infos.map(|(name, kind)| info(name, kind));
+        let families = [Ok(0), Ok(0), Err("needs Vulkan 1.2"), Ok(2)];
+        let found: Vec<_> = infos.iter().zip(families).collect();
+        assert_eq!(best(&found, &Choice::Best).unwrap(), (3, 2));
+        assert_eq!(best(&found[..3], &Choice::Best).unwrap(), (1, 0));
+        assert_eq!(best(&found, &Choice::Name("sOFT".into())).unwrap(), (0, 0));
+        let refusal = best(&found, &Choice::Index(2)).unwrap_err().to_string();
+        assert!(refusal.contains("2: Old Card (Vulkan 1.1): needs Vulkan 1.2"), "{refusal}");
+    }
+}

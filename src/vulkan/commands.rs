@@ -1,0 +1,271 @@
+//! Command pools, and the commands that go into their buffers.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::device::with_c_str;
+use super::{BufferView, DescriptorPools, Device, Image, Owned, Pipeline};
+use crate::error::Result;
+use crate::plan::cuboid::Cuboid;
+
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+/// Command buffers, with the descriptor sets and texel views that only they use.
+pub struct CommandPool {
+    owned: Owned<vk::CommandPool>,
+    buffers: SmallVec<[vk::CommandBuffer; 8]>,
+    /// How many have been begun since the last reset.
+    begun: usize,
+    level: vk::CommandBufferLevel,
+    pub descriptors: DescriptorPools,
+    pub views: Vec<BufferView>,
+}
+
+impl CommandPool {
+    pub fn new(device: &Arc<Device>, level: vk::CommandBufferLevel) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
+        // SAFETY: the device has that family.
+        let owned = device
+            .create("a command pool", |raw| unsafe { raw.create_command_pool(&info, None) })?;
+        let (buffers, descriptors, views) = Default::default();
+        Ok(Self { owned, buffers, begun: 0, level, descriptors, views })
+    }
+
+    /// # Safety
+    /// The device is done with every buffer.
+    pub unsafe fn reset(&mut self) -> Result<()> {
+        if self.begun > 0 {
+            // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
+            unsafe {
+                self.owned.device().call("a command pool", |raw| {
+                    raw.reset_command_pool(self.owned.raw(), Default::default())
+                })?;
+                self.descriptors.reset()?;
+            }
+            self.views.clear();
+            self.begun = 0;
+        }
+        Ok(())
+    }
+
+    /// Begins a buffer that is submitted once, or any number of times at once.
+    ///
+    /// # Safety
+    /// `device` is the pool's. While the recorder lives, the pool is not reset, dropped or used
+    /// by another thread, and the caller is inside `process::gate`.
+    pub unsafe fn begin<'d>(&mut self, device: &'d Device, once: bool) -> Result<Recorder<'d>> {
+        if self.begun == self.buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.owned.raw())
+                .level(self.level)
+                .command_buffer_count(1);
+            let mut buffer = vk::CommandBuffer::null();
+            // SAFETY: one buffer is asked for, and `&mut self` keeps other threads off the pool.
+            let allocate = |raw: &ash::Device| unsafe {
+                (raw.fp_v1_0().allocate_command_buffers)(raw.handle(), &info, &mut buffer).result()
+            };
+            device.call("a command buffer", allocate)?;
+            self.buffers.push(buffer);
+        }
+        let buffer = self.buffers[self.begun];
+        self.begun += 1;
+        let inherited = vk::CommandBufferInheritanceInfo::default();
+        let info =
+            vk::CommandBufferBeginInfo::default().inheritance_info(&inherited).flags(match once {
+                true => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
+                false => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
+            });
+        // SAFETY: the buffer is new or was reset.
+        device
+            .call("a command buffer", |raw| unsafe { raw.begin_command_buffer(buffer, &info) })?;
+        Ok(Recorder { device, raw: buffer })
+    }
+}
+
+/// A box of an image, and how its texels lie in a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageCopy {
+    pub area: Cuboid,
+    /// Texels a row, and rows a slice; zeros if packed.
+    pub pitch: [u32; 2],
+}
+
+/// A command buffer that is recording.
+///
+/// Each unsafe method needs the same of its caller: the objects are this device's and live until
+/// it is done, the ranges lie within them, and the command keeps Vulkan's rules on alignment.
+pub struct Recorder<'d> {
+    pub(super) device: &'d Device,
+    pub raw: vk::CommandBuffer,
+}
+
+#[allow(clippy::missing_safety_doc, reason = "stated once, on the type")]
+impl Recorder<'_> {
+    pub fn end(self) -> Result<vk::CommandBuffer> {
+        // SAFETY: the buffer is recording.
+        self.device.call("a command buffer", |raw| unsafe { raw.end_command_buffer(self.raw) })?;
+        Ok(self.raw)
+    }
+
+    #[inline]
+    pub unsafe fn bind_pipeline(&mut self, pipeline: &Pipeline) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.device.raw.cmd_bind_pipeline(
+                self.raw,
+                vk::PipelineBindPoint::COMPUTE,
+                pipeline.owned.raw(),
+            )
+        }
+    }
+
+    #[inline]
+    pub unsafe fn push_constants(&mut self, pipeline: &Pipeline, bytes: &[u8]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.device.raw.cmd_push_constants(
+                self.raw,
+                pipeline.layout.raw(),
+                vk::ShaderStageFlags::COMPUTE,
+                0,
+                bytes,
+            )
+        }
+    }
+
+    /// `counts` holds the groups in place of `groups`.
+    #[inline]
+    pub unsafe fn dispatch(
+        &mut self,
+        name: &str,
+        [x, y, z]: [u32; 3],
+        counts: Option<(vk::Buffer, u64)>,
+    ) {
+        let Device { raw, names, .. } = self.device;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some(names) = names {
+                with_c_str(format_args!("{name}"), |name| {
+                    names.cmd_begin_debug_utils_label(
+                        self.raw,
+                        &vk::DebugUtilsLabelEXT::default().label_name(name),
+                    );
+                });
+            }
+            match counts {
+                None => raw.cmd_dispatch(self.raw, x, y, z),
+                Some((buffer, offset)) => raw.cmd_dispatch_indirect(self.raw, buffer, offset),
+            }
+            if let Some(names) = names {
+                names.cmd_end_debug_utils_label(self.raw);
+            }
+        }
+    }
+
+    pub unsafe fn copy(&mut self, from: (vk::Buffer, u64), to: (vk::Buffer, u64), size: u64) {
+        let region = vk::BufferCopy { src_offset: from.1, dst_offset: to.1, size };
+        // SAFETY: the caller's promise.
+        unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.0, to.0, &[region]) }
+    }
+
+    pub unsafe fn fill(&mut self, to: (vk::Buffer, u64), bytes: u64, word: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.raw.cmd_fill_buffer(self.raw, to.0, to.1, bytes, word) }
+    }
+
+    pub unsafe fn zero_image(&mut self, image: &Image, levels: Range<u64>) {
+        let levels = [Image::levels(&levels)];
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.device.raw.cmd_clear_color_image(
+                self.raw,
+                image.owned.raw(),
+                GENERAL,
+                &Default::default(),
+                &levels,
+            )
+        }
+    }
+
+    pub unsafe fn copy_texels(
+        &mut self,
+        buffer: (vk::Buffer, u64),
+        image: (&Image, u64),
+        copy: &ImageCopy,
+        to_image: bool,
+    ) {
+        let (image_subresource, image_offset, image_extent) = part(image, &copy.area);
+        let [buffer_row_length, buffer_image_height] = copy.pitch;
+        let region = [vk::BufferImageCopy {
+            buffer_offset: buffer.1,
+            buffer_row_length,
+            buffer_image_height,
+            image_subresource,
+            image_offset,
+            image_extent,
+        }];
+        let (raw, image) = (&self.device.raw, image.0.owned.raw());
+        // SAFETY: the caller's promise.
+        unsafe {
+            match to_image {
+                true => raw.cmd_copy_buffer_to_image(self.raw, buffer.0, image, GENERAL, &region),
+                false => raw.cmd_copy_image_to_buffer(self.raw, image, GENERAL, buffer.0, &region),
+            }
+        }
+    }
+
+    pub unsafe fn copy_image(
+        &mut self,
+        from: (&Image, u64),
+        to: (&Image, u64),
+        areas: &[Cuboid; 2],
+    ) {
+        let (src_subresource, src_offset, extent) = part(from, &areas[0]);
+        let (dst_subresource, dst_offset, _) = part(to, &areas[1]);
+        let region =
+            [vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }];
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.device.raw.cmd_copy_image(
+                self.raw,
+                from.0.owned.raw(),
+                GENERAL,
+                to.0.owned.raw(),
+                GENERAL,
+                &region,
+            )
+        }
+    }
+
+    /// Runs a secondary buffer, after which nothing is bound.
+    #[cfg(feature = "interop")]
+    pub unsafe fn execute(&mut self, secondary: vk::CommandBuffer) {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.raw.cmd_execute_commands(self.raw, &[secondary]) }
+    }
+}
+
+/// A box in a level, as Vulkan names it: its third axis is depth or layers, never both.
+fn part(
+    (image, level): (&Image, u64),
+    area: &Cuboid,
+) -> (vk::ImageSubresourceLayers, vk::Offset3D, vk::Extent3D) {
+    let ([x, y, z], [width, height, depth]) = (area.origin, area.size);
+    let ((z, depth), (first_layer, layers)) = match image.layout.dimensions {
+        3 => ((z, depth), (0, 1)),
+        _ => ((0, 1), (z, depth)),
+    };
+    let layers = vk::ImageSubresourceLayers::default()
+        .aspect_mask(vk::ImageAspectFlags::COLOR)
+        .mip_level(level as u32)
+        .base_array_layer(first_layer)
+        .layer_count(layers);
+    (
+        layers,
+        vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 },
+        vk::Extent3D { width, height, depth },
+    )
+}

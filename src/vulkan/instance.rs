@@ -1,0 +1,187 @@
+//! Loads Vulkan and owns the instance.
+
+use std::ffi::CStr;
+use std::sync::{Arc, OnceLock};
+
+use ash::{ext, khr, vk};
+
+use super::device::failure;
+use super::messages::Findings;
+use super::process;
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+
+const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+pub const INSTALL: &str = if cfg!(target_os = "macos") {
+    "Install the Vulkan SDK, or `brew install vulkan-loader molten-vk`."
+} else if cfg!(windows) {
+    "Install your GPU maker's current driver, which includes Vulkan."
+} else {
+    "Install the Vulkan loader and your GPU's driver. On Debian and Ubuntu, `apt install \
+     libvulkan1 mesa-vulkan-drivers` covers AMD, Intel and the CPU; NVIDIA's comes with its driver."
+};
+
+pub struct Instance {
+    pub raw: ash::Instance,
+    /// The newest version that may be used.
+    pub version: u32,
+    pub has_debug_utils: bool,
+    pub findings: Arc<Findings>,
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    owned: bool,
+}
+
+impl Instance {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let entry = load(settings)?;
+        process::watch_fork();
+        let mut instance = process::exclusively(|| Self::create(&entry, settings))?;
+        if settings.validation || settings.printf {
+            let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
+            let info = instance.findings.messenger(settings.printf);
+            // SAFETY: the layer provides the extension, and `drop` destroys the messenger before
+            // the findings go.
+            let create = || unsafe { utils.create_debug_utils_messenger(&info, None) };
+            let messenger = process::gate(|| create().map_err(failure("a debug messenger")))?;
+            instance.messenger = Some((utils, messenger));
+        }
+        Ok(instance)
+    }
+
+    /// Wraps an instance that its maker keeps alive, and destroys.
+    #[cfg(feature = "interop")]
+    pub fn borrowed(raw: ash::Instance, version: u32) -> Self {
+        let findings = Arc::default();
+        Self { raw, version, has_debug_utils: false, findings, messenger: None, owned: false }
+    }
+
+    fn create(entry: &ash::Entry, settings: &Settings) -> Result<Self> {
+        let listing = || failure("the list of Vulkan extensions");
+        // SAFETY: these calls take no handle.
+        let (version, offered) = unsafe {
+            let version = entry.try_enumerate_instance_version().map_err(listing())?;
+            (version, entry.enumerate_instance_extension_properties(None).map_err(listing())?)
+        };
+        if version.is_none_or(|version| version < vk::API_VERSION_1_2) {
+            let message = format!("the Vulkan loader is older than 1.2. {INSTALL}");
+            return Err(Error::NoDevice { message });
+        }
+        let has = |name: &CStr| offered.iter().any(|e| e.extension_name_as_c_str() == Ok(name));
+        let layered = settings.validation || settings.printf;
+        let (has_debug_utils, portable) =
+            (layered || has(ext::debug_utils::NAME), has(khr::portability_enumeration::NAME));
+        let wanted = [
+            (ext::debug_utils::NAME, has_debug_utils),
+            (khr::portability_enumeration::NAME, portable),
+            (ext::validation_features::NAME, layered),
+        ];
+        let extensions: Vec<_> =
+            wanted.iter().filter(|(_, on)| *on).map(|(name, _)| name.as_ptr()).collect();
+
+        let version = vk::API_VERSION_1_3;
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"vkarena").api_version(version);
+        let mut info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(&extensions);
+        if portable {
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        let checks = [
+            (vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION, settings.validation),
+            (vk::ValidationFeatureEnableEXT::DEBUG_PRINTF, settings.printf),
+        ];
+        let checks: Vec<_> = checks.iter().filter(|(_, on)| *on).map(|&(check, _)| check).collect();
+        let mut features =
+            vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        // Its cache of valid shaders is one file that all processes rewrite at once.
+        features = features.disabled_validation_features(&[
+            vk::ValidationFeatureDisableEXT::SHADER_VALIDATION_CACHE,
+        ]);
+        // Newer layers ignore what kernels read and write unless told; older ones ignore this.
+        let on = [vk::TRUE];
+        let mut setting = vk::LayerSettingEXT::default()
+            .layer_name(VALIDATION)
+            .setting_name(c"syncval_shader_accesses_heuristic")
+            .ty(vk::LayerSettingTypeEXT::BOOL32);
+        (setting.value_count, setting.p_values) = (1, on.as_ptr().cast());
+        let mut layer_settings =
+            vk::LayerSettingsCreateInfoEXT::default().settings(std::slice::from_ref(&setting));
+        let layers = [VALIDATION.as_ptr()];
+        if layered {
+            info = info.enabled_layer_names(&layers).push_next(&mut features);
+            if layer_takes_settings(entry) {
+                info = info.push_next(&mut layer_settings);
+            }
+        }
+
+        // SAFETY: all that `info` points to lives through the call.
+        let raw = unsafe { entry.create_instance(&info, None) }.map_err(|code| match code {
+            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::unsupported(
+                "validation and shader printing need the Khronos validation layer. Install the \
+                 Vulkan SDK, or on Debian and Ubuntu `apt install vulkan-validationlayers`.",
+            ),
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
+                Error::NoDevice { message: format!("no Vulkan driver was found. {INSTALL}") }
+            }
+            code => failure("a Vulkan instance")(code),
+        })?;
+        process::pin_nvidia_tls();
+        process::watch_exit();
+        let findings = Arc::default();
+        Ok(Self { raw, version, has_debug_utils, findings, messenger: None, owned: true })
+    }
+}
+
+fn layer_takes_settings(entry: &ash::Entry) -> bool {
+    // SAFETY: the call takes no handle.
+    let offered = unsafe { entry.enumerate_instance_extension_properties(Some(VALIDATION)) };
+    let is_it =
+        |e: &vk::ExtensionProperties| e.extension_name_as_c_str() == Ok(ext::layer_settings::NAME);
+    offered.is_ok_and(|offered| offered.iter().any(is_it))
+}
+
+/// The loader stays loaded for the life of the process; it holds nothing on a GPU.
+pub fn load(settings: &Settings) -> Result<ash::Entry> {
+    static ENTRY: OnceLock<ash::Entry> = OnceLock::new();
+    if let Some(get_instance_proc_addr) = settings.quirks.loader {
+        // SAFETY: only this repository's tests can set it, to a wrapper of the real loader.
+        return Ok(unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) });
+    }
+    if let Some(entry) = ENTRY.get() {
+        return Ok(entry.clone());
+    }
+    // SAFETY: this runs the system's Vulkan loader, which is trusted as the C library is.
+    let loaded = unsafe { ash::Entry::load() };
+    // SAFETY: as above. MoltenVK can stand in for a loader.
+    #[cfg(target_os = "macos")]
+    let loaded = loaded
+        .or_else(|error| unsafe { ash::Entry::load_from("libMoltenVK.dylib").or(Err(error)) });
+    let entry = loaded.map_err(|error| Error::NoDevice {
+        message: format!("the Vulkan loader could not be loaded ({error}). {INSTALL}"),
+    })?;
+    Ok(ENTRY.get_or_init(|| entry).clone())
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if !self.owned {
+            return;
+        }
+        let destroyed = process::exclusively(|| {
+            // SAFETY: a device holds its instance, so none is left.
+            unsafe {
+                if let Some((utils, messenger)) = &self.messenger {
+                    utils.destroy_debug_utils_messenger(*messenger, None);
+                }
+                self.raw.destroy_instance(None);
+            }
+            Ok(())
+        });
+        if destroyed.is_err() {
+            // The messenger lives on, and points at these.
+            std::mem::forget(self.findings.clone());
+        }
+    }
+}

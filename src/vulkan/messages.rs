@@ -1,0 +1,71 @@
+//! What layers and drivers say: findings become errors, and the rest goes to `log`.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
+use ash::vk;
+use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
+
+use crate::error::{Error, Result};
+
+/// The validation layer's first finding. Later ones tend to follow from it, and are only logged.
+#[derive(Debug, Default)]
+pub struct Findings(OnceLock<String>);
+
+impl Findings {
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        match self.0.get() {
+            None => Ok(()),
+            Some(message) => Err(Error::Validation { message: message.clone() }),
+        }
+    }
+
+    /// The messenger that this makes must be destroyed before `self` is.
+    pub fn messenger(&self, printf: bool) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+        let chatter = if printf { Severity::INFO } else { Severity::empty() };
+        vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::ERROR | Severity::WARNING | chatter)
+            .message_type(Type::GENERAL | Type::VALIDATION | Type::PERFORMANCE)
+            .pfn_user_callback(Some(hear))
+            .user_data(std::ptr::from_ref(self).cast_mut().cast())
+    }
+}
+
+unsafe extern "system" fn hear(
+    severity: Severity,
+    kind: Type,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    findings: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: Vulkan passes valid data with C strings in it, and the pointer that `messenger`
+    // gave it, whose target outlives the messenger.
+    let (id, text, findings) = unsafe {
+        let data = &*data;
+        (data.message_id_name_as_c_str(), data.message_as_c_str(), &*findings.cast::<Findings>())
+    };
+    let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
+    if id.contains("DEBUG-PRINTF") {
+        print(&text);
+    } else if kind == Type::GENERAL || severity == Severity::INFO {
+        // The loader's remarks on the machine's other drivers, mostly.
+        log::debug!(target: "vkarena::vulkan", "{text}");
+    } else {
+        log::error!(target: "vkarena::validation", "{text}");
+        findings.0.get_or_init(|| format!("the validation layer reports {id}: {text}"));
+    }
+    vk::FALSE
+}
+
+/// A line from `debugPrintfEXT`, without the layer's preamble.
+fn print(text: &str) {
+    let after_id = text.split_once("MessageID = ").and_then(|(_, rest)| rest.split_once("| "));
+    let text = after_id.map_or(text, |(_, rest)| rest);
+    let text = text.split_once("DebugPrintf:\n").map_or(text, |(_, rest)| rest).trim_end();
+    if log::max_level() == log::LevelFilter::Off {
+        // The user asked to see it, and has no logger. A panic here would abort.
+        _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{text}\n"));
+    } else {
+        log::info!(target: "vkarena::printf", "{text}");
+    }
+}

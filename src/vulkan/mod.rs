@@ -1,0 +1,34 @@
+//! The instance, the device, and one owner for each raw object.
+//!
+//! Each owner's `Drop` destroys its object and holds what that object depends on, so an early
+//! `?` leaks nothing. The layers above keep an owner alive until the device is done with it.
+
+mod abilities;
+mod barriers;
+mod buffer;
+mod capabilities;
+mod choose;
+mod commands;
+mod descriptors;
+mod device;
+mod image;
+mod instance;
+mod memory;
+mod messages;
+mod pipeline;
+mod pipeline_cache;
+pub mod process;
+mod queue;
+
+pub use abilities::{Abilities, FeatureSet};
+pub use buffer::{Buffer, BufferView};
+pub use choose::{devices, open};
+pub use commands::{CommandPool, ImageCopy, Recorder};
+pub use descriptors::{Descriptor, DescriptorPools};
+pub use device::{Device, Owned};
+pub use image::{Image, Samplers};
+pub use instance::Instance;
+pub use memory::{Mapped, Memory, Side};
+pub use pipeline::{Pipeline, PipelineDesc};
+pub use pipeline_cache::PipelineCache;
+pub use queue::{Queue, Timeline};

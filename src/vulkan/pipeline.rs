@@ -1,0 +1,126 @@
+//! A compute pipeline with its layouts.
+
+use std::sync::Arc;
+
+use ash::vk;
+use vk::DescriptorType as Type;
+
+use super::{Device, Owned, PipelineCache};
+use crate::error::Result;
+use crate::shader::{BindingKind, Shader};
+
+pub struct PipelineDesc<'a> {
+    pub shader: &'a Shader,
+    /// The bits of each of the shader's constants, or none.
+    pub constants: &'a [u64],
+    pub group_size: [u32; 3],
+    pub full_subgroups: bool,
+}
+
+/// Where one descriptor goes.
+pub(super) struct Slot {
+    pub binding: u32,
+    pub element: u32,
+    pub kind: Type,
+}
+
+pub struct Pipeline {
+    pub(super) owned: Owned<vk::Pipeline>,
+    pub(super) layout: Owned<vk::PipelineLayout>,
+    pub(super) set_layout: Owned<vk::DescriptorSetLayout>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) pushes: bool,
+    pub name: Arc<str>,
+    pub group_size: [u32; 3],
+}
+
+impl Pipeline {
+    /// # Safety
+    /// The shader is valid and declares its bindings truly. With these constants it needs no
+    /// more than the device has.
+    pub unsafe fn new(
+        device: &Arc<Device>,
+        desc: &PipelineDesc<'_>,
+        cache: Option<&PipelineCache>,
+    ) -> Result<Self> {
+        let (shader, stage) = (desc.shader, vk::ShaderStageFlags::COMPUTE);
+        let (mut bindings, mut slots) = (Vec::new(), Vec::new());
+        for (binding, declared) in (0..).zip(shader.bindings.iter()) {
+            let kind = match declared.kind {
+                BindingKind::Storage { .. } => Type::STORAGE_BUFFER,
+                BindingKind::Uniform { .. } => Type::UNIFORM_BUFFER,
+                BindingKind::Sampled { .. } => Type::COMBINED_IMAGE_SAMPLER,
+                BindingKind::Image { .. } => Type::STORAGE_IMAGE,
+                BindingKind::Texels { .. } => Type::UNIFORM_TEXEL_BUFFER,
+            };
+            let raw = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(stage);
+            bindings.push(raw.descriptor_type(kind).descriptor_count(declared.count));
+            slots.extend((0..declared.count).map(|element| Slot { binding, element, kind }));
+        }
+        let pushes = (1..=device.abilities.push_descriptors as usize).contains(&slots.len());
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        if pushes {
+            info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        }
+        // SAFETY: the caller's promise.
+        let set_layout = device.create("a kernel's layout", |raw| unsafe {
+            raw.create_descriptor_set_layout(&info, None)
+        })?;
+
+        let sets = [set_layout.raw()];
+        let push =
+            [vk::PushConstantRange { stage_flags: stage, offset: 0, size: shader.push_bytes }];
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&sets)
+            .push_constant_ranges(&push[..usize::from(shader.push_bytes > 0)]);
+        // SAFETY: the caller's promise.
+        let layout = device.create("a kernel's layout", |raw| unsafe {
+            raw.create_pipeline_layout(&info, None)
+        })?;
+
+        let info = vk::ShaderModuleCreateInfo::default().code(&shader.spirv);
+        // SAFETY: the caller's promise.
+        let module =
+            device.create("a shader", |raw| unsafe { raw.create_shader_module(&info, None) })?;
+
+        let (entries, data) = specialization(desc);
+        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let mut info = vk::PipelineShaderStageCreateInfo::default()
+            .stage(stage)
+            .module(module.raw())
+            .name(c"main");
+        if !entries.is_empty() {
+            info = info.specialization_info(&constants);
+        }
+        if desc.full_subgroups {
+            info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
+        let info = [vk::ComputePipelineCreateInfo::default().stage(info).layout(layout.raw())];
+        let cache = cache.map_or(vk::PipelineCache::null(), PipelineCache::raw);
+        let mut owned = device.create("a kernel's pipeline", |raw| {
+            // SAFETY: the caller's promise. A cache may be used by many threads at once.
+            let made = unsafe { raw.create_compute_pipelines(cache, &info, None) };
+            made.map(|pipelines| pipelines[0]).map_err(|(_, code)| code)
+        })?;
+        owned.name(format_args!("{}", shader.name));
+        let (name, group_size) = (Arc::from(&*shader.name), desc.group_size);
+        Ok(Self { owned, layout, set_layout, slots, pushes, name, group_size })
+    }
+
+    /// How many of a dispatch's operands are descriptors.
+    pub fn descriptors(&self) -> usize {
+        self.slots.len()
+    }
+}
+
+fn specialization(desc: &PipelineDesc<'_>) -> (Vec<vk::SpecializationMapEntry>, Vec<u8>) {
+    let (mut entries, mut data) = (Vec::new(), Vec::new());
+    for (constant, bits) in desc.shader.constants.iter().zip(desc.constants) {
+        let size = constant.bytes as usize;
+        let low_bytes = if cfg!(target_endian = "big") { 8 - size } else { 0 };
+        let offset = (data.len() + low_bytes) as u32;
+        entries.push(vk::SpecializationMapEntry { constant_id: constant.id, offset, size });
+        data.extend(bits.to_ne_bytes());
+    }
+    (entries, data)
+}

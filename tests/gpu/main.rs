@@ -1,0 +1,12 @@
+//! Tests that run on a device. They share one program, since linking is the slow part.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod shaders {
+    vkarena::include_kernels!("tests");
+}
+
+mod buffers;
+mod frames;
+mod graphs;

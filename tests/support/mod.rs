@@ -1,0 +1,87 @@
+//! Contexts for tests: validation is on, and any message fails the test that caused it.
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use std::ops::Deref;
+
+pub use vkarena::testing::Quirks;
+use vkarena::{Context, ContextBuilder, Error};
+
+/// A context that is checked when the test drops it.
+pub struct Gpu(Option<Context>);
+
+pub fn gpu() -> Gpu {
+    gpu_with(|builder, _| builder)
+}
+
+pub fn gpu_with(adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder) -> Gpu {
+    Gpu(Some(builder(adjust).build().expect("tests need a Vulkan device and the validation layer")))
+}
+
+pub fn builder(
+    adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder,
+) -> ContextBuilder {
+    let mut quirks = Quirks::default();
+    let builder = adjust(Context::builder().validation(true), &mut quirks);
+    vkarena::testing::with_quirks(builder, quirks)
+}
+
+/// Makes the device as poor as Vulkan 1.2 allows, with memory that the host cannot reach.
+pub fn all_fallbacks(quirks: &mut Quirks) {
+    quirks.no_push_descriptors = true;
+    quirks.no_sync2 = true;
+    quirks.no_robustness2 = true;
+    quirks.no_budget = true;
+    quirks.force_staging = true;
+    quirks.limits = Some(|limits| limits.binding_alignment = 256);
+}
+
+/// Runs a test on the device as it is, and again with every fallback.
+pub fn on_every_path(test: impl Fn(&Context)) {
+    on_every_path_with(|builder| builder, test);
+}
+
+pub fn on_every_path_with(
+    adjust: impl Fn(ContextBuilder) -> ContextBuilder,
+    test: impl Fn(&Context),
+) {
+    test(&gpu_with(|builder, _| adjust(builder)));
+    test(&gpu_with(|builder, quirks| {
+        all_fallbacks(quirks);
+        adjust(builder)
+    }));
+}
+
+impl Deref for Gpu {
+    type Target = Context;
+    fn deref(&self) -> &Context {
+        self.0.as_ref().unwrap()
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        let context = self.0.take().unwrap();
+        if !std::thread::panicking() {
+            context.wait().unwrap();
+            match context.shutdown() {
+                Ok(()) | Err(Error::StillInUse { .. }) => {}
+                Err(error) => panic!("{error}"),
+            }
+        }
+    }
+}
+
+/// Checks that a call fails with that variant, and that its message holds each of the words.
+#[macro_export]
+macro_rules! assert_fails {
+    ($result:expr, $variant:ident $(, $words:expr)* $(,)?) => {
+        match $result {
+            Err(error @ vkarena::Error::$variant { .. }) => {
+                let _message = error.to_string();
+                $(assert!(_message.contains(&*$words), "{:?} is not in: {_message}", $words);)*
+            }
+            Err(other) => panic!("expected {}, not {other:?}", stringify!($variant)),
+            Ok(_) => panic!("expected {}, but the call succeeded", stringify!($variant)),
+        }
+    };
+}
