@@ -1,0 +1,72 @@
+//! CuPy and PyTorch. `cuda_peers.py` runs beside this program and takes one sample when asked,
+//! so that its samples interleave with the others.
+
+use crate::job::Sampler;
+use crate::row::Row;
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::{cell::RefCell, env, rc::Rc};
+
+pub const NAMES: [&str; 2] = ["CuPy", "PyTorch"];
+
+#[derive(Clone)]
+pub struct Python(Rc<RefCell<Process>>);
+
+struct Process {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Python {
+    pub fn start() -> Result<Self> {
+        let mut child = Command::new(env::var_os("PYTHON").unwrap_or("python3".into()))
+            .args(["-c", include_str!("../cuda_peers.py")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start python3")?;
+        let answers = BufReader::new(child.stdout.take().context("no pipe")?);
+        Ok(Self(Rc::new(RefCell::new(Process { child, answers }))))
+    }
+
+    /// Gives the library's version, if it is installed and runs on `device`.
+    pub fn open(&self, peer: &str, device: &str) -> Result<String> {
+        let version = self.ask(json!({ "do": "open", "peer": peer, "device": device }))?;
+        Ok(version.as_str().context("no version")?.to_owned())
+    }
+
+    pub fn sampler(&self, peer: &'static str, row: &Row) -> Result<Option<Sampler>> {
+        let Row { id, len, repeat, .. } = row;
+        let set_up =
+            json!({ "do": "set up", "peer": peer, "row": id, "len": len, "repeat": repeat });
+        let Value::String(note) = self.ask(set_up)? else { return Ok(None) };
+        let python = self.clone();
+        let sample = move |check| {
+            let sample = python.ask(json!({ "do": "sample", "peer": peer, "check": check }))?;
+            sample.as_f64().context("no figure")
+        };
+        Ok(Some(Sampler { note, ..Sampler::new(sample) }))
+    }
+
+    fn ask(&self, request: Value) -> Result<Value> {
+        let Process { child, answers } = &mut *self.0.borrow_mut();
+        let pipe = child.stdin.as_mut().context("no pipe")?;
+        pipe.write_all(format!("{request}\n").as_bytes()).context("python3 has stopped")?;
+        let mut line = String::new();
+        answers.read_line(&mut line)?;
+        let mut answer: Value = serde_json::from_str(&line).context("python3 has stopped")?;
+        if let Some(error) = answer["error"].as_str() {
+            bail!("{error}");
+        }
+        Ok(answer["value"].take())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // This closes its input first, which ends it.
+        let _ = self.child.wait();
+    }
+}

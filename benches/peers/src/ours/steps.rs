@@ -1,0 +1,75 @@
+//! The resolvent step: in frames, through new memory, replayed, and with a wait after each.
+
+use super::kernels::{Step, StepInto};
+use crate::job::{Job, Sampler};
+use crate::problem::{LAMBDA, PIXELS, RESOLVENT, check_count, check_steps};
+use crate::row::{Row, Steps, Unit};
+use anyhow::{Context as _, Result};
+use vkarena::{Buffer, Context, Frame, Graph, Slice};
+
+struct State {
+    p: Buffer<[f32; 2]>,
+    f: Buffer<f32>,
+    normal: Buffer<[f32; 2]>,
+    graph: Option<Graph>,
+}
+
+pub fn sampler(gpu: &Context, row: &Row, steps: Steps) -> Result<Sampler> {
+    // A peak is for the life of a context.
+    let gpu = &if row.unit == Unit::Reserved { Context::new()? } else { gpu.clone() };
+    let mut state = State {
+        p: gpu.upload(&RESOLVENT.p)?,
+        f: gpu.upload(&RESOLVENT.f)?,
+        normal: gpu.upload(&RESOLVENT.normal)?,
+        graph: None,
+    };
+    if let Steps::Replay(len) = steps {
+        state.graph = Some(gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame)))?);
+    }
+    let repeat = row.repeat;
+    Ok(Job::new(gpu, row, state, move |gpu, state, repeat| state.issue(gpu, steps, repeat))
+        .reset(|_, state| Ok(state.p.write(&RESOLVENT.p)?))
+        .check(move |gpu, state| {
+            if !matches!(steps, Steps::Temporary | Steps::Buffer) {
+                return check_steps(&state.p.to_vec()?, repeat);
+            }
+            // The timed steps' results are gone, but they left their count for one more step.
+            let frame = gpu.frame();
+            let mut result = frame.alloc(PIXELS)?;
+            state.step_into(&frame, &mut result)?;
+            check_steps(&result.to_vec()?, repeat + 1)
+        }))
+}
+
+impl State {
+    fn issue(&mut self, gpu: &Context, steps: Steps, repeat: usize) -> Result<()> {
+        if let Steps::Replay(len) = steps {
+            return Ok(self.graph.as_ref().context("no graph")?.replay(repeat / len)?);
+        }
+        for done in 1..=repeat {
+            let frame = gpu.frame();
+            match steps {
+                Steps::Temporary => self.step_into(&frame, &mut *frame.alloc(PIXELS)?)?,
+                Steps::Buffer => self.step_into(&frame, &mut *gpu.alloc(PIXELS)?)?,
+                _ => self.step(&frame)?,
+            }
+            match steps {
+                Steps::Wait => gpu.wait()?,
+                Steps::Item => check_count(self.p.view(..1)?.item()?, done)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, frame: &Frame<'_>) -> vkarena::Result<()> {
+        let Self { p, f, normal, .. } = self;
+        frame.run(PIXELS, Step { p, f, normal, lambda: LAMBDA, n: PIXELS as u32 })
+    }
+
+    fn step_into(&mut self, frame: &Frame<'_>, result: &mut Slice<[f32; 2]>) -> Result<()> {
+        let Self { p, f, normal, .. } = self;
+        let kernel = StepInto { p, f, normal, result, lambda: LAMBDA, n: PIXELS as u32 };
+        Ok(frame.run(PIXELS, kernel)?)
+    }
+}
