@@ -47,6 +47,8 @@ unsafe extern "system" fn hear(
     let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
     if id.contains("DEBUG-PRINTF") {
         print(&text);
+    } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
+        // Images stay in the general layout by design; older layers advise against it at each copy.
     } else if kind == Type::GENERAL || severity == Severity::INFO {
         // The loader's remarks on the machine's other drivers, mostly.
         log::debug!(target: "vkarena::vulkan", "{text}");
