@@ -1,5 +1,9 @@
 //! Compiles the shaders of `ops` and, in this repository, those of the tests and examples.
 
+#[cfg(feature = "ops")]
+#[path = "shaders/variants.rs"]
+mod variants;
+
 #[cfg(not(feature = "ops"))]
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
@@ -11,9 +15,7 @@ fn main() -> Result<(), vkarena_build::Error> {
     use vkarena_build::Builder;
 
     println!("cargo:rerun-if-changed=build.rs");
-    if Path::new("shaders").exists() {
-        Builder::new("shaders").compile()?;
-    }
+    variants::builder().compile()?;
     // The packaged crate has neither folder.
     if cfg!(feature = "testing") && Path::new("tests/shaders").exists() {
         Builder::new("tests/shaders").name("tests").compile()?;

@@ -33,6 +33,9 @@ mod context;
 mod frame;
 mod graph;
 
+#[cfg(feature = "ops")]
+pub mod ops;
+
 pub use area::{Area, Pitch};
 pub use buffer::{Buffer, Download, Slice, Texels, View, ViewMut};
 pub use bytemuck::{self, Pod};

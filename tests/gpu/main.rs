@@ -10,3 +10,4 @@ mod shaders {
 mod buffers;
 mod frames;
 mod graphs;
+mod ops;

@@ -17,6 +17,13 @@ macro_rules! shipped {
 #[rustfmt::skip]
 pub(super) const SHIPPED: &[(&str, &str)] = shipped![
     "vkarena.glsl",
+    "vkarena/inputs.glsl",
+    "vkarena/map.glsl",
+    "vkarena/philox.glsl",
+    "vkarena/reduce.glsl",
+    "vkarena/scan.glsl",
+    "vkarena/terms.glsl",
+    "vkarena/types.glsl",
 ];
 
 const MAX_INCLUDE_DEPTH: usize = 64;

@@ -1,0 +1,20 @@
+#version 450
+// The index of the first minimum or maximum.
+#include "number.glsl"
+
+// A rank, high word first, then an index: the least in dictionary order wins.
+#define VKA_X word
+#define VKA_ACC uvec4
+#define VKA_OUT uint
+#define VKA_IDENTITY uvec4(0xffffffffu)
+#define VKA_ARGS bool greatest;
+#include <vkarena/reduce.glsl>
+
+uvec4 map(word x) { return uvec4(vka_pack(rank(x, greatest)).yx, vka_element, 0u); }
+
+uvec4 combine(uvec4 a, uvec4 b) {
+    bool first = a.x != b.x ? a.x < b.x : BITS == 64 && a.y != b.y ? a.y < b.y : a.z < b.z;
+    return first ? a : b;
+}
+
+uint finish(uvec4 best) { return best.z; }

@@ -1,0 +1,11 @@
+#version 450
+// Running sums.
+#include "number.glsl"
+
+#define VKA_X word
+#define VKA_OUT word
+#define VKA_IDENTITY word(0)
+#include <vkarena/scan.glsl>
+
+word map(word x) { return x; }
+word combine(word a, word b) { return add(a, b); }

@@ -1,0 +1,115 @@
+#version 450
+// An invocation turns one Philox block into 16 bytes of output.
+//
+// Vulkan lets `log`, `sqrt`, `sin` and division differ between devices, and has no `log` or `sin`
+// for doubles. Normals are therefore built from sums and products, which round alike everywhere.
+#include <vkarena/philox.glsl>
+#include "number.glsl"
+layout(local_size_x = 256) in;
+
+// As `Shape` in src/ops/random.rs.
+layout(constant_id = 1) const uint shape = 0u;
+#define RAW 0u
+#define UNIFORM 1u
+
+layout(binding = 0) readonly buffer Position { uvec2 position[]; };
+layout(binding = 1) writeonly buffer Words { uint words[]; };
+layout(binding = 1) writeonly buffer Blocks { uvec4 blocks[]; };
+layout(push_constant) uniform Args { uvec2 key; uvec2 stream; uint first_block; uint len; };
+
+#if BITS == 32
+#define pair vec2
+#define FRACTION 23
+#define BIAS 127
+#define TERMS 5
+#define REFINEMENTS 3
+#define ROOT_GUESS 0x5f375a86u
+#define LN_2 0.6931471805599453
+#define HALF_PI 1.5707963267948966
+#else
+#define pair dvec2
+#define FRACTION 52
+#define BIAS 1023
+#define TERMS 10
+#define REFINEMENTS 4
+#define ROOT_GUESS 0x5fe6eb50c7b537a9ul
+#define LN_2 0.6931471805599453lf
+#define HALF_PI 1.5707963267948966lf
+#endif
+
+#define ODD(n) real(1.0lf / (2.0lf * n + 1.0lf))
+const real LOG_SERIES[10] = {ODD(0), ODD(1), ODD(2), ODD(3), ODD(4), ODD(5), ODD(6), ODD(7), ODD(8), ODD(9)};
+// From one term of the cosine's and the sine's series to the next.
+#define NEXT(n) pair(1.0lf / ((2.0lf * n - 1.0lf) * 2.0lf * n), 1.0lf / (2.0lf * n * (2.0lf * n + 1.0lf)))
+const pair TURN_SERIES[10] = {NEXT(1), NEXT(2), NEXT(3), NEXT(4), NEXT(5), NEXT(6), NEXT(7), NEXT(8), NEXT(9), NEXT(10)};
+
+real power_of_two(int e) { return as_real(word(BIAS + e) << FRACTION); }
+
+// In [0, 1), from as many high bits as the type holds exactly.
+real unit(word bits) { return real(bits >> (BITS - FRACTION - 1)) * power_of_two(-FRACTION - 1); }
+
+real inverse_root(real x) {
+    precise real y = as_real(ROOT_GUESS - (as_word(x) >> 1));
+    [[unroll]] for (int i = 0; i < REFINEMENTS; i++) y = y + y * (0.5 - 0.5 * x * y * y);
+    return y;
+}
+
+real logarithm(real x) {
+    // x = m 2^e with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)).
+    int e = int(as_word(x * real(1.4142135)) >> FRACTION) - BIAS;
+    precise real m = x * power_of_two(-e);
+    precise real root = inverse_root(m + 1.0);
+    precise real s = (m - 1.0) * root * root;
+    precise real series = 0.0;
+    [[unroll]] for (int n = TERMS - 1; n >= 0; n--) series = series * (s * s) + LOG_SERIES[n];
+    precise real result = real(e) * LN_2 + 2.0 * s * series;
+    return result;
+}
+
+// The cosine and the sine of `bits` / 2^BITS of a turn.
+pair direction(word bits) {
+    word centred = bits + (SIGN >> 2);
+    uint quarter = uint(centred >> (BITS - 2));
+    precise real angle = (unit(centred << 2) - 0.5) * HALF_PI;
+    precise pair series = pair(1.0);
+    [[unroll]] for (int n = TERMS - 1; n >= 0; n--) series = 1.0 - angle * angle * TURN_SERIES[n] * series;
+    series.y *= angle;
+    if (quarter % 2u == 1u) series = pair(-series.y, series.x);
+    return quarter >= 2u ? -series : series;
+}
+
+// Box and Muller's transform.
+pair normals(word for_radius, word for_angle) {
+    // In (0, 1], in two exact parts, so that one well-defined addition does the rounding.
+    word low_bits = for_radius << (FRACTION + 1) | SIGN >> (BITS - FRACTION - 1);
+    precise real u = unit(for_radius) + unit(low_bits) * power_of_two(-FRACTION - 1);
+    precise real square = -2.0 * logarithm(u);
+    precise pair result = square * inverse_root(square) * direction(for_angle);
+    return square > 0.0 ? result : pair(0.0);
+}
+
+uvec4 shaped(uvec4 bits) {
+    if (shape == RAW) return bits;
+#if BITS == 32
+    if (shape == UNIFORM) return as_word(vec4(unit(bits.x), unit(bits.y), unit(bits.z), unit(bits.w)));
+    return as_word(vec4(normals(bits.x, bits.y), normals(bits.z, bits.w)));
+#else
+    word a = packUint2x32(bits.xy), b = packUint2x32(bits.zw);
+    pair values = shape == UNIFORM ? pair(unit(a), unit(b)) : normals(a, b);
+    return uvec4(unpackDouble2x32(values.x), unpackDouble2x32(values.y));
+#endif
+}
+
+void main() {
+    uint block = gl_GlobalInvocationID.x, carry;
+    if (4u * block >= len) return;
+    uint low = uaddCarry(position[0].x, first_block + block, carry);
+    uvec4 result = shaped(vka_philox(uvec4(low, position[0].y + carry, stream), key));
+    if (4u * block + 4u <= len) {
+        blocks[block] = result;
+        return;
+    }
+    [[unroll]] for (uint w = 0u; w < 3u; w++) {
+        if (4u * block + w < len) words[4u * block + w] = result[w];
+    }
+}

@@ -1,0 +1,191 @@
+//! The macros that run a kernel made from `map.glsl`, `reduce.glsl` or `scan.glsl`. They fill in
+//! the `vka_` fields, which so stay out of the API.
+
+/// Runs a kernel that includes `<vkarena/map.glsl>`: `out[i] = map(x[i], ..)`.
+///
+/// It takes a frame, up to three inputs in brackets, the output, the kernel with the fields that
+/// its shader adds, and optionally its specialization constants.
+///
+/// ```glsl
+/// #version 450
+/// #define VKA_X float
+/// #define VKA_OUT float
+/// #define VKA_ARGS float least;
+/// #include <vkarena/map.glsl>
+/// float map(float x) { return max(x, least); }
+/// ```
+///
+/// ```ignore
+/// ops::map!(&frame, [&x], &mut out, kernels::AtLeast { least: 0.0 })?;
+/// ```
+///
+/// # Errors
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __map {
+    ($frame:expr, [$($input:expr),* $(,)?], $out:expr, $($kernel:tt)+) => {
+        $crate::__operation!(@name map, $frame, [$out], [$($input),*], $($kernel)+)
+    };
+}
+
+/// Runs a kernel that includes `<vkarena/reduce.glsl>`, and gives its result as a slice of one
+/// element that lives as long as the frame.
+///
+/// It takes a frame, one to three inputs in brackets, the kernel with the fields that its shader
+/// adds, and optionally its specialization constants. Empty input gives the identity.
+///
+/// ```glsl
+/// #version 450
+/// #define VKA_X float
+/// #define VKA_OUT vec2
+/// #define VKA_IDENTITY vec2(0.0)
+/// #include <vkarena/reduce.glsl>
+/// vec2 map(float x) { return vec2(x, x * x); }
+/// vec2 combine(vec2 a, vec2 b) { return a + b; }
+/// ```
+///
+/// ```ignore
+/// let [sum, squares] = ops::reduce!(&frame, [&x], kernels::Moments {})?.item()?;
+/// ```
+///
+/// # Errors
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __reduce {
+    ($frame:expr, [$($input:expr),+ $(,)?], $($kernel:tt)+) => {
+        $crate::__operation!(@name reduce, $frame, [], [$($input),+], $($kernel)+)
+    };
+}
+
+/// Runs a kernel that includes `<vkarena/scan.glsl>`: `out[i]` combines the terms up to and
+/// including `i`. The arguments are those of [`map!`](crate::ops::map).
+///
+/// ```glsl
+/// #version 450
+/// #define VKA_X int
+/// #define VKA_OUT int
+/// #define VKA_IDENTITY 0
+/// #include <vkarena/scan.glsl>
+/// int map(int x) { return abs(x); }
+/// int combine(int earlier, int later) { return max(earlier, later); }
+/// ```
+///
+/// ```ignore
+/// ops::inclusive_scan!(&frame, [&x], &mut peaks, kernels::Peak {})?;
+/// ```
+///
+/// # Errors
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __inclusive_scan {
+    ($frame:expr, [$($input:expr),+ $(,)?], $out:expr, $($kernel:tt)+) => {
+        $crate::__operation!(@name scan, $frame, [$out, INCLUSIVE], [$($input),+], $($kernel)+)
+    };
+}
+
+/// As [`inclusive_scan!`](crate::ops::inclusive_scan!), but `out[i]` combines the terms before `i`,
+/// and `out[0]` is the identity.
+///
+/// # Errors
+/// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __exclusive_scan {
+    ($frame:expr, [$($input:expr),+ $(,)?], $out:expr, $($kernel:tt)+) => {
+        $crate::__operation!(@name scan, $frame, [$out, EXCLUSIVE], [$($input),+], $($kernel)+)
+    };
+}
+
+/// The body of the four macros above.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __operation {
+    // Pairs each input with its field.
+    (@name $how:ident, $frame:expr, $out:tt, [$($x:expr $(, $y:expr $(, $z:expr)?)?)?], $($kernel:tt)+) => {
+        $crate::__operation!(
+            @bind $how, $frame, $out, [$(vka_x = $x, $(vka_y = $y, $(vka_z = $z,)?)?)?], $($kernel)+
+        )
+    };
+
+    // Evaluates each argument once, and before any of their names is bound.
+    (@bind $how:ident, $frame:expr, [$($out:expr $(, $mode:ident)?)?], [$($input:ident = $slice:expr,)*],
+     $($kernel:ident)::+ { $($field:ident $(: $value:expr)?),* $(,)? } $(, $constants:expr)? $(,)?
+    ) => {
+        match (
+            ::core::convert::identity::<&$crate::Frame<'_>>($frame),
+            ($(::core::convert::identity::<&mut $crate::Slice<_>>($out),)?),
+            ($(::core::convert::identity::<&$crate::Slice<_>>($slice),)*),
+            ($($crate::__operation!(@first $($value,)? $field),)*),
+            ($($constants,)?),
+        ) {
+            (frame, out, ($($input,)*), ($($field,)*), _constants) => $crate::__operation!(
+                @$how frame, out, [$($($mode)?)?], [$($input)*],
+                ([$($kernel)::+] [$($field)*] [$(_constants $constants)?])
+            ),
+        }
+    };
+    (@first $first:expr $(, $other:expr)?) => { $first };
+
+    (@map $frame:ident, $out:ident, [], [$($input:ident)*], $kernel:tt) => {
+        $crate::__operation!(@extent "map!", $out.0 $(, $input)*).and_then(|extent| {
+            $crate::ops::drive::map($frame, extent, |piece| {
+                $crate::__operation!(@run $frame, piece, $kernel, {
+                    vka_out: &mut *piece.of_mut($out.0)?,
+                    $($input: &*piece.of($input)?,)*
+                })
+            })
+        })
+    };
+
+    (@reduce $frame:ident, $out:ident, [], [$($input:ident)+], $kernel:tt) => {{
+        let () = $out;
+        $crate::__operation!(@extent "reduce!" $(, $input)+).and_then(|extent| {
+            $crate::ops::drive::reduce($frame, extent, |pass| {
+                let piece = pass.piece;
+                $crate::__operation!(@run $frame, piece, $kernel, {
+                    vka_earlier: pass.earlier,
+                    vka_totals: pass.totals,
+                    vka_out: pass.out,
+                    $($input: &*pass.inputs.of($input)?,)+
+                })
+            })
+        })
+    }};
+
+    (@scan $frame:ident, $out:ident, [$mode:ident], [$($input:ident)+], $kernel:tt) => {
+        $crate::__operation!(@extent "scan", $($input,)+ $out.0).and_then(|extent| {
+            let bytes = $crate::ops::drive::element_bytes($out.0);
+            $crate::ops::drive::scan($frame, extent, bytes, $crate::ops::drive::$mode, |piece, board| {
+                $crate::__operation!(@run $frame, piece, $kernel, {
+                    vka_board: board,
+                    vka_out: &mut *piece.of_mut($out.0)?,
+                    $($input: &*piece.of($input)?,)+
+                })
+            })
+        })
+    };
+
+    (@extent $name:literal, $first:expr $(, $other:expr)*) => {
+        $crate::Result::<_>::Ok($crate::ops::drive::Extent::of($first))
+            $(.and_then(|extent| extent.and($name, $other)))*
+    };
+
+    (@run $frame:ident, $piece:ident,
+     ([$($kernel:ident)::+] [$($field:ident)*] [$($constants:ident $given:expr)?]), { $($bound:tt)* }
+    ) => {
+        $frame.run(
+            $piece.grid(),
+            $($kernel)::+ {
+                vka_len: $piece.len,
+                vka_first: $piece.first,
+                vka_mode: $piece.mode,
+                $($bound)*
+                $($field,)*
+            }
+            $(.specialize(::core::clone::Clone::clone(&$constants.0)))?,
+        )
+    };
+}

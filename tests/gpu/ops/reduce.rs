@@ -1,0 +1,137 @@
+use vkarena::{Context, Result, ops};
+
+use super::sample::{Sample, edgy, many};
+use super::{BINDING, assert_same, cramped, each_number, lengths, native};
+use crate::assert_fails;
+
+fn sums<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
+    for (i, &len) in lengths.iter().enumerate() {
+        let (x, y, skip) = (many(len + i % 3, 1, T::exact), many(len, 2, T::exact), i % 3);
+        let frame = gpu.frame();
+        let (xs, ys, x) = (frame.upload(&x)?.into_view(skip..)?, frame.upload(&y)?, &x[skip..]);
+        let sum = x.iter().copied().fold(T::zeroed(), T::plus);
+        assert_eq!(ops::sum(&frame, &xs)?.item()?, sum, "{len}");
+        let dot = x.iter().zip(y).map(|(&x, y)| x.times(y)).fold(T::zeroed(), T::plus);
+        assert_eq!(ops::dot(&frame, &xs, &ys)?.item()?, dot, "{len}");
+    }
+    Ok(())
+}
+
+#[test]
+fn sum_and_dot_match_the_cpu_at_any_length_and_offset() -> Result<()> {
+    each_number!(sums(native(), &lengths(&[4096, 16384, 3 * 16384])))
+}
+
+#[test]
+fn sum_and_dot_go_in_pieces() -> Result<()> {
+    sums::<i32>(cramped(), &lengths(&[BINDING / 4, BINDING]))?;
+    sums::<f64>(cramped(), &[BINDING + 77])
+}
+
+fn extremes<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
+    for &len in lengths.iter().filter(|&&len| len > 0) {
+        // Edge values repeat, so the first of several must win.
+        for draw in [T::any, edgy] {
+            let (x, frame) = (many(len, 3, draw), gpu.frame());
+            let xs = frame.upload(&x)?;
+            let low = (0..len).min_by(|&a, &b| x[a].order(&x[b])).unwrap();
+            let high = (0..len).min_by(|&a, &b| x[b].order(&x[a])).unwrap();
+            let found = [ops::min(&frame, &xs)?.item()?, ops::max(&frame, &xs)?.item()?];
+            assert_same(&found, &[x[low], x[high]], len);
+            let found = [ops::argmin(&frame, &xs)?.item()?, ops::argmax(&frame, &xs)?.item()?];
+            assert_eq!(found, [low as u32, high as u32], "{len}");
+        }
+    }
+    let frame = gpu.frame();
+    let empty = frame.alloc::<T>(0)?;
+    assert_eq!(Some(&ops::min(&frame, &empty)?.item()?), T::EDGES.last());
+    assert_eq!(Some(&ops::max(&frame, &empty)?.item()?), T::EDGES.first());
+    assert_fails!(ops::argmin(&frame, &empty), InvalidArgument, "`argmin`", "empty");
+    Ok(())
+}
+
+#[test]
+fn extremes_and_their_first_indices_match_the_cpu() -> Result<()> {
+    each_number!(extremes(native(), &lengths(&[16384])))?;
+    extremes::<i32>(cramped(), &[BINDING - 3])
+}
+
+#[test]
+fn a_nan_wins_every_reduction() -> Result<()> {
+    fn check<T: Sample + ops::Float>(nan: T) -> Result<()> {
+        let (mut x, frame) = (many(40_000, 4, T::any), native().frame());
+        (x[20_001], x[39_000]) = (nan, nan);
+        let x = frame.upload(&x)?;
+        for run in [ops::sum, ops::min, ops::max, ops::norm] {
+            assert!(run(&frame, &x)?.item()?.real().is_nan());
+        }
+        assert_eq!(ops::argmin(&frame, &x)?.item()?, 20_001);
+        assert_eq!(ops::argmax(&frame, &x)?.item()?, 20_001);
+        Ok(())
+    }
+    check(f32::NAN)?;
+    check(-f32::NAN)?;
+    check(f64::NAN)
+}
+
+#[test]
+fn a_float_sum_is_as_accurate_as_pairwise_summation() -> Result<()> {
+    // Added one by one, these come out 4% wrong.
+    let (len, frame) = (5_000_011, native().frame());
+    let mut x = frame.alloc(len)?;
+    frame.fill(&mut x, 0.1f32)?;
+    let error = f64::from(ops::sum(&frame, &x)?.item()?) / (f64::from(0.1f32) * len as f64) - 1.0;
+    assert!(error.abs() < 2.0 * f64::from(f32::EPSILON), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_float_sum_has_the_same_bits_whatever_the_run_offset_or_device() -> Result<()> {
+    let x = many(300_007, 5, |rng| (rng.u32(..) >> 8) as f32 / 1024.0 - 8192.0);
+    for (gpu, skip) in [(native(), 0), (native(), 0), (native(), 3), (cramped(), 0)] {
+        let frame = gpu.frame();
+        let xs = frame.upload(&[&x[..skip], &x].concat())?.into_view(skip..)?;
+        assert_eq!(ops::sum(&frame, &xs)?.item()?.to_bits(), tree_sum(&x).to_bits());
+    }
+    Ok(())
+}
+
+/// The order that `reduce.glsl` adds in.
+fn tree_sum(x: &[f32]) -> f32 {
+    fn pairwise(x: &[f32]) -> f32 {
+        let (a, b) = x.split_at(x.len() / 2);
+        if a.is_empty() { b[0] } else { pairwise(a) + pairwise(b) }
+    }
+    let tile = |tile: &[f32], place: fn(usize, usize) -> usize| {
+        let step = |step: &[f32], t| {
+            pairwise(&std::array::from_fn::<_, 16, _>(|j| *step.get(place(t, j)).unwrap_or(&0.0)))
+        };
+        let totals: Vec<f32> =
+            (0..256).map(|t| tile.chunks(4096).map(|x| step(x, t)).sum()).collect();
+        pairwise(&totals)
+    };
+    let in_quads = |t, j| j / 4 * 1024 + 4 * t + j % 4;
+    let totals: Vec<f32> = x.chunks(16384).map(|x| tile(x, in_quads)).collect();
+    tile(&totals, |t, j| 256 * j + t)
+}
+
+#[test]
+fn a_norm_neither_overflows_nor_underflows_on_the_way() -> Result<()> {
+    fn check<T: Sample + ops::Float>(exponents: &[i32], tolerance: f64) -> Result<()> {
+        let frame = native().frame();
+        let x = many(20_011, 6, |rng| f64::from(rng.i16(..)) / 1024.0);
+        let norm = x.iter().map(|x| x * x).sum::<f64>().sqrt();
+        for scale in exponents.iter().map(|&e| 2f64.powi(e)) {
+            let scaled = frame.upload(&x.iter().map(|x| T::of(x * scale)).collect::<Vec<_>>())?;
+            let found = ops::norm(&frame, &scaled)?.item()?.real();
+            assert!((found / scale / norm - 1.0).abs() < tolerance, "{found} at {scale}");
+        }
+        assert_eq!(ops::norm(&frame, &*frame.alloc::<T>(0)?)?.item()?.real(), 0.0);
+        let infinite = frame.upload(&[T::of(1.0), T::of(f64::NEG_INFINITY)])?;
+        assert_eq!(ops::norm(&frame, &infinite)?.item()?.real(), f64::INFINITY);
+        Ok(())
+    }
+    // Some scales put the elements on both sides of where the method changes its own.
+    check::<f32>(&[-115, -70, -45, -44, -43, 0, 35, 36, 37, 70, 110], 1e-6)?;
+    check::<f64>(&[-1000, -485, -484, -483, 0, 476, 477, 1000], 1e-14)
+}
