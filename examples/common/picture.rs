@@ -1,0 +1,112 @@
+//! PNG and JPEG files, as floats in [0, 1].
+
+use anyhow::{Result, anyhow, bail, ensure};
+use image::codecs::png::PngEncoder;
+use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
+use std::{fs, io::Cursor, path::Path};
+
+/// A damaged header can claim any size, and the decoder would try to allocate it.
+const MOST_PIXELS: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    /// Grey or RGB, with or without alpha, of 8 or 16 bits.
+    pub color: ColorType,
+    /// Row by row, with a pixel's channels side by side.
+    pub samples: Vec<f32>,
+    /// The ICC profile, without which a phone's photograph would change colour.
+    pub profile: Option<Vec<u8>>,
+}
+
+impl Picture {
+    /// An 8-bit RGB picture.
+    pub fn from_fn(
+        [width, height]: [usize; 2],
+        mut pixel: impl FnMut(usize, usize) -> [f32; 3],
+    ) -> Self {
+        let samples = (0..width * height).flat_map(|i| pixel(i % width, i / width)).collect();
+        Self { width, height, color: ColorType::Rgb8, samples, profile: None }
+    }
+
+    pub fn channels(&self) -> usize {
+        self.color.channel_count().into()
+    }
+
+    /// Goes by the file's contents, not its name, and turns the picture upright.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::decode(path).map_err(|error| {
+            let cause = error.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+            anyhow!("cannot read {path:?}: {cause}")
+        })
+    }
+
+    fn decode(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path)?;
+        let mut reader = ImageReader::new(Cursor::new(&bytes)).with_guessed_format()?;
+        match reader.format() {
+            Some(ImageFormat::Png) => {}
+            Some(ImageFormat::Jpeg) => ensure!(jpeg_is_whole(&bytes), "the JPEG is cut short"),
+            _ => bail!("it is neither a PNG nor a JPEG"),
+        }
+        reader.no_limits();
+        let mut decoder = reader.into_decoder()?;
+        let (width, height) = decoder.dimensions();
+        let pixels = u64::from(width) * u64::from(height);
+        ensure!(pixels <= MOST_PIXELS, "{width}×{height} is more than {MOST_PIXELS} pixels");
+        let (orientation, profile) = (decoder.orientation()?, decoder.icc_profile()?);
+        let mut image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+
+        let (color, bytes) = (image.color(), image.as_bytes());
+        let samples = if is_deep(color) {
+            let words = bytes.as_chunks().0.iter().map(|&it| u16::from_ne_bytes(it));
+            words.map(|it| f32::from(it) / 65535.0).collect()
+        } else {
+            bytes.iter().map(|&it| f32::from(it) / 255.0).collect()
+        };
+        // CMYK is decoded to RGB, and then its profile no longer applies.
+        let space = if color.has_color() { b"RGB " } else { b"GRAY" };
+        let profile = profile.filter(|it| it.get(16..20) == Some(space));
+        let (width, height) = (image.width() as usize, image.height() as usize);
+        Ok(Self { width, height, color, samples, profile })
+    }
+
+    /// Writes a PNG.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        // A cast from a float saturates, which clamps to [0, 1].
+        let bytes: Vec<u8> = if is_deep(self.color) {
+            let words = self.samples.iter().map(|it| (it * 65535.0).round() as u16);
+            words.flat_map(u16::to_ne_bytes).collect()
+        } else {
+            self.samples.iter().map(|it| (it * 255.0).round() as u8).collect()
+        };
+        let mut file = Vec::new();
+        let mut encoder = PngEncoder::new(&mut file);
+        if let Some(profile) = &self.profile {
+            encoder.set_icc_profile(profile.clone())?;
+        }
+        encoder.write_image(&bytes, self.width as u32, self.height as u32, self.color.into())?;
+        fs::write(path, file).map_err(|error| anyhow!("cannot write {path:?}: {error}"))
+    }
+}
+
+fn is_deep(color: ColorType) -> bool {
+    color.bytes_per_pixel() > color.channel_count()
+}
+
+/// The decoder pads a broken download with grey and says nothing, so look for the end marker.
+fn jpeg_is_whole(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    // Step over the headers, since a thumbnail among them has an end marker too.
+    let mut rest = &bytes[2..];
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+    {
+        let length = if marker == 0xff { 1 } else { 2 + u16::from_be_bytes([high, low]) as usize };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    rest.windows(2).any(|pair| pair == END_OF_IMAGE)
+}

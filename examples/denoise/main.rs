@@ -1,0 +1,169 @@
+//! Removes the noise from a photograph: 10,000 iterations on the GPU, in flat memory.
+//!
+//! `solver.rs` is the mathematics. This file drives it, and shows what it cost.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod scene;
+mod solver;
+mod kernels {
+    vkarena::include_kernels!("examples");
+}
+
+use anyhow::{Result, ensure};
+use common::{cli, picture::Picture};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use solver::Solver;
+use std::time::{Duration, Instant};
+use vkarena::{Context, Graph};
+
+const USAGE: &str = "\
+usage: denoise [IN [OUT]] [--weight W] [--iterations N] [--no-graph] [--strip-rows N]
+
+Smooths the PNG or JPEG file IN by total variation, and writes the PNG file OUT, which is by
+default NAME-denoised.png in the current folder. With no IN, it makes a noisy picture of its own.
+
+  --weight      more is smoother; by default 0.1
+  --iterations  for each channel; by default 10000
+  --no-graph    issue each iteration as a frame, instead of replaying a recording
+  --strip-rows  bind at most this many rows at once; by default, as many as the device can";
+
+const WEIGHT: f32 = 0.1;
+
+struct Settings {
+    weight: f32,
+    iterations: usize,
+    graph: bool,
+    strip_rows: Option<usize>,
+}
+
+fn main() -> std::process::ExitCode {
+    cli::main(USAGE, |mut arguments| {
+        let mut count = |name| cli::option(&mut arguments, name, "a count from 1", |&n| n > 0);
+        let (iterations, strip_rows) = (count("--iterations")?, count("--strip-rows")?);
+        let is_weight = |weight: &f32| weight.is_finite() && *weight >= 0.0;
+        let weight = cli::option(&mut arguments, "--weight", "a number from 0", is_weight)?;
+        let settings = Settings {
+            weight: weight.unwrap_or(WEIGHT),
+            iterations: iterations.unwrap_or(10_000),
+            graph: !arguments.contains("--no-graph"),
+            strip_rows,
+        };
+        let Some((input, output)) = cli::files(arguments, "denoised")? else {
+            return demonstrate(&settings);
+        };
+        denoise(Picture::read(&input)?, &settings)?.write(&output)?;
+        println!("wrote        {}", output.display());
+        Ok(())
+    })
+}
+
+/// With the clean picture at hand, the result can be checked.
+fn demonstrate(settings: &Settings) -> Result<()> {
+    let clean = scene::clean();
+    let noisy = scene::noisy(&clean);
+    noisy.write("sunset.png".as_ref())?;
+    let result = denoise(noisy.clone(), settings)?;
+    result.write("sunset-denoised.png".as_ref())?;
+    let (before, after) = (scene::psnr(&noisy, &clean), scene::psnr(&result, &clean));
+    println!("wrote        sunset.png ({before:.1} dB) and sunset-denoised.png ({after:.1} dB)");
+    // Other settings may well do worse, through no fault of the device.
+    if settings.weight == WEIGHT && settings.iterations >= 100 {
+        ensure!(after > before + 10.0, "the picture should have gained 10 dB");
+    }
+    Ok(())
+}
+
+fn denoise(mut picture: Picture, settings: &Settings) -> Result<Picture> {
+    let gpu = Context::new()?;
+    let cost = solve(&gpu, &mut picture, settings)?;
+    gpu.trim()?;
+
+    let (memory, micros) = (gpu.memory(), cost.time.as_secs_f64() * 1e6);
+    let how = if settings.graph { "replayed" } else { "a frame each" };
+    println!("device       {}", gpu.device().name);
+    println!("picture      {}×{}, {:?}", picture.width, picture.height, picture.color);
+    println!("steps        {} in {:.2?}, {how}", cost.steps, cost.time);
+    println!("a step       {:.2} µs", micros / cost.steps as f64);
+    println!("a dispatch   {:.2} µs", micros / cost.dispatches as f64);
+    let (used, reserved) = (HumanBytes(memory.peak_used), HumanBytes(memory.peak_reserved));
+    println!("peak memory  {used} used, {reserved} reserved");
+    println!("allocations  {} from the driver after warm-up", cost.driver_allocations);
+    println!("at the end   {} bytes reserved", memory.reserved);
+    ensure!(memory.reserved == 0, "memory is still reserved");
+    gpu.shutdown()?;
+    Ok(picture)
+}
+
+/// What the iterations took, over all channels.
+#[derive(Default)]
+struct Cost {
+    steps: usize,
+    dispatches: u64,
+    time: Duration,
+    driver_allocations: u64,
+}
+
+/// Denoises each colour channel in turn, and leaves alpha as it is.
+fn solve(gpu: &Context, picture: &mut Picture, settings: &Settings) -> Result<Cost> {
+    let (size, stride) = ([picture.width, picture.height], picture.channels());
+    let colors = stride - usize::from(picture.color.has_alpha());
+    let mut solver = Solver::new(gpu, size, settings.weight, settings.strip_rows)?;
+    let graph = settings.graph.then(|| gpu.record(|frame| solver.step(frame))).transpose()?;
+
+    // The warm-up builds the pipelines, and lets the arena find its size.
+    iterate(gpu, &mut solver, graph.as_ref(), 3, 1, &ProgressBar::hidden())?;
+
+    let mut cost = Cost { steps: settings.iterations.saturating_mul(colors), ..Cost::default() };
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")?;
+    let bar = ProgressBar::new(cost.steps as u64).with_style(style);
+    // Enough work that a fast device does not notice the progress bar between two bursts.
+    let burst = ((1 << 26) / (size[0] * size[1])).clamp(1, 500);
+    for channel in 0..colors {
+        let mut plane: Vec<_> =
+            picture.samples[channel..].iter().step_by(stride).copied().collect();
+        solver.load(&gpu.frame(), &plane)?;
+        gpu.wait()?;
+
+        let (memory, activity, start) = (gpu.memory(), gpu.activity(), Instant::now());
+        iterate(gpu, &mut solver, graph.as_ref(), settings.iterations, burst, &bar)?;
+        cost.time += start.elapsed();
+        cost.dispatches += gpu.activity().dispatches - activity.dispatches;
+        cost.driver_allocations += gpu.memory().driver_allocations - memory.driver_allocations;
+
+        solver.read(&mut plane)?;
+        let samples = picture.samples[channel..].iter_mut().step_by(stride);
+        samples.zip(plane).for_each(|(sample, value)| *sample = value);
+    }
+    bar.finish_and_clear();
+    Ok(cost)
+}
+
+/// Issues the iterations in bursts, and returns when they are done.
+fn iterate(
+    gpu: &Context,
+    solver: &mut Solver,
+    graph: Option<&Graph>,
+    iterations: usize,
+    burst: usize,
+    bar: &ProgressBar,
+) -> vkarena::Result<()> {
+    let mut running = None;
+    for done in (0..iterations).step_by(burst) {
+        let count = burst.min(iterations - done);
+        match graph {
+            Some(graph) => graph.replay(count)?,
+            None => (0..count).try_for_each(|_| solver.step(&gpu.frame()))?,
+        }
+        // Wait for the burst before this one, so that the device always has one to work on.
+        let previous = running.replace(solver.marker()?);
+        gpu.flush()?;
+        if let Some(marker) = previous {
+            marker.wait()?;
+            bar.inc(burst as u64);
+        }
+    }
+    gpu.wait()?;
+    bar.inc(((iterations - 1) % burst + 1) as u64);
+    Ok(())
+}

@@ -1,0 +1,4 @@
+#version 450
+#define SAMPLER sampler1D
+#define AXES x
+#include "probe.glsl"

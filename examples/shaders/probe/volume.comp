@@ -1,0 +1,4 @@
+#version 450
+#define SAMPLER sampler3D
+#define AXES xyz
+#include "probe.glsl"

@@ -1,0 +1,33 @@
+//! Runs each example's program as a user would, with small settings and under validation.
+
+mod denoise;
+mod program;
+
+use program::{Folder, assert_has};
+
+#[test]
+fn feedback_agrees_with_the_cpu_in_flat_memory_all_three_ways() {
+    let printed = Folder::new().succeeds("feedback", &["200"]);
+    assert_eq!(printed.matches("the CPU agrees").count(), 3, "{printed}");
+}
+
+#[test]
+fn reuse_multiplies_refills_maps_and_reads_twice() {
+    let printed = Folder::new().succeeds("reuse", &[]);
+    assert_has(&printed, "[85.0, 1360.0, 147.0, 285.0]");
+    assert_eq!(printed.matches("[15.0, 4.0, 147.0, 100.0]").count(), 3, "{printed}");
+}
+
+#[test]
+fn shutdown_names_a_forgotten_buffer_and_reopens() {
+    let printed = Folder::new().succeeds("shutdown", &["3", "0"]);
+    assert_has(&printed, "shutdown.rs:");
+    assert_has(&printed, "cycle 3: computed");
+}
+
+#[test]
+fn textures_leave_nothing_behind() {
+    let printed = Folder::new().succeeds("textures", &["3"]);
+    assert_eq!(printed.matches(" 0 after the drop").count(), 3, "{printed}");
+    assert_has(&printed, "after trim: 0 bytes reserved");
+}
