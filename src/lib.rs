@@ -33,6 +33,8 @@ mod context;
 mod frame;
 mod graph;
 
+#[cfg(feature = "interop")]
+pub mod interop;
 #[cfg(feature = "ops")]
 pub mod ops;
 

@@ -38,6 +38,12 @@ impl<T: Pod> Buffer<T> {
         Self { region, handle, element: PhantomData }
     }
 
+    #[cfg(feature = "interop")]
+    pub(crate) fn wrapped(mut self) -> Self {
+        self.region.anchor.owner = crate::engine::Owner::Wrapper;
+        self
+    }
+
     /// The same memory as another type.
     ///
     /// # Errors

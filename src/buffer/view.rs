@@ -12,13 +12,13 @@ use crate::error::Result;
 /// Part of a [`Slice`], to read.
 pub struct View<'a, T> {
     region: Region,
-    borrow: PhantomData<(&'a (), fn() -> T)>,
+    borrow: PhantomData<&'a fn() -> T>,
 }
 
 /// Part of a [`Slice`], or a frame's temporary, to read and write.
 pub struct ViewMut<'a, T> {
     region: Region,
-    borrow: PhantomData<(&'a mut (), fn() -> T)>,
+    borrow: PhantomData<&'a fn() -> T>,
 }
 
 impl<T> Clone for View<'_, T> {

@@ -8,7 +8,7 @@ use ash::vk;
 use super::{Command, List, Operand, Role};
 use crate::error::Result;
 use crate::memory::Blocks;
-use crate::plan::hazards::Barrier;
+use crate::plan::hazards::{Barrier, Domains};
 use crate::vulkan::{
     BufferView, CommandPool, Descriptor, Device, Pipeline, Recorder, Samplers, process,
 };
@@ -74,7 +74,9 @@ impl Encoder {
                 unsafe {
                     match command {
                         Command::Dispatch { pipeline, groups } => {
-                            let (descriptors, counts) = operands.split_at(pipeline.descriptors());
+                            let (descriptors, others) = operands.split_at(pipeline.descriptors());
+                            let counts =
+                                others.first().filter(|it| it.domains == Domains::INDIRECT);
                             if !bound.pipeline.is_some_and(|bound| Arc::ptr_eq(bound, pipeline)) {
                                 recorder.bind_pipeline(pipeline);
                                 keep(kept, pipeline);
@@ -94,7 +96,7 @@ impl Encoder {
                             recorder.dispatch(
                                 &pipeline.name,
                                 *groups,
-                                counts.first().map(|counts| bytes_of(blocks, counts)),
+                                counts.map(|counts| bytes_of(blocks, counts)),
                             );
                         }
                         #[cfg(feature = "interop")]

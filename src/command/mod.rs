@@ -116,7 +116,8 @@ pub struct Recorded {
 /// What a command does. A transfer's source is its first operand.
 #[derive(Clone)]
 pub enum Command {
-    /// Its operands are its descriptors. One more, if there is one, holds the group counts.
+    /// Its operands are its descriptors, then the group counts if it is indirect, then what it
+    /// reaches by address.
     Dispatch {
         pipeline: Arc<Pipeline>,
         groups: [u32; 3],

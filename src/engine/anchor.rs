@@ -12,6 +12,9 @@ use crate::memory::BlockId;
 pub enum Owner {
     /// A `Buffer` or a `Texture`.
     Handle,
+    /// A `Buffer` over one that other code made, with no more usage than kernels and copies need.
+    #[cfg_attr(not(feature = "interop"), allow(dead_code))]
+    Wrapper,
     /// A frame that feeds the stream.
     Frame,
     /// The recording with this number. The memory does not exist yet.

@@ -42,7 +42,7 @@ impl<'a> Sink<'a> {
             _ if !std::ptr::eq(anchor.engine(), self.engine) => {
                 "belongs to another Context: copy it over through the host"
             }
-            (Owner::Handle, _) | (Owner::Frame, None) => return Ok(anchor.place()),
+            (Owner::Handle | Owner::Wrapper, _) | (Owner::Frame, None) => return Ok(anchor.place()),
             (Owner::Recording(id), Some(recording)) if id == recording.id => {
                 return Ok(anchor.place());
             }

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::desc::TextureDesc;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{BlockId, Hold, Pool};
 use crate::plan::ALIGNMENT;
 use crate::plan::bump::{Bump, FrameId};
@@ -11,6 +11,8 @@ use crate::vulkan::Side;
 
 /// Growing arenas past this many go back to the pool when their frames end.
 pub(super) const MOST_IDLE: usize = 64;
+/// The images that ended nested frames may leave behind, so that ever new sizes do not pile up.
+const MOST_SPARE_IMAGES: usize = 8;
 const SMALLEST_CHUNK: u64 = 64 << 10;
 /// The most that a chunk adds to what is asked of it.
 const LARGEST_GUESS: u64 = 32 << 20;
@@ -60,6 +62,12 @@ impl Store {
         for (index, &(block, capacity)) in store.chunks.iter().enumerate() {
             state.pool.set_hold(block, chunk_hold(site, HolderKind::Frame, index, capacity));
         }
+        for loan in &store.spare {
+            state.pool.set_hold(
+                loan.block,
+                Some(Hold::new(site, HolderKind::Texture, loan.desc.bytes())),
+            );
+        }
         Ok(store)
     }
 
@@ -101,7 +109,7 @@ impl Store {
             Ok((engine.allocate_buffer(Side::Device, capacity, hold, site)?.keep(), capacity))
         };
         let (block, capacity) = match allocate(generous.min(engine.device.limits().buffer_bytes)) {
-            Err(crate::Error::OutOfMemory { .. }) if generous > bytes => allocate(bytes),
+            Err(Error::OutOfMemory { .. }) if generous > bytes => allocate(bytes),
             other => other,
         }?;
         self.add_chunk(block, capacity);
@@ -123,15 +131,24 @@ impl Store {
                 self.spare.remove(index).block
             }
             None => {
-                self.drop_spare_images(engine, |loan| loan.used);
-                engine.allocate_image(&desc, hold)?.keep()
+                if self.spare.iter().filter(|loan| loan.used).count() >= MOST_SPARE_IMAGES {
+                    self.drop_spare_images(engine, |loan| loan.used);
+                }
+                match engine.allocate_image(&desc, hold) {
+                    Err(Error::OutOfMemory { .. }) if !self.spare.is_empty() => {
+                        self.drop_spare_images(engine, |_| true);
+                        engine.allocate_image(&desc, hold)
+                    }
+                    other => other,
+                }?
+                .keep()
             }
         };
         self.lent.push((frame, Loan { block, desc, used: true }));
         Ok(block)
     }
 
-    /// In one frame, ever new sizes must not pile up. The pool keeps these, within its limit.
+    /// The pool keeps these, within its idle limit.
     fn drop_spare_images(&mut self, engine: &Engine, which: impl Fn(&Loan) -> bool) {
         self.spare.extract_if(.., |loan| which(loan)).for_each(|loan| engine.release(loan.block));
     }

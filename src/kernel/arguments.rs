@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use crate::buffer::{Region, Slice, Texels};
+use crate::command::Operand;
 use crate::texture::{Image, Levels};
 
 #[derive(Clone, Copy)]
@@ -22,12 +23,19 @@ pub struct Arguments<'a> {
     pub(super) descriptors: SmallVec<[Argument<'a>; 32]>,
     pub(super) push: SmallVec<[u8; 256]>,
     pub(crate) constants: SmallVec<[u64; 16]>,
+    /// What the kernel reaches through device addresses.
+    pub(crate) unbound: Vec<Operand>,
 }
 
 impl<'a> Arguments<'a> {
     #[inline]
     pub(crate) fn new() -> Self {
-        Self { descriptors: SmallVec::new(), push: SmallVec::new(), constants: SmallVec::new() }
+        Self {
+            descriptors: SmallVec::new(),
+            push: SmallVec::new(),
+            constants: SmallVec::new(),
+            unbound: Vec::new(),
+        }
     }
 
     #[inline]

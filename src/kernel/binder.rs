@@ -11,7 +11,7 @@ use super::grid::Groups;
 use super::{Arguments, Grid, images};
 use crate::buffer::{Region, Slice};
 use crate::command::{self, Command, Op, Operand, Place, Role};
-use crate::engine::{Scratch, Sink};
+use crate::engine::{Owner, Scratch, Sink};
 use crate::error::{Error, Result, refuse};
 use crate::plan::ALIGNMENT;
 use crate::plan::hazards::Domains;
@@ -80,6 +80,7 @@ pub fn dispatch(
         Groups::Known(groups) => (groups, None),
         Groups::Indirect(counts) => ([1; 3], Some(binder.indirect(counts)?)),
     };
+    binder.operands.extend_from_slice(&arguments.unbound);
     let _uniforms = binder.stage_uniforms(&arguments.descriptors)?;
 
     let copied =
@@ -126,9 +127,10 @@ impl<'a> Binder<'a> {
                     .region
                     .at(self.sink.admit(&texels.region.anchor, what)?)
                     .used_in(Domains::FETCH, false);
-                let aligned = view.start.is_multiple_of(device.abilities.texel_alignment);
+                let suits = view.start.is_multiple_of(device.abilities.texel_alignment)
+                    && texels.region.anchor.owner != Owner::Wrapper;
                 let operand =
-                    self.in_place_or_not(view, aligned, texels.format.texel_bytes() as u64)?;
+                    self.in_place_or_not(view, suits, texels.format.texel_bytes() as u64)?;
                 Operand { role: Role::Texels(texels.format), ..operand }
             }
             (BindingKind::Sampled { shape, number, plain }, Argument::Image(levels)) => {

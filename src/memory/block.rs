@@ -33,7 +33,7 @@ pub enum Body {
     Image(Box<Image>),
     /// Its drop is someone else's code, so it runs with no lock held.
     #[cfg(feature = "interop")]
-    Foreign(Box<dyn Send>),
+    Foreign(#[allow(dead_code, reason = "it is only dropped")] Box<dyn Send>),
 }
 
 #[derive(Default)]
@@ -57,6 +57,24 @@ pub struct Block {
 }
 
 impl Block {
+    /// A buffer that is never reused, and whose body frees it.
+    #[cfg(feature = "interop")]
+    pub fn foreign(buffer: vk::Buffer, mapped: Option<Mapped>, body: Body) -> Self {
+        Self { body, buffer, mapped, ..Self::default() }
+    }
+
+    /// Whether a graph or a recording keeps it, besides its owner.
+    #[cfg(feature = "interop")]
+    pub fn is_shared(&self) -> bool {
+        self.keepers > 1
+    }
+
+    /// Whether the host may look at it directly. Other code may have mapped its own memory.
+    #[inline]
+    pub fn is_seen_by_host(&self) -> bool {
+        self.mapped.is_some() || self.shelf.is_none()
+    }
+
     /// # Panics
     /// If it is no image. Image commands are made only from an `Image`, whose block is one.
     pub fn image(&self) -> &Image {

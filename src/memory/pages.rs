@@ -108,8 +108,7 @@ impl Pages {
             None => {
                 let bytes = if shares && fit == Fit::Roomy { page_bytes } else { needs.size };
                 let charge = Charge { memory_type, bytes, tenant };
-                self.check(charge)?;
-                self.stats.driver_allocations += 1;
+                self.admit(charge)?;
                 let memory = Memory::new(&self.device, memory_type, bytes)?;
                 self.add(Some(memory), charge, needs.size)
             }
@@ -123,8 +122,9 @@ impl Pages {
         Ok((lot, memory.raw(), mapped))
     }
 
-    /// Fails if the page would pass the context's limit or the driver's budget.
-    pub fn check(&self, charge: Charge) -> Result<()> {
+    /// Counts an allocation that is about to be made. Fails if it would pass the context's limit
+    /// or the driver's budget.
+    pub fn admit(&mut self, charge: Charge) -> Result<()> {
         let refuse = |why: String| Err(Error::exhausted(charge.bytes, why));
         let kept = if charge.tenant == Tenant::Staging {
             0
@@ -156,10 +156,11 @@ impl Pages {
         if self.pages.len() + usize::from(kept > 0) >= most {
             return refuse(format!("with all {most} allocations that the driver allows in use"));
         }
+        self.stats.driver_allocations += 1;
         Ok(())
     }
 
-    /// Charges a page that `check` passed, whose first lot is `bytes` long.
+    /// Charges the page that `admit` has just passed, whose first lot is `bytes` long.
     pub fn add(&mut self, memory: Option<Memory>, charge: Charge, bytes: u64) -> Lot {
         let page = self.stats.driver_allocations;
         if bytes < charge.bytes {

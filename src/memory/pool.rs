@@ -114,6 +114,21 @@ impl Pool {
         self.blocks.insert(Block { keepers: 1, ..block })
     }
 
+    /// Takes in a block that `make` allocates for itself, if the budget has room for that.
+    #[cfg(all(feature = "interop", unix))]
+    pub fn adopt_charged<T>(
+        &mut self,
+        memory_type: u32,
+        bytes: u64,
+        make: impl FnOnce() -> Result<(Block, T)>,
+    ) -> Result<(BlockId, T)> {
+        let charge = super::pages::Charge { memory_type, bytes, tenant: Tenant::Buffer };
+        self.pages.admit(charge)?;
+        let (block, also) = make()?;
+        let lot = Some(self.pages.add(None, charge, bytes));
+        Ok((self.adopt(Block { lot, ..block }), also))
+    }
+
     /// Changes a block's line in the ledger.
     #[inline]
     pub fn set_hold(&mut self, id: BlockId, hold: Option<Hold>) {

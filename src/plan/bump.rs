@@ -78,8 +78,9 @@ impl Bump {
 
     /// Frees what one frame took.
     pub fn release(&mut self, frame: FrameId) {
-        let mut kept = self.taken.partition_point(|taken| taken.newest < frame);
-        for index in kept..self.taken.len() {
+        let first = self.taken.partition_point(|taken| taken.newest < frame);
+        let mut kept = first;
+        for index in first..self.taken.len() {
             if self.taken[index].frame == frame {
                 self.give_back(self.taken[index].span);
             } else {

@@ -117,7 +117,7 @@ impl Stream {
             let block = &mut blocks[id];
             block.hazards.note(operand.range(), operand.domains, operand.writes, self.issued);
             block.last_use = self.issued;
-            if operand.writes && block.mapped.is_some() {
+            if operand.writes && block.is_seen_by_host() {
                 self.seen_by_host |= operand.domains;
             }
         }

@@ -144,11 +144,13 @@ pub struct Abilities {
     pub most_resources: u32,
     /// Nanoseconds a timestamp tick.
     pub tick: f32,
+    #[cfg_attr(not(feature = "interop"), allow(dead_code))]
     pub host_import_alignment: u64,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// Changes whenever a cached pipeline would be stale.
     pub cache_key: Vec<u8>,
     /// The device's UUID, then the driver's. Memory can be shared where both are equal.
+    #[cfg_attr(not(all(feature = "interop", unix)), allow(dead_code))]
     pub uuids: [[u8; 16]; 2],
     /// The SPIR-V capabilities that a kernel may declare, and the names of the others known.
     pub capabilities: Vec<capabilities::Row>,

@@ -44,8 +44,8 @@ impl Buffer {
         }
         // SAFETY: the size is within the device's limit, and each usage is supported.
         let buffer = device.create("a buffer", |raw| unsafe { raw.create_buffer(&info, None) })?;
-        // SAFETY: the buffer was just made.
         let needs = device.call("a buffer", |raw| {
+            // SAFETY: the buffer was just made.
             Ok(unsafe { raw.get_buffer_memory_requirements(buffer.raw()) })
         })?;
         Ok((buffer, needs))

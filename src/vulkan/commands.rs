@@ -78,8 +78,8 @@ impl CommandPool {
                 true => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
                 false => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
             });
-        // SAFETY: the buffer is new or was reset.
         device
+            // SAFETY: the buffer is new or was reset.
             .call("a command buffer", |raw| unsafe { raw.begin_command_buffer(buffer, &info) })?;
         Ok(Recorder { device, raw: buffer })
     }

@@ -65,8 +65,8 @@ impl Device {
             let mut tools = 0;
             if abilities.version >= vk::API_VERSION_1_3 {
                 let count = instance.raw.fp_v1_3().get_physical_device_tool_properties;
-                // SAFETY: the caller's promise; with a null list, the call only counts.
                 _ = process::gate(|| {
+                    // SAFETY: the caller's promise; with a null list, the call only counts.
                     Ok(unsafe { count(physical, &mut tools, std::ptr::null_mut()) })
                 });
             }

@@ -130,8 +130,8 @@ impl Image {
         let info = device.image_info(&layout);
         // SAFETY: `check_layout` has just held it against the device's limits.
         let owned = device.create("an image", |raw| unsafe { raw.create_image(&info, None) })?;
-        // SAFETY: the image was just made.
         let needs = device.call("an image", |raw| {
+            // SAFETY: the image was just made.
             Ok(unsafe { raw.get_image_memory_requirements(owned.raw()) })
         })?;
         if needs.size > most {

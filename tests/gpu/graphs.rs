@@ -12,15 +12,15 @@ use crate::support::{gpu, on_every_path};
 /// Uses each kind of buffer command, a misaligned view and a nested frame.
 fn step(frame: &Frame<'_>, x: &mut Slice<u32>) -> Result<()> {
     let mut sum = frame.zeros::<u32>(x.len())?;
-    frame.copy(&frame.upload(&[5, 6, 7])?, &mut *sum.view_mut(1..4)?)?;
+    frame.copy(&frame.upload(&[5, 6, 7])?, &mut sum.view_mut(1..4)?)?;
     {
         let inner = frame.nested();
         let mut reversed = inner.alloc(x.len())?;
         mix(&inner, x, &mut reversed, 2)?;
-        inner.copy(&*reversed.view(4..)?, &mut *sum.view_mut(4..)?)?;
+        inner.copy(&reversed.view(4..)?, &mut sum.view_mut(4..)?)?;
     }
-    frame.fill(&mut *sum.view_mut(5..7)?.cast_mut()?, [8u32, 9])?;
-    frame.run(50, Count { x: &mut *sum.view_mut(3..53)?, step: 1 })?;
+    frame.fill(&mut sum.view_mut(5..7)?.cast_mut()?, [8u32, 9])?;
+    frame.run(50, Count { x: &mut sum.view_mut(3..53)?, step: 1 })?;
     frame.copy(&sum, x)
 }
 
@@ -104,7 +104,7 @@ fn a_recorded_indirect_grid_reads_its_counts_at_each_replay() {
             (gpu.upload(&[1u32; 3]).unwrap(), gpu.zeros::<u32>(4).unwrap());
         let grow = |frame: &Frame<'_>| {
             frame.run(Grid::indirect(&counts), Groups { seen: &mut seen })?;
-            frame.run(1, Count { x: &mut *counts.view_mut(..1)?, step: 0 })
+            frame.run(1, Count { x: &mut counts.view_mut(..1)?, step: 0 })
         };
         gpu.record(grow).unwrap().replay(4).unwrap();
         assert_eq!(seen.to_vec().unwrap(), [27, 1, 1, 2 * (1 + 3 + 9 + 27)]);

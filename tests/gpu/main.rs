@@ -10,4 +10,6 @@ mod shaders {
 mod buffers;
 mod frames;
 mod graphs;
+mod interop;
 mod ops;
+mod textures;

@@ -1,0 +1,201 @@
+//! Device memory shared by file descriptor. The host never maps it in place, since the other
+//! side could change it under a Rust reference.
+
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
+use std::panic::Location;
+
+use ash::{khr, vk};
+use bytemuck::{Pod, Zeroable};
+use vk::ExternalMemoryFeatureFlags as Can;
+
+use super::external::External;
+use super::wrap::{adopt, whole_elements};
+use crate::engine::Held;
+use crate::error::{Error, Result, refuse};
+use crate::memory::{Block, Body, Hold};
+use crate::stats::HolderKind;
+use crate::vulkan::Side;
+use crate::{Buffer, Context};
+
+const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+const TAG: [u8; 8] = *b"vkarena1";
+
+/// What an importer must know besides the descriptor, from [`Context::export_buffer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExportInfo(Fields);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+struct Fields {
+    tag: [u8; 8],
+    bytes: u64,
+    allocation_bytes: u64,
+    memory_type: u32,
+    dedicated: u32,
+    uuids: [[u8; 16]; 2],
+}
+
+impl ExportInfo {
+    /// The length of the buffer, which starts at the allocation's first byte.
+    pub fn bytes(&self) -> u64 {
+        self.0.bytes
+    }
+
+    /// The size of the allocation, which CUDA asks for.
+    pub fn allocation_bytes(&self) -> u64 {
+        self.0.allocation_bytes
+    }
+
+    /// Whether CUDA must be told `cudaExternalMemoryDedicated`.
+    pub fn is_dedicated(&self) -> bool {
+        self.0.dedicated != 0
+    }
+
+    /// The UUID of the device, by which CUDA finds the same one.
+    pub fn device_uuid(&self) -> [u8; 16] {
+        self.0.uuids[0]
+    }
+
+    /// To send to another process on this machine.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.0).into()
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](Error::InvalidArgument) for anything else.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        match bytemuck::try_pod_read_unaligned::<Fields>(bytes) {
+            Ok(fields) if fields.tag == TAG => Ok(Self(fields)),
+            _ => refuse!("these {} bytes are not what `ExportInfo::to_bytes` gives", bytes.len()),
+        }
+    }
+}
+
+impl Context {
+    /// A zeroed buffer, and a file descriptor for its memory, which another context, process or
+    /// CUDA can import. The memory lives until the buffer, the descriptor and every import are
+    /// gone. The two sides take turns, with [`hand_over`](crate::Frame::hand_over) and
+    /// [`take_over`](crate::Frame::take_over). The buffer's drop waits for the device.
+    ///
+    /// # Errors
+    /// As [`alloc`](Self::alloc); [`InvalidArgument`](Error::InvalidArgument) for a length of
+    /// zero; [`Unsupported`](Error::Unsupported) without
+    /// [`Features::fd_memory`](crate::Features::fd_memory).
+    #[track_caller]
+    pub fn export_buffer<T: Pod>(&self, len: usize) -> Result<(Buffer<T>, OwnedFd, ExportInfo)> {
+        let (engine, device, site) = (&*self.engine, &self.engine.device, Location::caller());
+        let bytes = engine.bytes_of(size_of::<T>(), len)?;
+        let (mut state, (block, fd, fields)) =
+            engine.insist(engine.enter()?, (bytes, site), |state, _| {
+                let mut external = self.shareable(bytes, Can::EXPORTABLE)?;
+                let memory_type =
+                    device.memory_type(external.needs.memory_type_bits, Side::Device)?;
+                let (allocation_bytes, dedicated, uuids) =
+                    (external.needs.size, external.dedicated.into(), device.abilities.uuids);
+                let (block, fd) =
+                    state.pool.adopt_charged(memory_type, allocation_bytes, || {
+                        let mut link = vk::ExportMemoryAllocateInfo::default().handle_types(KIND);
+                        // SAFETY: the size and the type are those that the buffer asked for.
+                        unsafe { external.allocate(allocation_bytes, memory_type, &mut link) }?;
+                        external.bind()?;
+                        let fd = descriptor(&external)?;
+                        Ok((
+                            Block::foreign(
+                                external.buffer.raw(),
+                                None,
+                                Body::Foreign(Box::new(external)),
+                            ),
+                            fd,
+                        ))
+                    })?;
+                Ok((
+                    block,
+                    fd,
+                    Fields { tag: TAG, bytes, allocation_bytes, memory_type, dedicated, uuids },
+                ))
+            })?;
+        state.pool.set_hold(block, Some(Hold::new(site, HolderKind::Buffer, bytes)));
+        drop(state);
+        let buffer = self.zeroed(Buffer::new(Held { engine, block }, 0..bytes, true))?;
+        Ok((buffer, fd, ExportInfo(fields)))
+    }
+
+    /// A buffer over memory that [`export_buffer`](Self::export_buffer) made, in any process. The
+    /// descriptor stays the caller's. The buffer's drop waits for the device.
+    ///
+    /// # Safety
+    /// `fd` and `info` come from one call of `export_buffer`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](Error::InvalidArgument) if the memory is of another device or driver,
+    /// or is no whole number of `T`; [`Unsupported`](Error::Unsupported) without
+    /// [`Features::fd_memory`](crate::Features::fd_memory).
+    #[track_caller]
+    pub unsafe fn import_buffer<T: Pod>(
+        &self,
+        fd: impl std::os::fd::AsFd,
+        info: &ExportInfo,
+    ) -> Result<Buffer<T>> {
+        let (engine, Fields { bytes, allocation_bytes, memory_type, uuids, .. }) =
+            (&*self.engine, info.0);
+        engine.check()?;
+        whole_elements::<T>(engine, bytes)?;
+        let mut external = self.shareable(bytes, Can::IMPORTABLE)?;
+        let suits = external
+            .needs
+            .memory_type_bits
+            .checked_shr(memory_type)
+            .is_some_and(|types| types & 1 == 1);
+        if uuids != engine.device.abilities.uuids
+            || !suits
+            || external.needs.size > allocation_bytes
+        {
+            refuse!(
+                "the memory was exported from a device or driver other than {}: open the same on both sides",
+                self.device().name
+            );
+        }
+        let fd = fd.as_fd().try_clone_to_owned().map_err(Error::other)?;
+        let mut link = vk::ImportMemoryFdInfoKHR::default().handle_type(KIND).fd(fd.as_raw_fd());
+        // SAFETY: the caller's promise: the size and the type are those of the export.
+        unsafe { external.allocate(allocation_bytes, memory_type, &mut link) }?;
+        // An import that succeeds takes the descriptor over.
+        _ = fd.into_raw_fd();
+        external.bind()?;
+        let held = adopt(
+            (engine, engine.enter()?),
+            (external.buffer.raw(), None),
+            bytes,
+            Box::new(external),
+        );
+        Ok(Buffer::new(held, 0..bytes, true))
+    }
+
+    fn shareable(&self, bytes: u64, needed: Can) -> Result<External> {
+        if bytes == 0 {
+            refuse!("an empty buffer has no memory to share");
+        }
+        External::new(
+            &self.engine.device,
+            bytes.next_multiple_of(4),
+            KIND,
+            needed,
+            self.device().features.fd_memory,
+        )
+    }
+}
+
+fn descriptor(external: &External) -> Result<OwnedFd> {
+    let device = external.buffer.device();
+    let memory = external.memory.as_ref().map(|memory| memory.raw()).unwrap_or_default();
+    let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(KIND);
+    // SAFETY: the extension is on and the memory was made for export. The descriptor is new, so
+    // it has no other owner.
+    device.call("a file descriptor", |raw| unsafe {
+        khr::external_memory_fd::Device::new(&device.instance.raw, raw)
+            .get_memory_fd(&info)
+            .map(|fd| OwnedFd::from_raw_fd(fd))
+    })
+}

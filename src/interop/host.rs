@@ -1,0 +1,232 @@
+//! Host memory that the device uses where it lies.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+
+use ash::{ext, vk};
+use bytemuck::Pod;
+
+use super::Refused;
+use super::external::External;
+use super::wrap::{adopt, whole_elements};
+use crate::buffer::zeroed_vec;
+use crate::engine::lock;
+use crate::error::{Error, Result, refuse};
+use crate::vulkan::{Mapped, Side};
+use crate::{Buffer, Context, Slice};
+
+/// No system that Vulkan runs on has larger pages by default.
+const PAGE: usize = 64 << 10;
+
+/// Zeroed host memory in whole, aligned pages, as [`Context::import_host`] needs it.
+pub struct HostPages<T> {
+    /// With a page to spare, so that an aligned run lies in it.
+    bytes: Vec<u8>,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> HostPages<T> {
+    /// At least `len` elements: as many as fill whole pages of 64 KiB.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](Error::OutOfMemory) or [`TooLarge`](Error::TooLarge) if the host has no
+    /// room, and [`InvalidArgument`](Error::InvalidArgument) if `T` has size zero.
+    #[track_caller]
+    pub fn zeroed(len: usize) -> Result<Self> {
+        if size_of::<T>() == 0 || align_of::<T>() > PAGE {
+            refuse!("pages cannot hold `{}`", std::any::type_name::<T>());
+        }
+        let step = PAGE >> size_of::<T>().trailing_zeros().min(PAGE.ilog2());
+        let bytes = len
+            .max(1)
+            .checked_next_multiple_of(step)
+            .and_then(|len| len.checked_mul(size_of::<T>())?.checked_add(PAGE));
+        let bytes = bytes
+            .ok_or_else(|| Error::too_large(format!("the size of {len} elements overflows")))?;
+        Ok(Self { bytes: zeroed_vec(bytes, Location::caller())?, element: PhantomData })
+    }
+
+    fn run(&self) -> std::ops::Range<usize> {
+        let start = self.bytes.as_ptr().align_offset(PAGE);
+        start..start + self.bytes.len() - PAGE
+    }
+}
+
+impl<T: Pod> Deref for HostPages<T> {
+    type Target = [T];
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.bytes[self.run()])
+    }
+}
+
+impl<T: Pod> DerefMut for HostPages<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        let run = self.run();
+        bytemuck::cast_slice_mut(&mut self.bytes[run])
+    }
+}
+
+impl<T: Pod> fmt::Debug for HostPages<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HostPages").field("len", &self.len()).finish()
+    }
+}
+
+/// The memory's owner lies still here while its elements are on loan to the device.
+type Parked<M> = Arc<Mutex<Option<M>>>;
+
+/// Host memory as a [`Slice`], from [`Context::import_host`]. Its drop waits for the device, and
+/// then drops the memory.
+pub struct Imported<T, M> {
+    buffer: Buffer<T>,
+    memory: Parked<M>,
+}
+
+impl Context {
+    /// Lets the device use host memory where it lies, with no copy. `memory` is anything that
+    /// owns whole, aligned pages: [`HostPages`], or an anonymous memory map.
+    ///
+    /// # Errors
+    /// - [`InvalidArgument`](Error::InvalidArgument) if its start or its length is no multiple of
+    ///   the device's page.
+    /// - [`Unsupported`](Error::Unsupported) without
+    ///   [`Features::host_import`](crate::Features::host_import).
+    ///
+    /// The memory comes back with the error.
+    #[track_caller]
+    pub fn import_host<T: Pod, M>(&self, memory: M) -> Result<Imported<T, M>, Refused<M>>
+    where
+        M: DerefMut<Target = [T]> + Send + 'static,
+    {
+        let memory = Arc::new(Mutex::new(Some(memory)));
+        let elements =
+            lock(&memory).as_deref_mut().map_or(NonNull::from(&mut [][..]), NonNull::from);
+        let (first, bytes) = (Mapped(elements.cast()), (elements.len() * size_of::<T>()) as u64);
+        // SAFETY: the pointer stands for the `&mut` just taken. Nothing touches the owner again
+        // until the block is gone, and the block keeps a share of it.
+        let imported = whole_elements::<T>(&self.engine, bytes)
+            .and_then(|()| unsafe { self.import_pages(first, bytes) });
+        match imported.and_then(|external| Ok((external, self.engine.enter()?))) {
+            Ok((external, state)) => {
+                let buffer = (external.buffer.raw(), Some(first));
+                let held = adopt(
+                    (&self.engine, state),
+                    buffer,
+                    bytes,
+                    Box::new((external, memory.clone())),
+                );
+                Ok(Imported { buffer: Buffer::new(held, 0..bytes, true), memory })
+            }
+            Err(error) => Err(Refused { error, value: unpark(&memory) }),
+        }
+    }
+
+    /// # Safety
+    /// The bytes are valid, and outlive the result.
+    unsafe fn import_pages(&self, first: Mapped, bytes: u64) -> Result<External> {
+        let (device, kind) =
+            (&self.engine.device, vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
+        let (offered, page) =
+            (self.device().features.host_import, device.abilities.host_import_alignment);
+        let pointer = first.0.as_ptr().cast();
+        if offered && (bytes == 0 || !(pointer as u64 | bytes).is_multiple_of(page)) {
+            refuse!(
+                "host memory must be one or more whole pages of {page} bytes to be imported, and \
+                 this is {bytes} bytes at {pointer:p}: use `HostPages`"
+            );
+        }
+        let mut external = External::new(
+            device,
+            bytes,
+            kind,
+            vk::ExternalMemoryFeatureFlags::IMPORTABLE,
+            offered,
+        )?;
+        let ask = ext::external_memory_host::Device::new(&device.instance.raw, &device.raw)
+            .fp()
+            .get_memory_host_pointer_properties_ext;
+        let mut answer = vk::MemoryHostPointerPropertiesEXT::default();
+        device.call("host memory", |raw| {
+            // SAFETY: the extension is on, and the pointer is aligned host memory.
+            unsafe { ask(raw.handle(), kind, pointer, &mut answer) }.result()
+        })?;
+        let memory_type = device
+            .memory_type(answer.memory_type_bits & external.needs.memory_type_bits, Side::Host)?;
+        if external.needs.size > bytes || external.dedicated {
+            return Err(Error::unsupported(format!(
+                "{} cannot put a buffer on exactly these pages",
+                self.device().name
+            )));
+        }
+        let mut link =
+            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(pointer);
+        // SAFETY: the caller's promise, and the driver named that type for these pages.
+        unsafe { external.allocate(bytes, memory_type, &mut link) }?;
+        external.bind().map(|()| external)
+    }
+}
+
+fn unpark<M>(memory: &Parked<M>) -> M {
+    lock(memory).take().expect("memory is taken back once")
+}
+
+impl<T: Pod, M> Imported<T, M> {
+    /// Waits for the device to be done with the memory, and gives it back.
+    ///
+    /// # Errors
+    /// [`StillInUse`](Error::StillInUse) while a graph uses it. It comes back with the error.
+    #[allow(clippy::result_large_err, reason = "it hands itself back")]
+    pub fn into_inner(self) -> Result<M, Refused<Self>> {
+        match self.settle() {
+            Ok(()) => {
+                drop(self.buffer);
+                Ok(unpark(&self.memory))
+            }
+            Err(error) => Err(Refused { error, value: self }),
+        }
+    }
+
+    fn settle(&self) -> Result<()> {
+        let (engine, block) = (&self.buffer.handle.engine, self.buffer.handle.block);
+        crate::vulkan::process::check()?;
+        let (shared, due) = engine.report(|state| {
+            (state.pool.blocks[block].is_shared(), state.pool.blocks[block].last_use)
+        });
+        if shared {
+            let holders = engine
+                .report(|state| state.pool.holders(|hold| hold.kind == crate::HolderKind::Graph));
+            let table = crate::stats::Table(&holders);
+            let message = format!(
+                "imported memory cannot be given back while a graph uses it: drop the graph first{table}"
+            );
+            return Err(Error::StillInUse { holders, message });
+        }
+        // A lost device is drained by the buffer's drop, and the memory is still the user's.
+        engine
+            .wait_for(due)
+            .or_else(|error| if engine.device.is_lost() { Ok(()) } else { Err(error) })
+    }
+}
+
+impl<T, M> Deref for Imported<T, M> {
+    type Target = Slice<T>;
+    fn deref(&self) -> &Slice<T> {
+        &self.buffer
+    }
+}
+
+impl<T, M> DerefMut for Imported<T, M> {
+    fn deref_mut(&mut self) -> &mut Slice<T> {
+        &mut self.buffer
+    }
+}
+
+impl<T, M> fmt::Debug for Imported<T, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Imported").field(&self.buffer).finish()
+    }
+}

@@ -1,0 +1,11 @@
+#version 450
+layout(local_size_x = 64) in;
+uniform sampler2D source;
+readonly buffer At { vec4 at[]; };
+buffer Seen { vec4 seen[]; };
+
+/// Samples at each point, whose w is the level.
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    if (i < at.length()) seen[i] = vec4(textureLod(source, at[i].xy, at[i].w));
+}
