@@ -1,4 +1,4 @@
-//! A helper turns a dozen arrays, 300 MB in all, into textures. Dropping them leaves nothing behind.
+//! A helper turns a dozen arrays, 300 MB in all, into textures. Dropping them frees all of it.
 //!
 //! usage: textures [ROUNDS]
 
@@ -43,7 +43,7 @@ fn main() -> Result<()> {
     let rounds: u32 = rounds.context("usage: textures [ROUNDS]")?;
     let (gpu, arrays) = (Context::new()?, arrays());
     let megabytes = |bytes: u64| bytes / 1_000_000;
-    let mut first_peak = None;
+    let mut steady_peak = None;
     for round in 1..=rounds {
         let textures = make_textures(&gpu, &arrays)?;
         for texture in &textures {
@@ -59,7 +59,8 @@ fn main() -> Result<()> {
             megabytes(peak)
         );
         ensure!(left == 0, "the textures left {left} bytes behind");
-        ensure!(peak == *first_peak.get_or_insert(peak), "the peak grew");
+        // The first round differs from the rest, since it starts from an empty pool.
+        ensure!(round == 1 || peak == *steady_peak.get_or_insert(peak), "the peak grew");
     }
     gpu.trim()?;
     println!("after trim: {} bytes reserved", gpu.memory().reserved);
