@@ -2,6 +2,7 @@
 
 mod denoise;
 mod program;
+mod warp;
 
 use program::{Folder, assert_has};
 
@@ -27,7 +28,15 @@ fn shutdown_names_a_forgotten_buffer_and_reopens() {
 
 #[test]
 fn textures_leave_nothing_behind() {
-    let printed = Folder::new().succeeds("textures", &["3"]);
-    assert_eq!(printed.matches(" 0 after the drop").count(), 3, "{printed}");
+    let printed = Folder::new().succeeds("textures", &["4"]);
+    assert_eq!(printed.matches(" 0 after the drop").count(), 4, "{printed}");
     assert_has(&printed, "after trim: 0 bytes reserved");
+}
+
+#[test]
+fn conjugate_gradient_reaches_the_known_solution() {
+    // The smaller is solved within the first burst, and must survive the steps after that.
+    for side in ["2", "50"] {
+        assert_has(&Folder::new().succeeds("conjugate_gradient", &[side]), "the largest error is");
+    }
 }
