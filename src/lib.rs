@@ -15,6 +15,8 @@ mod settings;
 mod shader;
 mod stats;
 
+mod capture;
+
 mod vulkan;
 
 mod memory;
@@ -24,6 +26,8 @@ mod command;
 mod stream;
 
 mod engine;
+
+pub mod profile;
 
 mod buffer;
 mod kernel;
@@ -69,6 +73,7 @@ pub mod __private {
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing {
+    pub use crate::profile::report::relabel;
     pub use crate::settings::Quirks;
 
     /// Makes the builder's device behave as `quirks` says.

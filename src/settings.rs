@@ -24,6 +24,8 @@ pub(crate) struct Settings {
     pub spin: bool,
     pub copy_threads: usize,
     pub pipeline_cache: Option<PathBuf>,
+    /// The file that a profile of the context's whole life goes to.
+    pub profile: Option<PathBuf>,
     pub quirks: Quirks,
 }
 
@@ -41,6 +43,10 @@ impl Settings {
             spin: true,
             copy_threads: 8,
             pipeline_cache: None,
+            profile: variable("VKARENA_PROFILE")
+                .filter(|value| value != "0")
+                .and_then(|_| std::env::var_os("VKARENA_PROFILE"))
+                .map(PathBuf::from),
             quirks: Quirks::default(),
         }
     }
@@ -69,6 +75,8 @@ pub struct Quirks {
     pub no_barriers: bool,
     /// Let the host read without waiting, to show that the tests notice.
     pub no_host_waits: bool,
+    /// Lowers the valid bits of timestamps; to 0 for a queue that has none.
+    pub timestamp_bits: Option<u32>,
     /// Lowers limits, or raises the alignment up to 256.
     pub limits: Option<fn(&mut Limits)>,
     /// Takes features away.

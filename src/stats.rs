@@ -47,6 +47,16 @@ impl Activity {
         self.submits += other.submits;
         self.realigned += other.realigned;
     }
+
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        Self {
+            dispatches: self.dispatches - earlier.dispatches,
+            copies: self.copies - earlier.copies,
+            barriers: self.barriers - earlier.barriers,
+            submits: self.submits - earlier.submits,
+            realigned: self.realigned - earlier.realigned,
+        }
+    }
 }
 
 /// The live objects of one kind that one line of source made.

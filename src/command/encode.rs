@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Command, List, Operand, Role};
+use super::{Command, List, Operand, Role, Sheet};
 use crate::error::Result;
 use crate::memory::Blocks;
 use crate::plan::hazards::{Barrier, Domains};
@@ -43,6 +43,7 @@ impl Encoder {
     ///
     /// # Safety
     /// Each command keeps the promise of [`Op`](super::Op), and names only blocks that are alive.
+    /// A `sheet`, on which the commands are timed, is empty and has room for the list.
     pub unsafe fn encode(
         &mut self,
         (list, last): (&List, Barrier),
@@ -50,6 +51,7 @@ impl Encoder {
         pool: &mut CommandPool,
         kept: &mut Vec<Kept>,
         once: bool,
+        mut sheet: Option<&mut Sheet>,
     ) -> Result<()> {
         let device = self.device.clone();
         self.buffers.clear();
@@ -67,7 +69,14 @@ impl Encoder {
                 }
                 let recorder = match &mut open {
                     Some(recorder) => recorder,
-                    None => open.insert(begin(pool)?),
+                    None => {
+                        let recorder = open.insert(begin(pool)?);
+                        if let Some(sheet) = &mut sheet {
+                            // SAFETY: the caller's promise.
+                            unsafe { sheet.mark(recorder, None) };
+                        }
+                        recorder
+                    }
                 };
                 recorder.barrier(barrier);
                 // SAFETY: the caller's promise.
@@ -106,6 +115,9 @@ impl Encoder {
                             bound = Bound::default();
                         }
                         _ => transfer(recorder, command, operands, blocks),
+                    }
+                    if let Some(sheet) = &mut sheet {
+                        sheet.mark(recorder, Some((barrier, command, operands)));
                     }
                 }
             }

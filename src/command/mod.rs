@@ -2,6 +2,7 @@
 
 mod encode;
 mod list;
+mod sheet;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use ash::vk;
 pub use encode::{Encoder, Kept};
 pub use list::List;
+pub use sheet::Sheet;
 
 use crate::desc::Sampling;
 use crate::format::Format;

@@ -95,10 +95,13 @@ impl ContextBuilder {
     /// - [`NoDevice`](crate::Error::NoDevice) if there is no loader, no driver, or no device of
     ///   Vulkan 1.2 that matches.
     /// - [`Unsupported`](crate::Error::Unsupported) if validation is on and its layer is missing.
+    /// - [`Other`](crate::Error::Other) if the file that `VKARENA_PROFILE` names cannot be written.
     #[track_caller]
     pub fn build(self) -> Result<Context> {
         let (device, queue) = vulkan::open(&self.settings)?;
-        Ok(Context::of(Engine::new(device, queue, &self.settings)?))
+        let engine = Engine::new(device, queue, &self.settings)?;
+        crate::profile::watch_if_asked(&engine, &self.settings)?;
+        Ok(Context::of(engine))
     }
 }
 

@@ -17,6 +17,7 @@ use crate::graph::Graph;
 use crate::info::DeviceInfo;
 use crate::kernel::{Arguments, Compiled};
 use crate::memory::{Hold, Want};
+use crate::profile::Profile;
 use crate::stats::{Activity, Holder, HolderKind, MemoryStats, Table};
 
 /// One open device and its ordered stream of work. Clones share both.
@@ -153,6 +154,16 @@ impl Context {
     /// How much work it has issued.
     pub fn activity(&self) -> Activity {
         self.engine.report(|state| state.stream.activity)
+    }
+
+    /// Starts a profile of all that this context and its clones do until [`Profile::finish`].
+    /// It starts the work issued so far, which it leaves out. Any number may be open.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    #[track_caller]
+    pub fn profile(&self) -> Result<Profile> {
+        Profile::start(&self.engine, Location::caller())
     }
 
     /// Waits, then hands every idle byte back to the driver, and empties the caches.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Engine, Guard, State};
+use crate::capture::Call;
 use crate::command::{Emit, List};
 use crate::error::{Result, refuse};
 use crate::plan::claims::{Claim, Ticket, Touch};
@@ -74,6 +75,7 @@ impl Engine {
             drop(state);
             let start = Instant::now();
             self.timeline.wait(due, false, None)?;
+            self.device.tap.end(self.device.tap.is_on().then_some(start), Call::BackPressure);
             state = self.enter()?;
             state.stream.waited(due, start.elapsed());
         }
@@ -127,6 +129,10 @@ impl Engine {
         let (mut state, mut left) = (self.enter()?, times);
         while left > 0 {
             let (count, pieces) = match &graph.unrolled {
+                _ if self.device.tap.is_on() => {
+                    state = self.replay_plainly(state, graph)?;
+                    (1, &[][..])
+                }
                 Some((count, piece)) if left >= *count && state.stream.pace.allows_unrolled() => {
                     (*count, std::slice::from_ref(piece))
                 }
@@ -142,6 +148,17 @@ impl Engine {
         }
         state.submit_if_full();
         Ok(())
+    }
+
+    /// One replay, command by command, so that a profile times each. The caller has the claim.
+    #[cold]
+    fn replay_plainly<'a>(&'a self, mut state: Guard<'a>, graph: &Replay) -> Result<Guard<'a>> {
+        for op in graph.commands.ops() {
+            state = self.make_room(state)?;
+            let State { stream, pool, .. } = &mut *state;
+            stream.push(op, &mut pool.blocks);
+        }
+        Ok(state)
     }
 }
 

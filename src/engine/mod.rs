@@ -14,6 +14,7 @@ mod recording;
 mod sink;
 mod store;
 mod transfer;
+mod watch;
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
@@ -27,6 +28,7 @@ pub use sink::{Scratch, Sink};
 pub use store::Store;
 pub use transfer::Target;
 
+use crate::capture::Call;
 use crate::error::Result;
 use crate::info::DeviceKind;
 use crate::memory::Pool;
@@ -175,7 +177,14 @@ impl Engine {
             }
             let end = state.stream.end_of_batch_with(command);
             drop(state);
-            if !self.timeline.wait(end, self.spin, deadline)? {
+            let start = self.device.tap.begin();
+            let done = self.timeline.wait(end, self.spin, deadline)?;
+            if start.is_some() {
+                self.device.tap.end(start, Call::Wait);
+                // A profile that is written at exit can ask the driver nothing, so it asks now.
+                lock(&self.state).stream.timer.retire(self.timeline.seen());
+            }
+            if !done {
                 return Ok(false);
             }
         }

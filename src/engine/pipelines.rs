@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 
 use super::{Engine, lock, needs};
+use crate::capture::Call;
 use crate::error::Result;
 use crate::shader::Shader;
 use crate::vulkan::{Device, Pipeline, PipelineCache, process};
@@ -60,11 +61,13 @@ impl Engine {
     #[cold]
     fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
         self.device.check()?;
+        let start = self.device.tap.begin();
         let desc = needs::check(&self.device.abilities, shader, &key.1)?;
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
         let pipeline =
             Arc::new(unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) }?);
         self.device.check()?;
+        self.device.tap.end(start, Call::Build);
         log::debug!(target: "vkarena", "built the pipeline of {}", shader.name);
 
         let mut cache = lock(&self.pipelines.cache);

@@ -3,6 +3,7 @@
 
 use super::host::Pin;
 use super::{Engine, Held};
+use crate::capture::Call;
 use crate::command::{self, Emit, Operand, Place};
 use crate::error::Result;
 use crate::memory::{BlockId, Hold};
@@ -75,6 +76,7 @@ impl Engine {
         data: &[u8],
         site: Site,
     ) -> Result<()> {
+        let start = self.device.tap.begin();
         // Whether a small write goes in place depends on timing, and what is reserved must not.
         if pin.mapped.is_none() || data.len() < WORTH_A_WAIT {
             self.widen_staging(target.bytes)?;
@@ -97,7 +99,9 @@ impl Engine {
                 })
             }
             _ => self.write_staged(target, data, site),
-        }
+        }?;
+        self.device.tap.end_transfer(start, Call::Write, target.bytes, site);
+        Ok(())
     }
 
     fn write_staged(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
@@ -134,11 +138,17 @@ impl Engine {
         into: &mut [u8],
         site: Site,
     ) -> Result<()> {
-        let Some(block) = pin.mapped else { return self.read_staged(target, into, site) };
-        self.wait_as_host(pin.due)?;
-        // SAFETY: the target lies in the block. The caller's borrow and the pin keep writers off
-        // it, and the device has finished writing it.
-        unsafe { self.read_mapped(block.add(target.start), into) }
+        let start = self.device.tap.begin();
+        if let Some(block) = pin.mapped {
+            self.wait_as_host(pin.due)?;
+            // SAFETY: the target lies in the block. The caller's borrow and the pin keep writers
+            // off it, and the device has finished writing it.
+            unsafe { self.read_mapped(block.add(target.start), into) }?;
+        } else {
+            self.read_staged(target, into, site)?;
+        }
+        self.device.tap.end_transfer(start, Call::Read, target.bytes, site);
+        Ok(())
     }
 
     /// # Safety
@@ -178,6 +188,7 @@ impl Engine {
         if target.bytes == 0 {
             return Ok((self.allocate_buffer(Side::Host, 0, Some(hold), site)?, None, 0));
         }
+        let start = self.device.tap.begin();
         let _pin = self.pin(target.touch(false), false)?;
         let held = self.allocate_buffer(Side::Host, target.bytes, Some(hold), site)?;
         let copy = Operand::new(Place::Block(held.block), 0..target.bytes);
@@ -187,6 +198,7 @@ impl Engine {
         state.submit()?;
         let mapped = state.pool.blocks[held.block].mapped;
         drop(state);
+        self.device.tap.end_transfer(start, Call::Download, target.bytes, site);
         Ok((held, mapped, due))
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::capture::Change;
 use crate::stats::{Holder, HolderKind, Site};
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +18,12 @@ pub struct Hold {
 impl Hold {
     pub fn new(site: Site, kind: HolderKind, bytes: u64) -> Self {
         Self { site, kind, bytes, counts: true }
+    }
+
+    /// As a profile sees it. A clone of the context is no memory.
+    pub fn for_capture(&self) -> Option<Change> {
+        let Self { site, kind, bytes, counts } = *self;
+        (kind != HolderKind::Context).then_some(Change { site, kind, bytes, counts })
     }
 
     /// What it adds to `MemoryStats::used`.

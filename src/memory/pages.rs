@@ -193,5 +193,6 @@ impl Pages {
         for total in [heap, &mut self.stats.reserved].into_iter().chain(staging) {
             *total = apply(*total, charge.bytes);
         }
+        self.device.tap.note(|capture| capture.reserved(self.stats.reserved));
     }
 }

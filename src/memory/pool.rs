@@ -138,6 +138,10 @@ impl Pool {
         stats.used =
             stats.used - before.map_or(0, |hold| hold.used()) + hold.map_or(0, |hold| hold.used());
         stats.peak_used = stats.peak_used.max(stats.used);
+        self.device.tap.note(move |capture| {
+            let [before, after] = [before, hold].map(|hold| hold?.for_capture());
+            capture.held(before, after);
+        });
         if let Some(Hold { kind, site, .. }) = hold {
             let name = format_args!("{} at {site}", kind.noun());
             match &mut block.body {

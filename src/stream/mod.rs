@@ -7,13 +7,15 @@ mod batches;
 pub mod copy;
 mod piece;
 mod staging;
+mod timer;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use batches::Batches;
 pub use piece::{Piece, footprint};
 pub use staging::{Lease, Staging};
+use timer::Timer;
 
 use crate::command::{Command, Encoder, List, Op, Operand};
 use crate::error::Result;
@@ -31,6 +33,7 @@ pub struct Stream {
     pub encoder: Encoder,
     pub pace: Pace,
     pub activity: Activity,
+    pub timer: Timer,
     timeline: Arc<Timeline>,
     batches: Batches,
     /// Issued, and not yet submitted.
@@ -49,6 +52,7 @@ impl Stream {
             encoder: Encoder::new(device.clone(), 2 * LIST_CAPACITY),
             pace: Pace::default(),
             activity: Activity::default(),
+            timer: Timer::new(device.clone()),
             timeline,
             batches: Batches::new(device.clone(), LIST_CAPACITY),
             open: List::with_capacity(LIST_CAPACITY),
@@ -76,6 +80,9 @@ impl Stream {
         let barrier = self.barrier_before(op.operands, blocks);
         self.note(barrier, op.operands, op.weight(), blocks);
         op.count(&mut self.activity);
+        if let Command::Dispatch { .. } = op.command {
+            self.timer.note_run();
+        }
         self.open.push(barrier, op);
     }
 
@@ -130,18 +137,25 @@ impl Stream {
         }
         // The timeline orders the host behind the device, but only this shows it the writes.
         let last = Barrier { from: self.seen_by_host, to: Domains::HOST };
+        let mut timed = self.timer.begin(self.open.len(), self.issued)?;
+        let sheet = timed.as_mut().map(|timed| &mut timed.sheet);
         let (pool, kept) = self.batches.next()?;
         // SAFETY: each command was checked by its maker. Its blocks are not destroyed before
         // their `last_use`, and the batch keeps the rest until the timeline reaches `issued`.
-        unsafe {
-            self.encoder.encode((&self.open, last), blocks, pool, kept, true)?;
+        let timed = unsafe {
+            self.encoder.encode((&self.open, last), blocks, pool, kept, true, sheet)?;
+            let timed = timed.map(|timed| (timed, Instant::now()));
             self.queue.submit(&self.encoder.buffers, &self.timeline, self.issued)?;
-        }
+            timed
+        };
         self.batches.launch(self.issued, self.pace.is_full());
         self.pace.submitted();
         self.submitted = self.issued;
         self.seen_by_host = Domains::NONE;
         self.activity.submits += 1;
+        if let Some((timed, submit)) = timed {
+            self.timer.launch(timed, submit, &self.activity);
+        }
         // The device is busy now, so this is the cheapest moment to tidy.
         self.open.clear();
         self.retire();
@@ -157,6 +171,7 @@ impl Stream {
     /// Recycles the batches that are known to have ended.
     pub fn retire(&mut self) {
         self.batches.retire(self.timeline.seen());
+        self.timer.retire(self.timeline.seen());
     }
 
     /// If too much is in flight, the command to wait for before more is issued.
@@ -177,6 +192,7 @@ impl Stream {
     pub fn trim(&mut self) {
         self.retire();
         self.batches.trim();
+        self.timer.trim(self.timeline.seen());
     }
 
     /// Forgets what is not submitted, and returns when the device will touch nothing more.
@@ -188,5 +204,6 @@ impl Stream {
         self.submitted = 0;
         self.batches.retire(u64::MAX);
         self.batches.trim();
+        self.timer.trim(u64::MAX);
     }
 }

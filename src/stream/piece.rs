@@ -83,6 +83,7 @@ impl Stream {
                     &mut pool,
                     &mut kept,
                     false,
+                    None,
                 )
             }?;
             // A graph holds no replay, so a draft makes one buffer.

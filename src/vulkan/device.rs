@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use ash::{ext, khr, vk};
 
 use super::{Abilities, Instance, process};
+use crate::capture::Tap;
 use crate::error::{Error, Result};
 use crate::format::{Format, FormatSupport};
 use crate::info::Limits;
@@ -27,6 +28,8 @@ pub struct Device {
     lost: OnceLock<String>,
     owned: bool,
     pub instance: Instance,
+    /// Here, since every layer that has something to tell a profile holds the device.
+    pub tap: Tap,
 }
 
 impl Device {
@@ -89,6 +92,7 @@ impl Device {
             lost,
             owned,
             instance,
+            tap: Tap::default(),
         })
     }
 

@@ -19,6 +19,7 @@ mod pipeline;
 mod pipeline_cache;
 pub mod process;
 mod queue;
+mod timestamps;
 
 pub use abilities::{Abilities, FeatureSet};
 pub use buffer::{Buffer, BufferView};
@@ -32,3 +33,4 @@ pub use memory::{Mapped, Memory, Side};
 pub use pipeline::{Pipeline, PipelineDesc};
 pub use pipeline_cache::PipelineCache;
 pub use queue::{Queue, Timeline};
+pub use timestamps::Timestamps;

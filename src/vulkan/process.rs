@@ -64,10 +64,14 @@ pub fn watch_exit() {
             std::thread::sleep(Duration::from_micros(200));
         }
     }
+    at_exit(shut);
+}
+
+pub fn at_exit(hook: extern "C" fn()) {
     unsafe extern "C" {
         safe fn atexit(hook: extern "C" fn()) -> std::ffi::c_int;
     }
-    atexit(shut);
+    atexit(hook);
 }
 
 /// Notes a later `fork`.

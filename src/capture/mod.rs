@@ -1,0 +1,253 @@
+//! What a profile gathers, as plain data, and the tap through which the layers above write it.
+//!
+//! Totals are exact. Timelines are thinned as they fill, so a capture's size does not depend on
+//! how long it runs. Times are nanoseconds since its start.
+#![forbid(unsafe_code)]
+
+mod lines;
+mod tally;
+mod tap;
+mod thinned;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use lines::{Change, Lines, Sample};
+pub use tally::{Load, Tally};
+pub use tap::{Shared, Tap};
+pub use thinned::Thinned;
+
+use crate::stats::{Activity, Site};
+
+const MOST_DEVICE_SPANS: usize = 1 << 16;
+/// For each kind of call.
+const MOST_HOST_SPANS: usize = 1 << 12;
+/// Kernels made at run time can have ever new names. Those past this many share a row.
+const MOST_NAMES: usize = 1000;
+
+/// What the device spent time on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Job {
+    Kernel(Arc<str>),
+    Other(&'static str),
+}
+
+/// What the host spent time on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Call {
+    Submit,
+    Wait,
+    BackPressure,
+    Write,
+    Read,
+    Download,
+    Build,
+}
+
+impl Call {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Submit => "submit",
+            Self::Wait => "wait",
+            Self::BackPressure => "back-pressure",
+            Self::Write => "write",
+            Self::Read => "read",
+            Self::Download => "download",
+            Self::Build => "pipeline build",
+        }
+    }
+}
+
+/// One command of a batch.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub job: Job,
+    pub bytes: u64,
+    pub behind_barrier: bool,
+}
+
+/// A step, and when it ran, counted from the start of its batch.
+pub type Ran<'a> = (&'a Step, Option<Range<u64>>);
+
+/// One command or call on a timeline.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub start: u64,
+    pub end: u64,
+    /// Its tally.
+    pub row: usize,
+    pub bytes: u64,
+    pub behind_barrier: bool,
+}
+
+impl thinned::Moment for Span {
+    fn time(&self) -> u64 {
+        self.end
+    }
+
+    fn weight(&self) -> (u64, u64) {
+        (self.end - self.start, 0)
+    }
+}
+
+#[derive(Clone)]
+pub struct Capture {
+    origin: Instant,
+    /// It covers the batches whose last command has one of these numbers.
+    commands: Range<u64>,
+    before: Activity,
+    /// Of the batches that have been submitted.
+    pub activity: Activity,
+    pub tallies: Vec<Tally>,
+    pub jobs: BTreeMap<Job, usize>,
+    pub calls: BTreeMap<(Call, Option<Site>), usize>,
+    pub device: Thinned<Span>,
+    pub host: BTreeMap<Call, Thinned<Span>>,
+    pub lines: Lines,
+    /// When the last batch that was timed ended.
+    device_free: u64,
+}
+
+impl Capture {
+    /// Starts after command `issued`, when the context had done `before`.
+    pub fn new(issued: u64, before: Activity, lines: Lines) -> Self {
+        Self {
+            origin: Instant::now(),
+            commands: issued + 1..u64::MAX,
+            before,
+            activity: Activity::default(),
+            tallies: Vec::new(),
+            jobs: BTreeMap::new(),
+            calls: BTreeMap::new(),
+            device: Thinned::new(MOST_DEVICE_SPANS),
+            host: BTreeMap::new(),
+            lines,
+            device_free: 0,
+        }
+    }
+
+    /// Leaves out the commands after `issued`.
+    pub fn end_with(&mut self, issued: u64) {
+        self.commands.end = issued + 1;
+    }
+
+    /// How long it has run.
+    pub fn elapsed(&self) -> u64 {
+        self.time_of(Instant::now()).max(self.device_free)
+    }
+
+    fn time_of(&self, instant: Instant) -> u64 {
+        instant.saturating_duration_since(self.origin).as_nanos() as u64
+    }
+
+    /// The batch that ends with command `last` is submitted, which brings the context to `total`.
+    pub fn submitted(&mut self, last: u64, total: &Activity) {
+        if self.commands.contains(&last) {
+            self.activity = total.since(&self.before);
+        }
+    }
+
+    /// That batch has run. The device's clock is not the host's, so the batch is placed as early
+    /// as it can have begun: at its submit, or at the end of the one before.
+    pub fn ran(&mut self, last: u64, submit: Instant, steps: &[Ran<'_>]) {
+        if !self.commands.contains(&last) {
+            return;
+        }
+        let base = self.time_of(submit).max(self.device_free);
+        for (Step { job, bytes, behind_barrier }, time) in steps {
+            let row = self.row_of(job);
+            self.tallies[row].count(*bytes, *behind_barrier);
+            let Some(time) = time else { continue };
+            let (start, end) = (base + time.start, base + time.end);
+            self.tallies[row].time(start..end);
+            let (bytes, behind_barrier) = (*bytes, *behind_barrier);
+            self.device.push(Span { start, end, row, bytes, behind_barrier });
+            self.device_free = end;
+        }
+    }
+
+    fn row_of(&mut self, job: &Job) -> usize {
+        if let Some(&row) = self.jobs.get(job) {
+            return row;
+        }
+        let job = match job {
+            Job::Kernel(_) if self.jobs.len() >= MOST_NAMES => {
+                Job::Kernel("(other kernels)".into())
+            }
+            _ => job.clone(),
+        };
+        *self.jobs.entry(job).or_insert_with(|| new_row(&mut self.tallies))
+    }
+
+    /// A call that began at `start` has just ended.
+    fn called(&mut self, call: Call, site: Option<Site>, bytes: u64, start: Instant) {
+        let (start, end) = (self.time_of(start), self.time_of(Instant::now()));
+        let row = *self.calls.entry((call, site)).or_insert_with(|| new_row(&mut self.tallies));
+        self.tallies[row].count(bytes, false);
+        self.tallies[row].time(start..end);
+        let spans = self.host.entry(call).or_insert_with(|| Thinned::new(MOST_HOST_SPANS));
+        spans.push(Span { start, end, row, bytes, behind_barrier: false });
+    }
+
+    /// A block's line in the ledger has changed.
+    pub fn held(&mut self, before: Option<Change>, after: Option<Change>) {
+        self.lines.change(self.time_of(Instant::now()), before, after);
+    }
+
+    /// Memory was taken from the driver, or handed back.
+    pub fn reserved(&mut self, bytes: u64) {
+        self.lines.reserve(self.time_of(Instant::now()), bytes);
+    }
+
+    /// Whether any timeline lacks something.
+    pub fn is_thinned(&self) -> bool {
+        self.lines.samples.is_thinned()
+            || self.host.values().chain([&self.device]).any(Thinned::is_thinned)
+    }
+}
+
+fn new_row(tallies: &mut Vec<Tally>) -> usize {
+    tallies.push(Tally::default());
+    tallies.len() - 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn step(name: &str) -> Step {
+        Step { job: Job::Kernel(name.into()), bytes: 0, behind_barrier: true }
+    }
+
+    fn capture() -> Capture {
+        Capture::new(0, Activity::default(), Lines::new([].into_iter(), 0))
+    }
+
+    #[test]
+    fn totals_stay_exact_and_the_slowest_run_stays_while_the_timeline_is_thinned() {
+        let (mut capture, step, mut total) = (capture(), step("k"), 0);
+        for run in 1..=300_000 {
+            let time = if run == 1234 { 9_999_999 } else { 1000 + run % 7 };
+            capture.ran(run, capture.origin, &[(&step, Some(0..time))]);
+            total += time;
+            assert!(capture.device.items().len() <= MOST_DEVICE_SPANS);
+        }
+        let tally = &capture.tallies[0];
+        assert_eq!((tally.count, tally.barriers, tally.total), (300_000, 300_000, total));
+        assert_eq!(tally.load.bins().iter().sum::<u64>(), total);
+        assert!(capture.is_thinned());
+        assert!(capture.device.items().iter().any(|span| span.end - span.start == 9_999_999));
+    }
+
+    #[test]
+    fn ever_new_kernel_names_share_a_row() {
+        let mut capture = capture();
+        for run in 1..=5000 {
+            capture.ran(run, capture.origin, &[(&step(&run.to_string()), Some(0..10))]);
+        }
+        assert_eq!(capture.tallies.len(), MOST_NAMES + 1);
+        assert_eq!(capture.tallies.iter().map(|tally| tally.count).sum::<u64>(), 5000);
+    }
+}

@@ -1,0 +1,94 @@
+//! `VKARENA_PROFILE`: a profile of a context's whole life, written when its device closes or the
+//! program exits. Writing calls no driver, since at exit that may be half torn down.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, Once};
+
+use super::report::{Report, Subject};
+use super::save::unwritable;
+use crate::capture::Shared;
+use crate::engine::{Engine, lock};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::vulkan::process;
+
+/// Locked while one is written, so that an exit waits for that.
+static UNWRITTEN: Mutex<Vec<Unwritten>> = Mutex::new(Vec::new());
+
+struct Unwritten {
+    /// Which of this process's contexts it is.
+    number: u64,
+    path: PathBuf,
+    file: File,
+    subject: Subject,
+    capture: Shared,
+}
+
+/// The device keeps it, and its drop writes the profile with this number.
+struct Farewell(u64);
+
+/// Opens the file now, so that a bad name is an error before the work and not a loss after it.
+pub fn watch_if_asked(engine: &Engine, settings: &Settings) -> Result<()> {
+    static HOOK: Once = Once::new();
+    let Some(path) = &settings.profile else { return Ok(()) };
+    let (number, path, file) =
+        claim(path).map_err(|error| Error::other(format!("VKARENA_PROFILE: {error}")))?;
+    let (subject, capture) = (Subject::of(&engine.device), engine.open_capture()?);
+    lock(&UNWRITTEN).push(Unwritten { number, path, file, subject, capture });
+    engine.device.tap.farewell.get_or_init(|| Box::new(Farewell(number)));
+    HOOK.call_once(|| process::at_exit(write_all));
+    Ok(())
+}
+
+/// The first of `name.ext`, `name-2.ext`, … that no earlier context of this process has had, and
+/// that no other process has locked.
+fn claim(wanted: &Path) -> Result<(u64, PathBuf, File)> {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    // A terminal or a pipe takes one report after another.
+    let is_shared = wanted.metadata().is_ok_and(|found| !found.is_file());
+    loop {
+        let number = NEXT.fetch_add(1, Relaxed);
+        let path = if number == 1 || is_shared { wanted.into() } else { numbered(wanted, number) };
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.map_err(|error| unwritable(&path, &error))?;
+        if is_shared || !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            // Emptied now, so that a crash does not leave an earlier run's profile as its own.
+            _ = file.set_len(0);
+            return Ok((number, path, file));
+        }
+    }
+}
+
+fn numbered(path: &Path, number: u64) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{number}"));
+    path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default())
+}
+
+/// Writes the profiles that `which` picks. A forked child leaves them to its parent.
+fn write(which: impl Fn(u64) -> bool) {
+    if process::check().is_err() {
+        return;
+    }
+    for mut profile in lock(&UNWRITTEN).extract_if(.., |profile| which(profile.number)) {
+        let contents = Report::new(profile.subject, &profile.capture).contents_for(&profile.path);
+        if let Err(error) = profile.file.write_all(contents.as_bytes()) {
+            // The user asked for the file, and may have no logger, or none that works at exit.
+            _ = writeln!(std::io::stderr(), "vkarena: {}", unwritable(&profile.path, &error));
+        }
+    }
+}
+
+extern "C" fn write_all() {
+    // A panic here would abort, and change the program's exit status.
+    _ = std::panic::catch_unwind(|| write(|_| true));
+}
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        write(|number| number == self.0);
+    }
+}

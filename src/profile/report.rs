@@ -1,0 +1,268 @@
+//! A finished profile, sorted into rows.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::panic::Location;
+use std::time::Duration;
+
+use super::text::{Count, Time};
+use crate::capture::{Capture, Job, Load, Shared};
+use crate::stats::{self, Activity, Bytes, HolderKind, Site};
+use crate::vulkan::Device;
+
+/// Where time and memory went, from [`Profile::finish`](super::Profile::finish). It prints as a
+/// table, and holds nothing on the device.
+#[derive(Clone)]
+pub struct Report {
+    pub(super) subject: Subject,
+    pub(super) capture: Capture,
+    /// In nanoseconds, and never 0.
+    pub(super) length: u64,
+    kernels: Vec<Timing>,
+    copies: Vec<Timing>,
+    calls: Vec<Timing>,
+    lines: Vec<Line>,
+}
+
+/// What a report needs to know of the device.
+#[derive(Clone)]
+pub(super) struct Subject {
+    pub name: String,
+    has_clock: bool,
+}
+
+impl Subject {
+    pub fn of(device: &Device) -> Self {
+        Self { name: device.abilities.info.name.clone(), has_clock: device.timestamp_bits() > 0 }
+    }
+}
+
+/// The exact totals of one kernel, one kind of copy, or one kind of call on the host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The kernel's name, or what was done.
+    pub name: String,
+    /// For a host transfer, the call that made it.
+    pub site: Option<&'static Location<'static>>,
+    /// How often it ran.
+    pub count: u64,
+    /// Its time in all. On the device, a command's time runs from the end of the one before it.
+    pub total: Duration,
+    /// Its shortest run.
+    pub shortest: Duration,
+    /// Its longest run.
+    pub longest: Duration,
+    /// The bytes that it moved; 0 for a kernel.
+    pub bytes: u64,
+    /// How many of its runs waited behind a barrier.
+    pub barriers: u64,
+    /// The name, with the site.
+    pub(super) label: String,
+    /// Its tally in the capture.
+    pub(super) row: usize,
+    /// None if no run was timed.
+    pub(super) mean: Option<Duration>,
+}
+
+/// The memory that one line of source held in objects of one kind.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Line {
+    /// The call that made them.
+    pub site: &'static Location<'static>,
+    /// What they are.
+    pub kind: HolderKind,
+    /// Its bytes when the profile started.
+    pub at_start: u64,
+    /// The most that it held at once.
+    pub peak: u64,
+    /// Its bytes when the profile ended.
+    pub at_end: u64,
+    /// The objects that it made meanwhile.
+    pub made: u64,
+    /// Those of its objects that were dropped meanwhile.
+    pub dropped: u64,
+    /// It went on passing its own peak through much of the work, as a leak does.
+    pub growing: bool,
+    pub(super) label: String,
+    /// Its place in the capture's samples.
+    pub(super) index: usize,
+}
+
+impl Report {
+    pub(super) fn new(subject: Subject, capture: &Shared) -> Self {
+        let mut capture = capture.lock().clone();
+        let length = capture.elapsed().max(1);
+        capture.tallies.iter_mut().for_each(|tally| tally.load.reach(length));
+        let (mut kernels, mut copies, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+        for (job, &row) in &capture.jobs {
+            match job {
+                Job::Kernel(name) => kernels.push(Timing::new(name, None, row, &capture)),
+                Job::Other(name) => copies.push(Timing::new(name, None, row, &capture)),
+            }
+        }
+        for (&(call, site), &row) in &capture.calls {
+            calls.push(Timing::new(call.name(), site, row, &capture));
+        }
+        for rows in [&mut kernels, &mut copies, &mut calls] {
+            rows.sort_by_key(|row| Reverse((row.total, row.count)));
+        }
+        let lines = capture.lines.index.iter();
+        let mut lines: Vec<_> = lines.map(|(&key, &at)| Line::new(key, at, &capture)).collect();
+        lines.sort_by_key(|line| Reverse((line.growing, line.peak)));
+        Self { subject, capture, length, kernels, copies, calls, lines }
+    }
+
+    /// From the profile's start to its end.
+    pub fn duration(&self) -> Duration {
+        Duration::from_nanos(self.length)
+    }
+
+    /// The kernel runs, copies, barriers and submits in that time.
+    pub fn activity(&self) -> Activity {
+        self.capture.activity
+    }
+
+    /// The device's time in each kernel, longest first.
+    pub fn kernels(&self) -> &[Timing] {
+        &self.kernels
+    }
+
+    /// The device's time in each kind of copy and fill, longest first.
+    pub fn copies(&self) -> &[Timing] {
+        &self.copies
+    }
+
+    /// The host's time in the library, longest first: `submit`, `wait`, `back-pressure` and
+    /// `pipeline build`, and by line `write`, `read` and `download`. A transfer's time includes
+    /// its waits and submits.
+    pub fn calls(&self) -> &[Timing] {
+        &self.calls
+    }
+
+    /// Memory by line of source: the growing lines first, then by peak.
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    /// Whether the queue has timestamps. Without them, commands are counted and their times are 0.
+    pub fn has_device_times(&self) -> bool {
+        self.subject.has_clock
+    }
+
+    /// Whether the run was so long that timelines show only part of it. Totals are exact always.
+    pub fn is_thinned(&self) -> bool {
+        self.capture.is_thinned()
+    }
+
+    pub(super) fn on_device(&self) -> impl Iterator<Item = &Timing> {
+        self.kernels.iter().chain(&self.copies)
+    }
+
+    pub(super) fn load(&self, timing: &Timing) -> &Load {
+        &self.capture.tallies[timing.row].load
+    }
+
+    /// The headline figures, each with what it is.
+    pub(super) fn summary(&self) -> Vec<(String, &'static str)> {
+        let (activity, memory) = (self.activity(), &self.capture.lines);
+        let busy = Time(self.on_device().map(|row| row.total).sum());
+        let mut figures = vec![(Time(self.duration()).to_string(), "elapsed")];
+        figures.extend(self.has_device_times().then(|| (busy.to_string(), "on the device")));
+        figures.extend([
+            (Count(activity.dispatches).to_string(), "kernel runs"),
+            (Count(activity.barriers).to_string(), "barriers"),
+            (Count(activity.submits).to_string(), "submits"),
+            (Bytes(memory.peak_used).to_string(), "peak used"),
+            (Bytes(memory.peak_reserved).to_string(), "peak reserved"),
+            (Count(memory.driver_allocations).to_string(), "driver allocations"),
+        ]);
+        figures
+    }
+
+    /// What a reader must know in order not to be misled.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let timed = self.kernels.iter().map(|kernel| self.capture.tallies[kernel.row].timed);
+        let untimed = self.activity().dispatches.saturating_sub(timed.sum());
+        if !self.has_device_times() {
+            notes.push("This queue has no timestamps: commands are counted, not timed.".into());
+        } else if untimed > 0 {
+            notes.push(format!(
+                "Kernel runs without a time: {}. The program exited before it waited for them, \
+                 or the driver gave none.",
+                Count(untimed)
+            ));
+        }
+        if self.is_thinned() {
+            notes.push(
+                "The timeline was thinned to its peaks and its longest events. Totals are exact."
+                    .into(),
+            );
+        }
+        if let realigned @ 1.. = self.activity().realigned {
+            notes.push(format!("Copies made only to align a view: {}.", Count(realigned)));
+        }
+        notes
+    }
+}
+
+impl Timing {
+    fn new(name: &str, site: Option<Site>, row: usize, capture: &Capture) -> Self {
+        let tally = &capture.tallies[row];
+        Self {
+            name: name.into(),
+            site,
+            count: tally.count,
+            total: Duration::from_nanos(tally.total),
+            shortest: Duration::from_nanos(tally.shortest),
+            longest: Duration::from_nanos(tally.longest),
+            bytes: tally.bytes,
+            barriers: tally.barriers,
+            label: site.map_or(name.into(), |site| format!("{name} at {}", stats::Line(site))),
+            row,
+            mean: tally.total.checked_div(tally.timed).map(Duration::from_nanos),
+        }
+    }
+}
+
+impl Line {
+    fn new((site, kind): (Site, HolderKind), index: usize, capture: &Capture) -> Self {
+        let line = &capture.lines.all[index];
+        Self {
+            site,
+            kind,
+            at_start: line.at_start,
+            peak: line.peak,
+            at_end: line.bytes,
+            made: line.made,
+            dropped: line.dropped,
+            growing: capture.lines.is_growing(line),
+            label: stats::Line(site).to_string(),
+            index,
+        }
+    }
+
+    /// Goes on from its label, for a line that is growing.
+    pub(super) fn growth(&self) -> String {
+        let (from, to) = (Bytes(self.at_start), Bytes(self.peak));
+        let (noun, made, dropped) = (self.kind.noun(), Count(self.made), Count(self.dropped));
+        format!("kept growing, from {from} to {to}: {made} {noun}s made, {dropped} dropped")
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Adds `text` to every label, since a test cannot choose the names of devices and source files.
+#[cfg(feature = "testing")]
+pub fn relabel(report: &mut Report, text: &str) {
+    let Report { subject, kernels, copies, calls, lines, .. } = report;
+    let timings = [kernels, copies, calls].into_iter().flatten().map(|row| &mut row.label);
+    let lines = lines.iter_mut().map(|line| &mut line.label);
+    timings.chain(lines).chain([&mut subject.name]).for_each(|label| label.push_str(text));
+}

@@ -1,0 +1,78 @@
+//! Readings of the device's clock, taken between commands.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{Device, Owned, Recorder, process};
+use crate::error::Result;
+
+/// Room for the timestamps of one batch.
+pub struct Timestamps {
+    owned: Owned<vk::QueryPool>,
+    pub capacity: u32,
+}
+
+impl Timestamps {
+    /// # Safety
+    /// The device's `timestamp_bits` are not 0.
+    pub unsafe fn new(device: &Arc<Device>, capacity: u32) -> Result<Self> {
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(capacity.max(1));
+        // SAFETY: the count is not 0.
+        let mut owned = device.create("a profile's timestamps", |raw| unsafe {
+            raw.create_query_pool(&info, None)
+        })?;
+        owned.name(format_args!("vkarena profile"));
+        Ok(Self { owned, capacity })
+    }
+
+    /// The first `count`, in ticks.
+    ///
+    /// # Safety
+    /// A batch that has ended wrote that many.
+    pub unsafe fn read(&self, count: usize) -> Result<Vec<u64>> {
+        let (mut ticks, flags) = (vec![0; count], vk::QueryResultFlags::TYPE_64);
+        // SAFETY: the caller's promise.
+        self.owned.device().call("a profile's timestamps", |raw| unsafe {
+            raw.get_query_pool_results(self.owned.raw(), 0, &mut ticks, flags)
+        })?;
+        Ok(ticks)
+    }
+}
+
+impl Device {
+    /// How many low bits of the queue's timestamps count; 0 if it has none.
+    pub fn timestamp_bits(&self) -> u32 {
+        let instance = &self.instance.raw;
+        // SAFETY: the physical device is this instance's.
+        let list =
+            || unsafe { instance.get_physical_device_queue_family_properties(self.physical) };
+        let families = process::gate(|| Ok(list())).unwrap_or_default();
+        let bits = families.get(self.family as usize).map_or(0, |it| it.timestamp_valid_bits);
+        if self.abilities.tick > 0.0 {
+            bits.min(self.quirks.timestamp_bits.unwrap_or(64))
+        } else {
+            0
+        }
+    }
+}
+
+impl Recorder<'_> {
+    /// Reads the clock once all earlier commands have ended. Index 0 also clears the others.
+    ///
+    /// # Safety
+    /// `timestamps` are this device's, are in no other batch, and live until it is done. A batch
+    /// counts `index` up from 0, below their capacity.
+    pub unsafe fn timestamp(&mut self, timestamps: &Timestamps, index: u32) {
+        let (raw, pool) = (&self.device.raw, timestamps.owned.raw());
+        // SAFETY: the caller's promise.
+        unsafe {
+            if index == 0 {
+                raw.cmd_reset_query_pool(self.raw, pool, 0, timestamps.capacity);
+            }
+            raw.cmd_write_timestamp(self.raw, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, index);
+        }
+    }
+}
