@@ -12,4 +12,5 @@ mod frames;
 mod graphs;
 mod interop;
 mod ops;
+mod profile;
 mod textures;
