@@ -1,13 +1,15 @@
 //! Opens a context.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Context;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::info::DeviceInfo;
+use crate::profile;
 use crate::settings::{Choice, Settings};
-use crate::vulkan;
+use crate::vulkan::{self, Device, Queue};
 
 /// The choices for a new context, from [`Context::builder`]. What is set here wins over the
 /// environment variable that each method names.
@@ -99,8 +101,13 @@ impl ContextBuilder {
     #[track_caller]
     pub fn build(self) -> Result<Context> {
         let (device, queue) = vulkan::open(&self.settings)?;
+        self.build_on(device, queue)
+    }
+
+    #[track_caller]
+    pub(crate) fn build_on(&self, device: Arc<Device>, queue: Queue) -> Result<Context> {
         let engine = Engine::new(device, queue, &self.settings)?;
-        crate::profile::watch_if_asked(&engine, &self.settings)?;
+        profile::watch_if_asked(&engine, &self.settings)?;
         Ok(Context::of(engine))
     }
 }

@@ -5,7 +5,6 @@ use std::fmt;
 
 use ash::vk;
 
-use crate::engine::Engine;
 use crate::error::{Error, Result, refuse};
 use crate::vulkan::{Abilities, Device, FeatureSet, Instance, Queue, process};
 use crate::{Context, ContextBuilder};
@@ -102,7 +101,7 @@ impl ContextBuilder {
             );
             Ok((device.clone(), Queue::new(device, raw_queue)))
         })?;
-        Ok(Context::of(Engine::new(device, queue, &self.settings)?))
+        self.build_on(device, queue)
     }
 }
 
