@@ -101,11 +101,11 @@ impl ContextBuilder {
     #[track_caller]
     pub fn build(self) -> Result<Context> {
         let (device, queue) = vulkan::open(&self.settings)?;
-        self.build_on(device, queue)
+        self.open(device, queue)
     }
 
     #[track_caller]
-    pub(crate) fn build_on(&self, device: Arc<Device>, queue: Queue) -> Result<Context> {
+    pub(crate) fn open(&self, device: Arc<Device>, queue: Queue) -> Result<Context> {
         let engine = Engine::new(device, queue, &self.settings)?;
         profile::watch_if_asked(&engine, &self.settings)?;
         Ok(Context::of(engine))

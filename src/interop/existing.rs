@@ -101,7 +101,7 @@ impl ContextBuilder {
             );
             Ok((device.clone(), Queue::new(device, raw_queue)))
         })?;
-        self.build_on(device, queue)
+        self.open(device, queue)
     }
 }
 
