@@ -57,7 +57,9 @@ impl Pipeline {
             bindings.push(raw.descriptor_type(kind).descriptor_count(declared.count));
             slots.extend((0..declared.count).map(|element| Slot { binding, element, kind }));
         }
-        let pushes = (1..=device.abilities.push_descriptors as usize).contains(&slots.len());
+        // lavapipe 22 pushes every element of an array to the first.
+        let pushes = slots.len() == bindings.len()
+            && (1..=device.abilities.push_descriptors as usize).contains(&slots.len());
         let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         if pushes {
             info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
