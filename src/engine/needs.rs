@@ -7,7 +7,8 @@ use crate::plan::spirv::{Needs, inspect};
 use crate::shader::{BindingKind, Shader};
 use crate::vulkan::{Abilities, PipelineDesc};
 
-/// Vulkan sets no limit on an invocation's own variables, and drivers crash rather than refuse.
+/// Vulkan sets no limit on an invocation's own variables, and drivers do not refuse: lavapipe
+/// compiles this many in seconds, and four times as many for minutes.
 const MOST_PRIVATE_BYTES: u64 = 64 << 10;
 const SUBGROUPS: u32 = 61;
 

@@ -1,12 +1,16 @@
 //! What a SPIR-V module needs of a device, once its specialization constants have values.
 
+mod calls;
 mod evaluate;
+mod numbers;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
+use calls::Calls;
 use evaluate::{Integer, Value};
+use numbers::*;
 
 /// For comparison with a device's features and limits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,7 +21,8 @@ pub(crate) struct Needs {
     pub group_size: [u32; 3],
     /// By std430's rules, which Vulkan sets as the most that a driver may use.
     pub shared_bytes: u64,
-    /// The local and private variables of one invocation.
+    /// The local and private arrays and structs of one invocation, with every call inlined, or
+    /// the largest value that it loads whole. A number takes a register: four bytes at least.
     pub private_bytes: u64,
 }
 
@@ -35,48 +40,16 @@ pub(crate) fn inspect(words: &[u32], constants: &[(u32, u64)]) -> Result<Needs, 
         };
         scan.instruction(first & 0xffff, operands)?;
     }
+    scan.needs.private_bytes = scan.calls.inlined_bytes().max(scan.largest_load);
     scan.needs.group_size = scan.group_size()?;
     Ok(scan.needs)
 }
-
-// The numbers of the SPIR-V specification.
-const EXTENSION: u32 = 10;
-const EXECUTION_MODE: u32 = 16;
-const CAPABILITY: u32 = 17;
-const TYPE_BOOL: u32 = 20;
-const TYPE_INT: u32 = 21;
-const TYPE_FLOAT: u32 = 22;
-const TYPE_VECTOR: u32 = 23;
-const TYPE_MATRIX: u32 = 24;
-const TYPE_ARRAY: u32 = 28;
-const TYPE_STRUCT: u32 = 30;
-const TYPE_POINTER: u32 = 32;
-const CONSTANT_TRUE: u32 = 41;
-const CONSTANT_FALSE: u32 = 42;
-const CONSTANT: u32 = 43;
-const CONSTANT_COMPOSITE: u32 = 44;
-const CONSTANT_NULL: u32 = 46;
-const SPEC_CONSTANT_TRUE: u32 = 48;
-const SPEC_CONSTANT_FALSE: u32 = 49;
-const SPEC_CONSTANT: u32 = 50;
-const SPEC_CONSTANT_COMPOSITE: u32 = 51;
-const SPEC_CONSTANT_OP: u32 = 52;
-const VARIABLE: u32 = 59;
-const DECORATE: u32 = 71;
-const EXECUTION_MODE_ID: u32 = 331;
-const LOCAL_SIZE: u32 = 17;
-const LOCAL_SIZE_ID: u32 = 38;
-const SPEC_ID: u32 = 1;
-const BUILT_IN: u32 = 11;
-const WORKGROUP_SIZE: u32 = 25;
-const WORKGROUP: u32 = 4;
-const PRIVATE: u32 = 6;
-const FUNCTION: u32 = 7;
 
 #[derive(Clone, Copy)]
 struct Type {
     bytes: u64,
     alignment: u64,
+    numbers: u64,
     /// Of an integer or a bool, or of a vector of them: zero, with the width and the sign.
     integer: Option<Integer>,
     /// Of a vector; else 1.
@@ -86,15 +59,21 @@ struct Type {
 impl Type {
     fn scalar(bits: u32, integer: Option<Integer>) -> Self {
         let bytes = u64::from(bits.div_ceil(8).max(1));
-        Self { bytes, alignment: bytes, integer, lanes: 1 }
+        Self { bytes, alignment: bytes, numbers: 1, integer, lanes: 1 }
     }
 
-    fn aggregate(bytes: u64, alignment: u64) -> Self {
-        Self { bytes: round_up(bytes, alignment), alignment, integer: None, lanes: 1 }
+    fn aggregate(bytes: u64, alignment: u64, numbers: u64) -> Self {
+        Self { bytes: round_up(bytes, alignment), alignment, numbers, integer: None, lanes: 1 }
     }
 
     fn repeated(self, count: u64) -> Self {
-        Self::aggregate(round_up(self.bytes, self.alignment).saturating_mul(count), self.alignment)
+        let bytes = round_up(self.bytes, self.alignment).saturating_mul(count);
+        Self::aggregate(bytes, self.alignment, self.numbers.saturating_mul(count))
+    }
+
+    fn private_bytes(self) -> u64 {
+        // Code that is not optimized has a variable for every temporary; those cost nothing.
+        if self.numbers <= 4 { 0 } else { self.bytes.max(self.numbers.saturating_mul(4)) }
     }
 
     /// Where it ends if it is placed after `end`.
@@ -116,6 +95,8 @@ struct Scan<'a> {
     types: HashMap<u32, Type>,
     pointees: HashMap<u32, u32>,
     values: HashMap<u32, Value>,
+    calls: Calls,
+    largest_load: u64,
     size_literals: Option<[u32; 3]>,
     size_ids: Option<[u32; 3]>,
     size_built_in: Option<u32>,
@@ -144,13 +125,16 @@ impl Scan<'_> {
                 let value = self.new_value(opcode, self.ty(ty), id, rest)?;
                 self.values.extend(value.map(|value| (id, value)));
             }
+            (DEFINE_FUNCTION, &[_, id, ..]) => self.calls.start_function(id),
+            (FUNCTION_CALL, &[_, _, callee, ..]) => self.calls.add_call(callee),
+            (LOAD, &[ty, ..]) => {
+                self.largest_load = self.largest_load.max(self.ty(ty).private_bytes())
+            }
             (VARIABLE, &[pointer, _, class, ..]) => {
                 let ty = self.ty(self.pointees.get(&pointer).copied().unwrap_or(0));
                 match class {
                     WORKGROUP => self.needs.shared_bytes = ty.after(self.needs.shared_bytes),
-                    PRIVATE | FUNCTION => {
-                        self.needs.private_bytes = ty.after(self.needs.private_bytes);
-                    }
+                    PRIVATE | FUNCTION => self.calls.add_variable(ty.private_bytes()),
                     _ => {}
                 }
             }
@@ -173,7 +157,7 @@ impl Scan<'_> {
                 let part = self.ty(part);
                 let times = |count: u32| part.bytes.saturating_mul(count.into());
                 let alignment = times(lanes.clamp(1, 4).next_power_of_two()).max(1);
-                Type { bytes: times(lanes), alignment, lanes, ..part }
+                Type { bytes: times(lanes), alignment, numbers: lanes.into(), lanes, ..part }
             }
             (TYPE_MATRIX, &[column, count]) => self.ty(column).repeated(count.into()),
             (TYPE_ARRAY, &[element, len]) => {
@@ -183,7 +167,12 @@ impl Scan<'_> {
             (TYPE_STRUCT, members) => {
                 let members = members.iter().map(|&member| self.ty(member));
                 let alignment = members.clone().map(|it| it.alignment).max().unwrap_or(1);
-                Type::aggregate(members.fold(0, |end, member| member.after(end)), alignment)
+                let numbers = members.clone().map(|it| it.numbers).fold(0, u64::saturating_add);
+                Type::aggregate(
+                    members.fold(0, |end, member| member.after(end)),
+                    alignment,
+                    numbers,
+                )
             }
             (TYPE_POINTER, &[_, pointee]) => {
                 self.pointees.insert(id, pointee);

@@ -107,6 +107,21 @@ fn a_specialized_group_size_overrides_the_mode_and_can_size_an_array() {
 }
 
 #[test]
+fn narrow_numbers_and_whole_loads_count_as_private_registers() {
+    let bytes = |last: &[u32]| {
+        let array: [&[u32]; 4] = [
+            &[TYPE_INT, 10, 8, 0],
+            &[TYPE_ARRAY, 11, 10, A],
+            &[TYPE_POINTER, 12, FUNCTION, 11],
+            last,
+        ];
+        inspect(&module(&array), &[]).unwrap().private_bytes
+    };
+    assert_eq!(bytes(&[VARIABLE, 12, 13, FUNCTION]), 4 * 8);
+    assert_eq!(bytes(&[LOAD, 11, 13, 99]), 4 * 8);
+}
+
+#[test]
 fn sizes_saturate() {
     let words = module(&[
         &[TYPE_ARRAY, 10, FLOAT, A],

@@ -1,0 +1,37 @@
+//! Opcodes and operands, as the SPIR-V specification numbers them.
+
+pub(super) const EXTENSION: u32 = 10;
+pub(super) const EXECUTION_MODE: u32 = 16;
+pub(super) const CAPABILITY: u32 = 17;
+pub(super) const TYPE_BOOL: u32 = 20;
+pub(super) const TYPE_INT: u32 = 21;
+pub(super) const TYPE_FLOAT: u32 = 22;
+pub(super) const TYPE_VECTOR: u32 = 23;
+pub(super) const TYPE_MATRIX: u32 = 24;
+pub(super) const TYPE_ARRAY: u32 = 28;
+pub(super) const TYPE_STRUCT: u32 = 30;
+pub(super) const TYPE_POINTER: u32 = 32;
+pub(super) const CONSTANT_TRUE: u32 = 41;
+pub(super) const CONSTANT_FALSE: u32 = 42;
+pub(super) const CONSTANT: u32 = 43;
+pub(super) const CONSTANT_COMPOSITE: u32 = 44;
+pub(super) const CONSTANT_NULL: u32 = 46;
+pub(super) const SPEC_CONSTANT_TRUE: u32 = 48;
+pub(super) const SPEC_CONSTANT_FALSE: u32 = 49;
+pub(super) const SPEC_CONSTANT: u32 = 50;
+pub(super) const SPEC_CONSTANT_COMPOSITE: u32 = 51;
+pub(super) const SPEC_CONSTANT_OP: u32 = 52;
+pub(super) const DEFINE_FUNCTION: u32 = 54;
+pub(super) const FUNCTION_CALL: u32 = 57;
+pub(super) const VARIABLE: u32 = 59;
+pub(super) const LOAD: u32 = 61;
+pub(super) const DECORATE: u32 = 71;
+pub(super) const EXECUTION_MODE_ID: u32 = 331;
+pub(super) const LOCAL_SIZE: u32 = 17;
+pub(super) const LOCAL_SIZE_ID: u32 = 38;
+pub(super) const SPEC_ID: u32 = 1;
+pub(super) const BUILT_IN: u32 = 11;
+pub(super) const WORKGROUP_SIZE: u32 = 25;
+pub(super) const WORKGROUP: u32 = 4;
+pub(super) const PRIVATE: u32 = 6;
+pub(super) const FUNCTION: u32 = 7;
