@@ -11,7 +11,6 @@ use std::{env, fs};
 use crate::error::{Error, Result, bail};
 use crate::generate::{Item, generate};
 use crate::glsl::{self, Compiler, Source};
-use crate::kernel::MAX_INSTRUCTIONS;
 use cache::Cache;
 use discover::Job;
 
@@ -184,7 +183,7 @@ impl Builder {
             false => error,
         };
         let expanded = compiler.preprocess(&source).map_err(in_variant)?;
-        let compile = || compiler.compile_both(&source, MAX_INSTRUCTIONS);
+        let compile = || compiler.compile_both(&source);
         let compiled = cache.compiled(&expanded, compile).map_err(in_variant)?;
         for warning in compiled.warnings.lines() {
             tell_cargo("warning", warning);

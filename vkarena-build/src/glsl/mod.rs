@@ -18,7 +18,7 @@ pub(crate) use source::read;
 pub use string::compile_string;
 
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, MAX_INSTRUCTIONS};
 use crate::reflect::reflect;
 use crate::spirv::{Module, check_weight};
 
@@ -86,12 +86,12 @@ impl Compiler {
         Ok((made.as_binary().to_vec(), made.get_warning_messages()))
     }
 
-    /// The optimizer is not started on more than `most` instructions.
-    pub fn compile_both(&self, source: &Source<'_>, most: u64) -> Result<Compiled> {
+    pub fn compile_both(&self, source: &Source<'_>) -> Result<Compiled> {
         let (declared, warnings) = self.compile(source, OptimizationLevel::Zero)?;
         // The validator would refuse some of this too, but name no remedy.
         let check = |module| {
-            check_weight(&module, most).and_then(|()| reflect(&module, &outline::hints("")))
+            check_weight(&module, MAX_INSTRUCTIONS)
+                .and_then(|()| reflect(&module, &outline::hints("")))
         };
         Module::parse(&declared).and_then(check).map_err(|error| error.within(source.name))?;
         let (optimized, _) = self.compile(source, OptimizationLevel::Performance)?;

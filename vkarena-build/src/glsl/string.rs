@@ -1,11 +1,18 @@
 //! Compiles GLSL that a running program supplies.
+//!
+//! The driver alone optimizes it. shaderc's optimizer would run in the user's process, where a long
+//! unrolled loop stalls it and folding `INT_MIN / -1` kills it.
+
+use shaderc::OptimizationLevel;
+use spirq::spirv::LoopControl;
 
 use super::{Compiler, Source, budget, on_compiler_threads, outline, source};
 use crate::error::{Error, bail};
 use crate::kernel::Kernel;
+use crate::spirv::{Editor, Module, Op, check_weight};
 
-/// With every call inlined. The optimizer takes a few seconds over this many.
-const MAX_INSTRUCTIONS: u64 = 50_000;
+/// With every call inlined. A driver takes seconds over this many.
+const MAX_INSTRUCTIONS: u64 = 100_000;
 
 /// Compiles a string that may include the shipped files, and no others.
 ///
@@ -18,21 +25,43 @@ pub fn compile_string(name: &str, text: &str) -> Result<Kernel, Error> {
     let named = |error: Error| error.within(name);
     let text = source::tidy(text).map_err(named)?;
     budget::check_source(&text).map_err(named)?;
+    let source = Source { name, text: &text, defines: &[], include_paths: None };
     let compile = |compiler: Compiler| {
-        let mut source = Source { name, text: &text, defines: &[], include_paths: None };
         let expanded = compiler.preprocess(&source)?;
         budget::check_expanded(&expanded).map_err(named)?;
-        // The optimizer obeys `[[unroll]]` however long the loop is, and skips an attribute that
-        // it does not know. The driver still unrolls what is worth it.
-        let no_unroll = [("unroll".to_owned(), "vka_unroll".to_owned())];
-        if outline::tokens(&expanded).any(|token| token == "unroll") {
-            source.defines = &no_unroll;
-        }
-        compiler.compile_both(&source, MAX_INSTRUCTIONS)?.kernel(&expanded, true).map_err(named)
+        let (words, _) = compiler.compile(&source, OptimizationLevel::Zero)?;
+        let kernel = unoptimized_kernel(&words, &expanded).map_err(named)?;
+        validate(&compiler, &source)?;
+        Ok(kernel)
     };
     let kernel = on_compiler_threads(1, compile)?.remove(0)?;
     if let Some(what) = kernel.unchecked {
         bail!("{name}: it uses {what}, which no check covers; load it as SPIR-V, which is unsafe");
     }
     Ok(kernel)
+}
+
+fn unoptimized_kernel(words: &[u32], expanded: &str) -> Result<Kernel, Error> {
+    let module = Module::parse(words)?;
+    check_weight(&module, MAX_INSTRUCTIONS)?;
+    // Some drivers obey `[[unroll]]` however long the loop is.
+    let mut editor = Editor::new(&module);
+    for (index, it) in module.instructions.iter().enumerate() {
+        if let (Op::LoopMerge, &[first, merge, next, control, ref rest @ ..]) = (it.op, it.words) {
+            let control = control & !LoopControl::UNROLL.bits();
+            editor.replace(index, [&[first, merge, next, control], rest].concat());
+        }
+    }
+    let words = editor.finish();
+    let module = Module::parse(&words)?;
+    Kernel::new(&module, &module, &outline::hints(expanded), true)
+}
+
+/// shaderc validates only on its way to optimizing. Behind a branch that is never taken, the whole
+/// shader is validated, and then dropped before the optimizer works on any of it.
+fn validate(compiler: &Compiler, source: &Source<'_>) -> Result<(), Error> {
+    let text = format!("{}\n\n#undef main\nvoid main() {{ if (false) vka_main(); }}", source.text);
+    let defines = [("main".into(), "vka_main".into())];
+    let hidden = Source { text: &text, defines: &defines, ..*source };
+    compiler.compile(&hidden, OptimizationLevel::Performance).map(drop)
 }

@@ -110,8 +110,8 @@ impl Guard<'_, '_> {
         Some(if bits == 32 { value } else { self.emit(Op::UConvert, uint, &[value]) })
     }
 
-    /// A CPU traps on the least integer over -1, and lavapipe turns a divisor of 0 into -1. In
-    /// both cases this divides by one, which gives the wrapped quotient and the right remainder.
+    /// SPIR-V leaves undefined a divisor of zero, and the least integer over -1, on which a CPU
+    /// traps. Both divide by one here, which wraps the quotient and gives the right remainder.
     fn division(&mut self, it: &Instruction<'_>, words: &mut [u32]) -> Option<()> {
         let module = self.editor.module;
         let (dividend, divisor) = (it.word(3), *words.get(4)?);

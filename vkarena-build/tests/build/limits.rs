@@ -36,7 +36,6 @@ fn a_short_source_that_would_grow_huge_is_refused() {
         (shader(&arrays, ""), "parts"),
         (shader(y, &nested("(", 100_000)), "nest deeper"),
         (shader(y, &format!("y[0] = 1{};", "+1".repeat(100_000))), "tokens"),
-        (shader(y, &format!("y[0] = y[1]{};", "+y[1]".repeat(19_000))), "inlined"),
         (shader(y, &format!("y[0] = {}1;", "~".repeat(90_000))), "memory exhausted"),
         (shader(y, "int big[1 << 28]; big[y[0]] = 1;"), "`big` holds 268435456 numbers"),
         (shader(&"#include <vkarena.glsl>\n".repeat(20_000), ""), "with its includes"),
@@ -58,6 +57,7 @@ fn long_but_honest_sources_compile() {
         shader(y, "[[unroll]] for (uint i = 0; i < 1000000000; i++) y[0] += y[i];"),
         shader(&format!("{y}{fibonacci}"), "y[0] = f44;"),
         shader(&format!("{y}{table}"), "y[0] = table[y[1]];"),
+        shader(y, &format!("y[0] = y[1]{};", "+y[1]".repeat(19_000))),
         shader(y, &format!("y[0] = 1{};", "+1".repeat(45_000))),
         shader(y, &format!("uint a = y[1]; y[0] = a{};", "^a*a".repeat(2_000))),
         shader(&format!("{y}\n#define y y\n#define SQ(x) ((x) * (x))"), "y[0] = SQ(SQ(SQ(y[1])));"),
@@ -71,12 +71,18 @@ fn long_but_honest_sources_compile() {
 fn a_string_that_is_no_safe_shader_is_refused() {
     let addresses = "#extension GL_EXT_buffer_reference : require
         layout(buffer_reference) buffer R { int x; }; layout(push_constant) uniform P { R r; };";
+    // glslang lets it through; the validator does not.
+    let invalid = "atomicAdd(s, 1, 99, 0, 0);";
     let cases = [
         (String::new(), "error"),
         ("#version 450\n".into(), "entry point"),
         (shader("\0", ""), "line 2 holds a NUL"),
         (shader("#include \"Cargo.toml\"", ""), "only shipped files"),
         (shader("void f() { f(); }", "f();"), "Recursion"),
+        (
+            shader("#extension GL_KHR_memory_scope_semantics : require\nshared int s;", invalid),
+            "Scope",
+        ),
         (shader(addresses, "r.x = 1;"), "device addresses"),
     ];
     for (source, reason) in cases {
