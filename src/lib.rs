@@ -41,6 +41,8 @@ mod graph;
 pub mod interop;
 #[cfg(feature = "ops")]
 pub mod ops;
+#[cfg(feature = "spirv")]
+pub mod runtime;
 
 pub use area::{Area, Pitch};
 pub use buffer::{Buffer, Download, Slice, Texels, View, ViewMut};

@@ -1,6 +1,7 @@
 //! spirv-reflect, which shares no code with the build, checks the bindings and offsets of every
 //! kernel that this repository builds. It aborts on what it dislikes, so it has its own process.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
@@ -51,6 +52,8 @@ fn downgrade(words: &[u32]) -> Vec<u32> {
         .collect();
     let arrays = instructions.iter().filter(|it| op(it) == 28 && storage.contains(&it[1]));
     storage.extend(arrays.map(|it| it[2]).collect::<Vec<_>>());
+    let elements: HashMap<_, _> =
+        instructions.iter().filter(|it| op(it) == 28).map(|it| (it[1], it[2])).collect();
     let mut old = vec![words[0], 0x0001_0000, 0, words[3], 0];
     for mut it in instructions {
         match (op(&it), &mut it[..]) {
@@ -63,6 +66,8 @@ fn downgrade(words: &[u32]) -> Vec<u32> {
             // Specialization constants become plain ones; only shared arrays depend on them.
             (48..=51, [first, ..]) => *first -= 7,
             (52, [_, ty, id, ..]) => it = vec![4 << 16 | 43, *ty, *id, 1],
+            // It crashes on a runtime array of arrays of structs; their offsets need no array.
+            (29, [_, _, element]) => *element = *elements.get(element).unwrap_or(element),
             // A device address becomes a 64-bit integer.
             (39, _) => continue,
             (32, [_, id, 5349, _]) => it = vec![4 << 16 | 21, *id, 64, 0],

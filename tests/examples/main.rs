@@ -40,3 +40,9 @@ fn conjugate_gradient_reaches_the_known_solution() {
         assert_has(&Folder::new().succeeds("conjugate_gradient", &[side]), "the largest error is");
     }
 }
+
+#[test]
+fn runtime_kernel_checks_itself_and_applies_an_expression() {
+    assert_has(&Folder::new().succeeds("runtime_kernel", &[]), "agrees with the CPU");
+    assert_has(&Folder::new().succeeds("runtime_kernel", &["x * x - 1", "-3.5"]), "11.25");
+}

@@ -8,9 +8,12 @@ mod shaders {
 }
 
 mod buffers;
+mod clamping;
 mod frames;
 mod graphs;
 mod interop;
+mod kernels;
 mod ops;
 mod profile;
+mod runtime;
 mod textures;

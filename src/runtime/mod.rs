@@ -1,0 +1,38 @@
+//! Kernels made while the program runs: from SPIR-V with the feature `spirv`, and from GLSL with
+//! the feature `runtime`.
+//!
+//! They are reflected and clamped by the code that does so at build time. What the compiler checks
+//! for a generated struct, [`Program::bind`] checks here.
+//!
+//! ```
+//! # #[cfg(feature = "runtime")] {
+//! use vkarena::runtime::{Argument, Program};
+//!
+//! let program = Program::from_glsl("scale", "
+//!     #version 450
+//!     layout(local_size_x = 64) in;
+//!     buffer Y { float y[]; };
+//!     layout(push_constant) uniform Args { float a; };
+//!     void main() {
+//!         if (gl_GlobalInvocationID.x < y.length()) y[gl_GlobalInvocationID.x] *= a;
+//!     }")?;
+//!
+//! let gpu = vkarena::Context::new()?;
+//! let mut y = gpu.upload(&[1.0f32, 2.0])?;
+//! let call = program.bind([Argument::buffer_mut("y", &mut y), Argument::value("a", 3.0f32)])?;
+//! gpu.frame().run(2, call)?;
+//! assert_eq!(y.to_vec()?, [3.0, 6.0]);
+//! # }
+//! # Ok::<(), vkarena::Error>(())
+//! ```
+
+mod argument;
+mod call;
+mod program;
+mod rust_type;
+
+pub use argument::Argument;
+pub use call::Call;
+pub use program::Program;
+
+use vkarena_runtime::__private as reflected;
