@@ -100,7 +100,8 @@ fn a_float_sum_has_the_same_bits_whatever_the_run_offset_or_device() -> Result<(
 fn tree_sum(x: &[f32]) -> f32 {
     fn pairwise(x: &[f32]) -> f32 {
         let (a, b) = x.split_at(x.len() / 2);
-        if a.is_empty() { b[0] } else { pairwise(a) + pairwise(b) }
+        let sums: Vec<f32> = a.iter().zip(b).map(|(a, b)| a + b).collect();
+        if a.is_empty() { b[0] } else { pairwise(&sums) }
     }
     let tile = |tile: &[f32], place: fn(usize, usize) -> usize| {
         let step = |step: &[f32], t| {

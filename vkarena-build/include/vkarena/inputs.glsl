@@ -52,29 +52,6 @@ VKA_QUAD(VKA_Z) vka_zs[VKA_QUADS];
 #define VKA_PARAMETERS VKA_EACH(VKA_X x, VKA_Y y, VKA_Z z)
 #define VKA_LOADED(k, lane) VKA_EACH(vka_xs[k][lane], vka_ys[k][lane], vka_zs[k][lane])
 
-// The elements that a group loads at once.
-#define VKA_STEP (4u * VKA_GROUP * VKA_QUADS)
-
-// The first element of this invocation's quad `k`, in the step that starts at `start`.
-uint vka_quad_start(uint start, uint k) {
-    return start + 4u * (k * VKA_GROUP + gl_LocalInvocationID.x);
-}
-
 void vka_load_quad(uint k, uint i) {
     VKA_EACH(vka_xs[k] = vka_x4[i / 4u], vka_ys[k] = vka_y4[i / 4u], vka_zs[k] = vka_z4[i / 4u]);
-}
-
-// Loads a step, all before any use, so that the loads overlap. Past the end it repeats the last
-// element.
-void vka_load(uint start) {
-    if (start + VKA_STEP <= vka_len) {
-        [[unroll]] for (uint k = 0u; k < VKA_QUADS; k++) vka_load_quad(k, vka_quad_start(start, k));
-        return;
-    }
-    [[unroll]] for (uint k = 0u; k < VKA_QUADS; k++) {
-        [[unroll]] for (uint lane = 0u; lane < 4u; lane++) {
-            uint i = min(vka_quad_start(start, k) + lane, vka_len - 1u);
-            VKA_EACH(vka_xs[k][lane] = vka_x[i], vka_ys[k][lane] = vka_y[i], vka_zs[k][lane] = vka_z[i]);
-        }
-    }
 }

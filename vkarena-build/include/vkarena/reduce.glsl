@@ -33,13 +33,7 @@ layout(set = 7, binding = 3) writeonly buffer VkaOut { VKA_OUT vka_out[]; };
 layout(set = 7, binding = 4) readonly buffer VkaEarlier { VKA_ACC vka_earlier[]; };
 layout(set = 7, binding = 5) writeonly buffer VkaTotals { VKA_ACC vka_totals[]; };
 
-shared VKA_ACC vka_cells[VKA_CELLS];
-
-VKA_ACC vka_fold(VKA_ACC v[16]) {
-    [[unroll]] for (uint i = 0u; i < 8u; i++) v[i] = combine(v[2u * i], v[2u * i + 1u]);
-    [[unroll]] for (uint i = 0u; i < 4u; i++) v[i] = combine(v[2u * i], v[2u * i + 1u]);
-    return combine(combine(v[0], v[1]), combine(v[2], v[3]));
-}
+shared VKA_ACC vka_cells[VKA_GROUP];
 
 VKA_ACC vka_fold_step(uint start) {
     VKA_ACC terms[16];
@@ -54,13 +48,9 @@ VKA_ACC vka_fold_step(uint start) {
             terms[j] = i < vka_len ? total : identity;
         }
     }
-    return vka_fold(terms);
-}
-
-VKA_ACC vka_fold_cells(uint first, uint stride) {
-    VKA_ACC cells[16];
-    [[unroll]] for (uint j = 0u; j < 16u; j++) cells[j] = vka_cells[first + j * stride];
-    return vka_fold(cells);
+    [[unroll]] for (uint j = 0u; j < 8u; j++) terms[j] = combine(terms[j], terms[j + 8u]);
+    [[unroll]] for (uint j = 0u; j < 4u; j++) terms[j] = combine(terms[j], terms[j + 4u]);
+    return combine(combine(terms[0], terms[2]), combine(terms[1], terms[3]));
 }
 
 void main() {
@@ -70,12 +60,12 @@ void main() {
     VKA_ACC total = vka_identity();
     for (; start < end; start += VKA_STEP) total = combine(total, vka_fold_step(start));
 
-    vka_cells[vka_cell(t)] = total;
-    barrier();
-    if (t < VKA_ROWS) vka_cells[17u * t] = vka_fold_cells(17u * t, 1u);
-    barrier();
+    for (uint apart = VKA_GROUP / 2u; apart > 0u; apart /= 2u) {
+        if (t >= apart && t < 2u * apart) vka_cells[t] = total;
+        barrier();
+        if (t < apart) total = combine(total, vka_cells[t + apart]);
+    }
     if (t != 0u) return;
-    total = vka_fold_cells(0u, 17u);
     if ((vka_mode & VKA_LAST_PASS) != 0u) {
         vka_out[0] = VKA_FINISH(total);
     } else {

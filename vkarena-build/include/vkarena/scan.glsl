@@ -50,6 +50,12 @@ layout(set = 7, binding = 4) coherent buffer VkaBoard { uint vka_board[]; };
 #define VKA_PATIENCE 256u
 #define VKA_NONE 0xffffffffu
 
+// A group's values in shared memory, as rows of 16. The gap after each row puts the invocations
+// that take a row each on different banks.
+#define VKA_ROWS (VKA_GROUP / 16u)
+#define VKA_CELLS (17u * VKA_ROWS)
+uint vka_cell(uint i) { return i + i / 16u; }
+
 // Three levels of exclusive prefixes inside the tile: of quads in runs of VKA_QUADS, of runs in
 // rows of 16, and of rows. The last row entry is the tile's total.
 shared VKA_OUT vka_quads[VKA_QUADS * VKA_GROUP * 33u / 32u];
