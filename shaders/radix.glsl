@@ -16,6 +16,9 @@ layout(push_constant) uniform Args {
     uint flip_negative;
 };
 
+// Marks an entry of `tile_starts` whose tile has no other digit, as the high bytes of small keys do.
+#define ONLY_DIGIT 0x80000000u
+
 uvec2 load_key(uint i) { return key_words == 2u ? keys2[i] : uvec2(keys[i]); }
 
 // The word that holds this pass's digit.

@@ -23,7 +23,7 @@ void main() {
     if (chunk >= chunks()) return;
     counts[t] = 0u;
     for (uint tile = chunk * chunk_tiles; tile < min((chunk + 1u) * chunk_tiles, tiles); tile++) {
-        tile_starts[256u * tile + t] = counts[t];
+        uint earlier = counts[t];
         barrier();
         uint start = tile * tile_len;
         if (start + tile_len <= len) {
@@ -41,6 +41,7 @@ void main() {
             for (uint i = start + t; i < len; i += 256u) count(load_key(i));
         }
         barrier();
+        tile_starts[256u * tile + t] = counts[t] - earlier == tile_len ? earlier | ONLY_DIGIT : earlier;
     }
     chunk_counts[t * chunks() + chunk] = counts[t];
 }

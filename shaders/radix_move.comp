@@ -33,6 +33,7 @@ shared uint stage[TILE];
 shared uint cells[RUNS * 256u]; // [run][digit]: a count, then a slot
 shared uint totals[16 * 17];    // by digit, in rows of 16 with the row's sum after each
 shared uint offsets[256];       // by digit: from a slot to its place in the output
+shared uint only_digit;
 shared bool disordered;
 
 uint t, start, filled;
@@ -120,15 +121,18 @@ void follow_tags(uint words) {
         if (slot < filled && words == 2u) wide[place] = held[k]; \
     }
 
-void sort_tile(uint tile) {
-    [[unroll]] for (uint k = 0u; k < items; k++) held[k] = load_key(start + min(origin(k), filled - 1u));
-    for (uint digit = t; digit < 256u && tiles > 1u; digit += GROUP) {
-        offsets[digit] = chunk_starts[digit * chunks() + tile / chunk_tiles] + tile_starts[256u * tile + digit];
+// Spares a tile of one digit the atomics, which would all wait on each other.
+void copy_tile(uint first_place) {
+    for (uint i = t; i < TILE; i += GROUP) {
+        if (key_words == 1u) keys_out[first_place + i] = keys[start + i];
+        if (key_words == 2u) keys_out2[first_place + i] = keys2[start + i];
+        if (value_words == 1u) values_out[first_place + i] = values[start + i];
+        if (value_words == 2u) values_out2[first_place + i] = values2[start + i];
     }
-    [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) cells[i * GROUP + t] = 0u;
-    if (t == 0u) disordered = false;
-    barrier();
+}
 
+// Leaves the tags in `stage`, by digit, and most likely in a stable order.
+void place_in_hope() {
     [[unroll]] for (uint k = 0u; k < items; k++) {
         if (origin(k) < filled) atomicAdd(cells[cell_of(held[k])], 1u);
     }
@@ -138,21 +142,23 @@ void sort_tile(uint tile) {
         if (origin(k) < filled) stage[atomicAdd(cells[cell_of(held[k])], 1u)] = tag_of(held[k], k);
     }
     barrier();
+}
 
+void load_tags() {
+    [[unroll]] for (uint k = 0u; k < items; k++) tags[k] = stage[min(k * GROUP + t, filled - 1u)];
+}
+
+void check_order() {
     bool falls = false;
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        uint slot = min(k * GROUP + t, filled - 1u);
-        tags[k] = stage[slot];
-        uint before = stage[max(slot, 1u) - 1u];
+        uint before = stage[max(min(k * GROUP + t, filled - 1u), 1u) - 1u];
         falls = tag_order(before) > tag_order(tags[k]) || falls;
     }
     if (falls) disordered = true;
     barrier();
-    if (disordered) {
-        place_with_care();
-        [[unroll]] for (uint k = 0u; k < items; k++) tags[k] = stage[min(k * GROUP + t, filled - 1u)];
-    }
+}
 
+void store_tile() {
     if (BARE) {
         [[unroll]] for (uint k = 0u; k < items; k++) held[k].x = tags[k];
     } else {
@@ -174,5 +180,31 @@ void main() {
     t = gl_LocalInvocationID.x;
     start = tile * TILE;
     filled = min(len - start, TILE);
-    sort_tile(tile);
+
+    [[unroll]] for (uint k = 0u; k < items; k++) held[k] = load_key(start + min(origin(k), filled - 1u));
+    [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) cells[i * GROUP + t] = 0u;
+    if (t == 0u) {
+        disordered = false;
+        only_digit = 256u;
+    }
+    barrier();
+    for (uint digit = t; digit < 256u && tiles > 1u; digit += GROUP) {
+        uint in_chunk = tile_starts[256u * tile + digit];
+        offsets[digit] = chunk_starts[digit * chunks() + tile / chunk_tiles] + (in_chunk & ~ONLY_DIGIT);
+        if (in_chunk >= ONLY_DIGIT) only_digit = digit;
+    }
+    barrier();
+    if (only_digit < 256u) {
+        copy_tile(offsets[only_digit]);
+        return;
+    }
+
+    place_in_hope();
+    load_tags();
+    check_order();
+    if (disordered) {
+        place_with_care();
+        load_tags();
+    }
+    store_tile();
 }

@@ -64,6 +64,21 @@ fn a_sort_of_several_tiles_a_chunk_is_right() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn values_follow_keys_whose_high_bytes_agree() -> Result<()> {
+    fn check<K: Sample>() -> Result<()> {
+        let keys = many(9001, 8, |rng| K::of(rng.u8(..).into()));
+        let mut expected: Vec<_> = (0..9001).map(|i| K::of(i.into())).collect();
+        let (frame, mut values) = (native().frame(), native().upload(&expected)?);
+        ops::sort_pairs(&frame, &mut *frame.upload(&keys)?, &mut values)?;
+        expected.sort_by(|a, b| keys[a.real() as usize].order(&keys[b.real() as usize]));
+        assert_same(&values.to_vec()?, &expected, "values");
+        Ok(())
+    }
+    check::<u32>()?;
+    check::<u64>()
+}
+
 fn pairs<K: Sample, V: Pod + Debug>(gpu: &Context, lengths: &[usize]) -> Result<()> {
     for (i, &len) in lengths.iter().enumerate() {
         // Few distinct keys, so that most have equals.
