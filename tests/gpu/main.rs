@@ -7,13 +7,18 @@ mod shaders {
     vkarena::include_kernels!("tests");
 }
 
+mod api;
 mod buffers;
 mod clamping;
 mod frames;
 mod graphs;
 mod interop;
 mod kernels;
+mod memory;
+mod model;
 mod ops;
 mod profile;
 mod runtime;
+mod sizes;
 mod textures;
+mod threads;

@@ -85,3 +85,12 @@ macro_rules! assert_fails {
         }
     };
 }
+
+/// The first, or with `VKARENA_TEST_LONG=1` the second.
+pub fn short_or_long<T>(short: T, long: T) -> T {
+    if std::env::var_os("VKARENA_TEST_LONG").is_some_and(|value| value != "0") {
+        long
+    } else {
+        short
+    }
+}

@@ -1,0 +1,111 @@
+//! Seeded random programs give the same bytes on the device as in a plain model on the CPU, with
+//! no word from synchronization validation. `VKARENA_TEST_LONG=1` runs forty times as many.
+
+mod cpu;
+mod device;
+mod generate;
+mod objects;
+mod program;
+
+use vkarena::{Context, ContextBuilder, Result};
+
+use crate::assert_fails;
+use crate::frames::mix;
+use crate::shaders::core::Count;
+use crate::support::{Quirks, all_fallbacks, builder, gpu_with, short_or_long};
+
+const STEPS: usize = 200;
+
+fn run(gpu: &Context, seed: u64) -> Result<()> {
+    let program = generate::program(seed, STEPS);
+    device::run(gpu, &program, cpu::expected(&program))
+}
+
+/// Runs `count` programs, or more in a long run. Each `series` has programs of its own.
+pub fn agrees(gpu: &Context, series: u64, count: u64) {
+    for seed in (series << 32..).take(short_or_long(count, 40 * count) as usize) {
+        run(gpu, seed).unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
+    }
+}
+
+fn agrees_with(
+    series: u64,
+    count: u64,
+    adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder,
+) {
+    let gpu = gpu_with(adjust);
+    agrees(&gpu, series, count);
+    let activity = gpu.activity();
+    assert!(activity.dispatches > 20 * count && activity.realigned > count, "{activity:?}");
+    gpu.trim().unwrap();
+    assert_eq!((gpu.holders(), gpu.memory().used, gpu.memory().reserved), (vec![], 0, 0));
+}
+
+#[test]
+fn random_programs_agree_with_the_model() {
+    agrees_with(0, 8, |builder, _| builder);
+}
+
+#[test]
+fn random_programs_agree_with_every_fallback_at_once() {
+    agrees_with(1, 8, |builder, quirks| (all_fallbacks(quirks), builder).1);
+}
+
+#[test]
+fn random_programs_agree_with_each_fallback_alone() {
+    let fallbacks: [fn(&mut Quirks); 6] = [
+        |quirks| quirks.no_push_descriptors = true,
+        |quirks| quirks.no_sync2 = true,
+        |quirks| quirks.no_robustness2 = true,
+        |quirks| quirks.no_budget = true,
+        |quirks| quirks.force_staging = true,
+        |quirks| quirks.limits = Some(|limits| limits.binding_alignment = 256),
+    ];
+    for (series, fallback) in (2..).zip(fallbacks) {
+        agrees_with(series, 2, |builder, quirks| (fallback(quirks), builder).1);
+    }
+}
+
+#[test]
+fn random_programs_agree_when_every_drop_goes_back_to_the_driver() {
+    agrees_with(8, 3, |builder, _| builder.idle_limit(0));
+}
+
+#[test]
+fn random_programs_agree_under_a_limit_that_idle_memory_must_make_way_for() {
+    agrees_with(9, 3, |builder, quirks| {
+        quirks.force_staging = true;
+        builder.memory_limit(generate::ARENA_BYTES + (2 << 20))
+    });
+}
+
+/// The hazards lie within one command buffer, so the layer finds them whatever the timing.
+#[test]
+fn the_model_test_fails_without_barriers() {
+    let gpu = builder(|builder, quirks| (quirks.no_barriers = true, builder).1).build().unwrap();
+    assert_fails!((0..4).try_for_each(|seed| run(&gpu, seed)), Validation, "SYNC-HAZARD");
+}
+
+/// A read that does not wait does not submit either, so it is stale whatever the timing.
+#[test]
+fn the_model_test_fails_without_the_hosts_waits() {
+    let gpu = gpu_with(|builder, quirks| (quirks.no_host_waits = true, builder).1);
+    assert_fails!((0..4).try_for_each(|seed| run(&gpu, seed)), Other, "differs from the model");
+}
+
+/// Newer layers ignore a kernel's accesses unless they are asked not to. They let two kernels
+/// that write the same bytes pass, so that barrier is tested by counting, and on a real GPU.
+#[test]
+fn the_validation_layer_sees_a_kernel_read_what_another_wrote() {
+    for no_push_descriptors in [false, true] {
+        let gpu = builder(|builder, quirks| {
+            (quirks.no_barriers, quirks.no_push_descriptors) = (true, no_push_descriptors);
+            builder
+        });
+        let gpu = gpu.build().unwrap();
+        let (mut x, mut y) = (gpu.alloc(64).unwrap(), gpu.alloc(64).unwrap());
+        gpu.frame().run(64, Count { x: &mut x, step: 1 }).unwrap();
+        mix(&gpu.frame(), &x, &mut y, 1).unwrap();
+        assert_fails!(gpu.wait(), Validation, "SYNC-HAZARD-READ-AFTER-WRITE", "vkCmdDispatch");
+    }
+}
