@@ -134,18 +134,31 @@ impl Store {
                 if self.spare.iter().filter(|loan| loan.used).count() >= MOST_SPARE_IMAGES {
                     self.drop_spare_images(engine, |loan| loan.used);
                 }
-                match engine.allocate_image(&desc, hold) {
-                    Err(Error::OutOfMemory { .. }) if !self.spare.is_empty() => {
-                        self.drop_spare_images(engine, |_| true);
-                        engine.allocate_image(&desc, hold)
-                    }
-                    other => other,
-                }?
-                .keep()
+                self.making_way(engine, |_| engine.allocate_image(&desc, hold))?.keep()
             }
         };
         self.lent.push((frame, Loan { block, desc, used: true }));
         Ok(block)
+    }
+
+    /// The engine cannot reach what an arena keeps from earlier frames while it is on loan. So if
+    /// memory runs out, the arena gives up what no frame uses, and `allocate` is tried again.
+    pub fn making_way<T>(
+        &mut self,
+        engine: &Engine,
+        allocate: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let attempt = allocate(self);
+        let chunks_are_idle = !self.fixed && self.bump.held() == 0 && !self.chunks.is_empty();
+        let has_idle = chunks_are_idle || !self.spare.is_empty();
+        if !(has_idle && attempt.as_ref().is_err_and(Error::is_out_of_memory)) {
+            return attempt;
+        }
+        self.drop_spare_images(engine, |_| true);
+        if chunks_are_idle {
+            self.release_chunks(&mut engine.enter()?.pool);
+        }
+        allocate(self)
     }
 
     /// The pool keeps these, within its idle limit.

@@ -53,7 +53,8 @@ impl Lender {
             loop {
                 match store.take(frame, bytes) {
                     Some(span) => return Ok(span),
-                    None => store.grow(engine, bytes, self.site, site)?,
+                    None => store
+                        .making_way(engine, |store| store.grow(engine, bytes, self.site, site))?,
                 }
             }
         })

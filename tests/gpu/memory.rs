@@ -133,6 +133,31 @@ fn nine_tenths_of_a_limit_can_be_filled_and_still_be_read_back() {
 }
 
 #[test]
+fn idle_memory_of_any_kind_makes_way_before_a_limit_is_reported() {
+    type Use = fn(&Context, usize) -> Result<()>;
+    let uses: [(&str, Use); 7] = [
+        ("a buffer", |gpu, mib| gpu.alloc::<u8>(mib * MIB).map(drop)),
+        ("a texture", |gpu, mib| gpu.texture(picture(mib)).map(drop)),
+        ("a temporary", |gpu, mib| gpu.frame().alloc::<u8>(mib * MIB).map(drop)),
+        ("a temporary texture", |gpu, mib| gpu.frame().texture(picture(mib)).map(drop)),
+        ("an arena", |gpu, mib| gpu.arena((mib * MIB) as u64).map(drop)),
+        ("a host buffer", |gpu, mib| gpu.host_buffer::<u8>(mib * MIB).map(drop)),
+        ("a graph", |gpu, mib| {
+            gpu.record(|frame| frame.zeros::<u8>(mib * MIB).map(drop)).map(drop)
+        }),
+    ];
+    let gpu = gpu_with(|builder, _| builder.memory_limit(8 << 20));
+    for (first, earlier) in uses {
+        for (second, later) in uses {
+            earlier(&gpu, 4).unwrap();
+            later(&gpu, 6).unwrap_or_else(|error| panic!("{second} after {first}: {error}"));
+            gpu.trim().unwrap();
+        }
+    }
+    assert!(gpu.memory().peak_reserved <= 8 << 20);
+}
+
+#[test]
 fn a_200_mib_buffer_fits_a_256_mib_limit_right_after_a_120_mib_frame() {
     let gpu = gpu_with(|builder, _| builder.memory_limit(256 << 20));
     let frame = gpu.frame();
