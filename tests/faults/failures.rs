@@ -1,0 +1,45 @@
+//! Particular failures of the driver, and what the library makes of each.
+
+use ash::vk;
+use vkarena::{Context, Result};
+
+use crate::driver::{self, Fault, census};
+use crate::shaders::core::Count;
+use crate::{assert_closed, assert_fails, open};
+
+fn count_in_a_graph(gpu: &Context) -> Result<u32> {
+    let mut x = gpu.upload(&[1])?;
+    gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 }))?.replay(1)?;
+    x.item()
+}
+
+#[test]
+fn a_submit_that_fails_for_any_other_reason_is_sticky_and_drops_still_free() {
+    let gpu = open(false);
+    let mut x = gpu.zeros::<u32>(1 << 20).unwrap();
+    let download = x.download().unwrap();
+    gpu.frame().fill(&mut x, 1).unwrap();
+    let code = vk::Result::ERROR_UNKNOWN;
+    driver::inject(Fault::Above { bytes: 0, call: "vkQueueSubmit", code });
+    assert_fails!(gpu.flush(), DeviceLost, "ERROR_UNKNOWN", "a submit");
+    driver::heal();
+    assert_fails!(gpu.wait(), DeviceLost, "ERROR_UNKNOWN");
+    assert_fails!(x.map(|_| ()), DeviceLost);
+    assert_fails!(download.wait(), DeviceLost);
+    drop(x);
+    assert_eq!(census().bytes, 0);
+    assert_fails!(gpu.shutdown(), DeviceLost);
+    assert_closed();
+}
+
+#[test]
+fn a_pipeline_that_the_driver_cannot_build_fails_that_run_alone() {
+    let gpu = open(false);
+    let code = vk::Result::ERROR_UNKNOWN;
+    driver::inject(Fault::Above { bytes: 0, call: "vkCreateComputePipelines", code });
+    assert_fails!(count_in_a_graph(&gpu), Other, "ERROR_UNKNOWN", "pipeline");
+    driver::heal();
+    assert_eq!(count_in_a_graph(&gpu).unwrap(), 4);
+    gpu.shutdown().unwrap();
+    assert_closed();
+}

@@ -1,0 +1,164 @@
+//! Fails the Nth fallible Vulkan call, for every N.
+//!
+//! A lost device costs a context for each N, so the short run takes every few, and on a real GPU
+//! fewer still. `VKARENA_TEST_LONG=1` takes them all.
+
+use std::collections::BTreeSet;
+
+use ash::vk;
+use vkarena::{Context, DeviceKind, Error, Result};
+
+use crate::driver::{self, Fault, census};
+use crate::scenes::{SCENES, expect};
+use crate::shaders::core::Count;
+use crate::support::short_or_long;
+use crate::{assert_closed, assert_fails, builder, open};
+
+const NO_DEVICE_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
+const NO_HOST_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
+/// More failures in a row than any call retries. It is finite, since a drop that cannot wait for
+/// the device cannot free either, and so keeps trying.
+const PERSISTENTLY: usize = 100;
+
+fn stride(software: usize, hardware: usize) -> usize {
+    let is_software = |device: &vkarena::DeviceInfo| device.kind == DeviceKind::Software;
+    static SOFTWARE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let on_software = *SOFTWARE.get_or_init(|| is_software(Context::new().unwrap().device()));
+    short_or_long(if on_software { software } else { hardware }, 1)
+}
+
+/// Calls `trial` with ever later faults, until one comes too late to fail a call. Adds the calls
+/// that failed to `failed`.
+fn sweep(
+    name: &str,
+    (first, stride): (usize, usize),
+    failed: &mut BTreeSet<&str>,
+    mut trial: impl FnMut(usize) -> Option<&'static str>,
+) {
+    for skip in (first % stride..).step_by(stride) {
+        println!("{name}: failing call {skip}");
+        let Some(call) = trial(skip) else { return };
+        failed.insert(call);
+    }
+}
+
+/// The sweep is worth little unless it reaches the calls behind each feature.
+fn assert_reached(failed: &BTreeSet<&str>, stride: usize, calls: &str) {
+    assert!(!failed.is_empty());
+    for call in calls.split_whitespace().filter(|_| stride == 1) {
+        assert!(failed.contains(&*format!("vk{call}")), "vk{call} never failed: {failed:?}");
+    }
+}
+
+const IN_SCENES: &str = "AllocateMemory MapMemory CreateBuffer BindBufferMemory CreateBufferView
+    CreateImage BindImageMemory CreateImageView CreateSampler CreateShaderModule
+    CreateComputePipelines CreateCommandPool BeginCommandBuffer EndCommandBuffer ResetCommandPool
+    QueueSubmit WaitSemaphores";
+
+fn out_of_memory(fallbacks: bool, times: usize, code: vk::Result) {
+    let (gpu, stride, mut failed) = (open(fallbacks), stride(1, 3), BTreeSet::new());
+    let empty = census().objects;
+    for (first, (name, scene)) in SCENES.iter().enumerate() {
+        sweep(name, (first + times, stride), &mut failed, |skip| {
+            // Its work is still in the open batch when the fault strikes. It has a page of its own.
+            let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
+            gpu.frame().fill(&mut earlier, 7).unwrap();
+            driver::inject(Fault::After { skip, times, code });
+            scene(&gpu).unwrap();
+            let call = driver::heal();
+            expect(&earlier.view(..2).unwrap(), &[7; 2]).unwrap();
+            assert_eq!(gpu.memory().reserved, census().bytes);
+            drop(earlier);
+            gpu.trim().unwrap();
+            assert_eq!((gpu.holders(), gpu.memory().reserved), (vec![], 0));
+            assert_eq!(census().objects, empty);
+            call
+        });
+    }
+    assert_reached(&failed, stride, IN_SCENES);
+    if fallbacks {
+        assert_reached(&failed, stride, "CreateDescriptorPool AllocateDescriptorSets");
+    }
+    gpu.shutdown().unwrap();
+    assert_closed();
+}
+
+#[test]
+fn out_of_memory_in_any_one_call_loses_nothing() {
+    out_of_memory(false, 1, NO_DEVICE_MEMORY);
+    out_of_memory(true, 1, NO_HOST_MEMORY);
+}
+
+#[test]
+fn out_of_memory_in_every_call_from_any_one_on_loses_nothing() {
+    out_of_memory(false, PERSISTENTLY, NO_HOST_MEMORY);
+    out_of_memory(true, PERSISTENTLY, NO_DEVICE_MEMORY);
+}
+
+fn device_loss(fallbacks: bool) {
+    let (stride, mut failed) = (stride(3, 29), BTreeSet::new());
+    for (first, (name, scene)) in SCENES.iter().enumerate() {
+        sweep(name, (5 * first + usize::from(fallbacks), stride), &mut failed, |skip| {
+            let gpu = open(fallbacks);
+            let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
+            driver::inject(Fault::After { skip, times: 1, code: LOST });
+            let result = scene(&gpu);
+            let Some(call) = driver::heal() else { return (result.unwrap(), None).1 };
+            assert!(matches!(result, Ok(()) | Err(Error::DeviceLost { .. })), "{call}: {result:?}");
+            assert_fails!(gpu.alloc::<u8>(1), DeviceLost, "open a new one");
+            assert_fails!(gpu.frame().fill(&mut earlier, 1), DeviceLost);
+            assert_fails!(earlier.to_vec(), DeviceLost);
+            drop(earlier);
+            assert_eq!((census().bytes, gpu.memory().reserved), (0, 0), "drops still free");
+            assert_fails!(gpu.shutdown(), DeviceLost);
+            assert_closed();
+            Some(call)
+        });
+    }
+    assert_reached(&failed, stride, IN_SCENES);
+    assert_closed();
+}
+
+#[test]
+fn a_device_lost_in_any_call_stays_lost_and_all_is_freed() {
+    device_loss(false);
+}
+
+#[test]
+fn a_device_lost_in_any_call_of_the_fallbacks_stays_lost_and_all_is_freed() {
+    device_loss(true);
+}
+
+#[test]
+fn a_fault_in_any_call_of_opening_and_closing_leaves_nothing_open() {
+    let file = std::env::temp_dir().join(format!("vkarena-faults-{}.cache", std::process::id()));
+    let life = || -> Result<()> {
+        let gpu = builder(false).pipeline_cache(&file).build()?;
+        let mut x = gpu.alloc(1)?;
+        gpu.frame().run(1, Count { x: &mut x, step: 1 })?;
+        // The handle is the last to go, with its work not yet submitted.
+        drop(gpu);
+        Ok(())
+    };
+    let (stride, mut failed) = (stride(1, 7), BTreeSet::new());
+    let faults = [(1, NO_HOST_MEMORY), (PERSISTENTLY, NO_DEVICE_MEMORY), (1, LOST)];
+    for (first, (times, code)) in faults.into_iter().enumerate() {
+        sweep("life", (2 * first, stride), &mut failed, |skip| {
+            driver::inject(Fault::After { skip, times, code });
+            let (result, call) = (life(), driver::heal());
+            match result {
+                Ok(()) => {}
+                Err(Error::DeviceLost { .. }) if code == LOST && call.is_some() => {}
+                Err(Error::OutOfMemory { .. }) if code != LOST && call.is_some() => {}
+                Err(error) => panic!("{code:?} in {call:?} gave {error:?}"),
+            }
+            assert_closed();
+            call
+        });
+    }
+    std::fs::remove_file(&file).unwrap();
+    let calls = "CreateInstance CreateDevice CreateSemaphore CreatePipelineCache QueueWaitIdle
+        GetPipelineCacheData";
+    assert_reached(&failed, stride, calls);
+}
