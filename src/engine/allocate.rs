@@ -120,6 +120,17 @@ impl Engine {
         }
     }
 
+    /// Makes something that takes the driver's own memory, which idle blocks may be sitting on.
+    pub fn making_way<T>(&self, make: impl Fn() -> Result<T>) -> Result<T> {
+        let attempt = make();
+        if !attempt.as_ref().is_err_and(Error::is_out_of_memory) {
+            return attempt;
+        }
+        let ring_to_keep = self.lock_checked()?.pool.pages.headroom();
+        drop(self.give_up_idle(ring_to_keep)?);
+        make().or_else(|error| Err(self.lock_checked()?.with_holders(error)))
+    }
+
     /// Waits, and frees all that is idle but a staging ring of at most `ring_to_keep` bytes.
     /// Returns whether other threads have made more idle meanwhile.
     pub(super) fn give_up_idle(&self, ring_to_keep: u64) -> Result<(Guard<'_>, bool)> {
@@ -186,6 +197,27 @@ impl State {
         }
         self.stream.trim();
         self.pool.give_up_idle(done)
+    }
+
+    /// A submit needs the driver's own memory too. Every other way to give up idle memory starts
+    /// with a submit, so this one frees what it can without.
+    #[cold]
+    pub(super) fn submit_again(&mut self, error: Error) -> Result<()> {
+        if !error.is_out_of_memory() {
+            return Err(error);
+        }
+        let done = self.stream.progress()?;
+        self.give_up_idle(self.pool.pages.headroom(), done);
+        self.stream.submit(&mut self.pool.blocks).map_err(|error| self.with_holders(error))
+    }
+
+    /// Adds the holders to the driver's report that it is out of memory.
+    fn with_holders(&self, mut error: Error) -> Error {
+        if let Error::OutOfMemory { holders, message, .. } = &mut error {
+            *holders = self.holders();
+            *message += &Table(holders).to_string();
+        }
+        error
     }
 
     /// Who holds memory, largest first.

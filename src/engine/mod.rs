@@ -213,7 +213,7 @@ impl Engine {
 
 impl State {
     pub fn submit(&mut self) -> Result<()> {
-        self.stream.submit(&mut self.pool.blocks)
+        self.stream.submit(&mut self.pool.blocks).or_else(|error| self.submit_again(error))
     }
 }
 

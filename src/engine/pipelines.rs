@@ -64,8 +64,8 @@ impl Engine {
         let start = self.device.tap.begin();
         let desc = needs::check(&self.device.abilities, shader, &key.1)?;
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
-        let pipeline =
-            Arc::new(unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) }?);
+        let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
+        let pipeline = Arc::new(self.making_way(build)?);
         self.device.check()?;
         self.device.tap.end(start, Call::Build);
         log::debug!(target: "vkarena", "built the pipeline of {}", shader.name);

@@ -30,10 +30,10 @@ pub fn prepare(engine: &Engine, captured: Captured) -> Result<Replay> {
     }
     drop(ops);
 
-    let mut pieces = {
+    let mut pieces = engine.making_way(|| {
         let State { stream, pool, .. } = &mut *engine.enter()?;
-        stream.encode_pieces(&engine.device, drafts, &mut pool.blocks)?
-    };
+        stream.encode_pieces(&engine.device, &drafts, &mut pool.blocks)
+    })?;
     engine.check()?;
     let unrolled = repeats.and_then(|repeats| Some((repeats, pieces.pop()?)));
     let touches = crate::stream::footprint(&commands.operands)

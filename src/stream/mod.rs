@@ -168,6 +168,11 @@ impl Stream {
         self.batches.ends().find(|&end| end >= command).unwrap_or(command)
     }
 
+    /// Asks the driver for the last command that has ended.
+    pub fn progress(&self) -> Result<u64> {
+        self.timeline.poll()
+    }
+
     /// Recycles the batches that are known to have ended.
     pub fn retire(&mut self) {
         self.batches.retire(self.timeline.seen());

@@ -68,12 +68,12 @@ impl Stream {
     pub fn encode_pieces(
         &mut self,
         device: &Arc<Device>,
-        drafts: Vec<Draft>,
+        drafts: &[Draft],
         blocks: &mut Blocks,
     ) -> Result<Vec<Piece>> {
         let mut pool = CommandPool::new(device, vk::CommandBufferLevel::PRIMARY)?;
         let mut encoded = Vec::new();
-        for draft in &drafts {
+        for draft in drafts {
             let mut kept = Vec::new();
             // SAFETY: each command was checked by its maker, and the caller keeps its blocks.
             unsafe {
@@ -90,14 +90,14 @@ impl Stream {
             encoded.push((self.encoder.buffers[0], kept));
         }
         let pool = Arc::new(pool);
-        let piece = |(draft, (buffer, kept)): (Draft, _)| Piece {
+        let piece = |(draft, (buffer, kept)): (&Draft, _)| Piece {
             recorded: Arc::new(Recorded { buffer, _pool: pool.clone(), _kept: kept }),
             opening: draft.opening,
             footprint: footprint(&draft.list.operands),
             weight: draft.weight,
             activity: draft.activity,
         };
-        Ok(drafts.into_iter().zip(encoded).map(piece).collect())
+        Ok(drafts.iter().zip(encoded).map(piece).collect())
     }
 }
 

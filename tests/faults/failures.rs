@@ -1,16 +1,42 @@
 //! Particular failures of the driver, and what the library makes of each.
 
 use ash::vk;
-use vkarena::{Context, Result};
+use vkarena::{Context, Error, Result};
 
 use crate::driver::{self, Fault, census};
 use crate::shaders::core::Count;
 use crate::{assert_closed, assert_fails, open};
 
+const FULL: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
+
 fn count_in_a_graph(gpu: &Context) -> Result<u32> {
     let mut x = gpu.upload(&[1])?;
     gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 }))?.replay(1)?;
     x.item()
+}
+
+/// Pipelines and command buffers take device memory too, which the pool may be sitting on.
+#[test]
+fn idle_memory_makes_way_for_the_drivers_own_needs_and_live_memory_is_named() {
+    let gpu = open(false);
+    for call in
+        ["vkAllocateMemory", "vkCreateComputePipelines", "vkEndCommandBuffer", "vkQueueSubmit"]
+    {
+        let (large, line) = (gpu.alloc::<u8>(32 << 20).unwrap(), line!());
+        driver::inject(Fault::Above { bytes: 16 << 20, call, code: FULL });
+        let refusal = count_in_a_graph(&gpu);
+        assert!(
+            matches!(&refusal, Err(Error::OutOfMemory { holders, .. }) if !holders.is_empty()),
+            "{call}: {refusal:?}"
+        );
+        assert_fails!(refusal, OutOfMemory, format!("32.0 MiB    1 buffer    {}:{line}", file!()));
+        drop(large);
+        assert_eq!(count_in_a_graph(&gpu).unwrap_or_else(|error| panic!("{call}: {error}")), 4);
+        gpu.trim().unwrap();
+    }
+    driver::heal();
+    gpu.shutdown().unwrap();
+    assert_closed();
 }
 
 #[test]
