@@ -1,0 +1,159 @@
+//! Tests that need another process: a different environment, a fork, or an exit.
+
+use std::process::Command;
+use std::sync::{Arc, Barrier, mpsc};
+use std::time::Duration;
+
+use vkarena::{Context, Error, Format, TextureDesc};
+
+use crate::driver::{self, census};
+use crate::shaders::core::{Count, Slow};
+use crate::support::{builder, short_or_long};
+use crate::{alone, assert_fails, compute};
+
+const ROLE: &str = "VKARENA_TEST_CHILD";
+
+/// What the parent passed, if this is a child.
+fn role() -> Option<String> {
+    std::env::var(ROLE).ok()
+}
+
+/// Runs the calling test again in a child, which must end with that status.
+fn run_child(role: &str, environment: &[(&str, &str)], status: i32) {
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .env(ROLE, role)
+        .envs(environment.iter().copied())
+        .output()
+        .unwrap();
+    let [out, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    let ran = out.contains("running 1 test");
+    assert!(
+        ran && output.status.code() == Some(status),
+        "{role}: {}\n{out}{errors}",
+        output.status
+    );
+}
+
+#[test]
+fn with_no_loader_no_driver_or_no_layer_the_error_says_what_to_install() {
+    match role().as_deref() {
+        Some("layer") => {
+            let refusal = Context::builder().validation(true).build();
+            return assert_fails!(refusal, Unsupported, "apt install vulkan-validationlayers");
+        }
+        Some(missing) => {
+            assert_fails!(Context::new(), NoDevice, missing, "libvulkan1 mesa-vulkan-drivers");
+            return assert_fails!(vkarena::devices(), NoDevice, missing);
+        }
+        None => {}
+    }
+    let _alone = alone();
+    // A file that is no library stands first in the search for the loader.
+    let folder = std::env::temp_dir().join(format!("vkarena-loader-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("libvulkan.so.1"), "").unwrap();
+    let (path, nothing) = (folder.to_str().unwrap(), folder.join("none.json"));
+    run_child("loader could not be loaded", &[("LD_LIBRARY_PATH", path)], 0);
+    let drivers =
+        ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, nothing.to_str().unwrap()));
+    run_child("no Vulkan driver", &drivers, 0);
+    run_child("layer", &[("VK_LAYER_PATH", path)], 0);
+    std::fs::remove_dir_all(&folder).unwrap();
+}
+
+#[test]
+fn the_environment_picks_a_device_by_part_of_its_name_and_the_builder_wins() {
+    let Some(name) = role() else {
+        let _alone = alone();
+        let name = Context::new().unwrap().device().name.clone();
+        for choice in [&name[1..name.len() - 1].to_uppercase(), "no such card"] {
+            run_child(&name, &[("VKARENA_DEVICE", choice)], 0);
+        }
+        return;
+    };
+    if std::env::var("VKARENA_DEVICE").unwrap() != "no such card" {
+        return assert_eq!(Context::new().unwrap().device().name, name);
+    }
+    assert_fails!(Context::new(), NoDevice, "\"no such card\"", name);
+    let devices = vkarena::devices().unwrap();
+    let index = devices.iter().position(|device| device.name == name).unwrap();
+    assert_eq!(Context::builder().device_index(index).build().unwrap().device().name, name);
+    assert_fails!(Context::builder().device_index(devices.len()).build(), NoDevice, "index", name);
+}
+
+#[test]
+fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() {
+    if role().is_none() {
+        // In a process with no other test's thread, which might hold a lock at the fork.
+        return (alone(), run_child("fork", &[], 0)).1;
+    }
+    let gpu = builder(driver::beneath).build().unwrap();
+    let (mut x, mut arena) = (gpu.upload(&[1u32]).unwrap(), gpu.arena(256).unwrap());
+    let texture = gpu.texture(TextureDesc::d1(Format::R8Uint, 1)).unwrap();
+    let graph = gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 })).unwrap();
+    let download = x.download().unwrap();
+    graph.replay(1).unwrap();
+
+    // SAFETY: the child takes no lock that another thread may hold, and ends with `_exit`.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let before = census();
+        let mut results = vec![
+            gpu.alloc::<u8>(1).map(drop),
+            gpu.frame().run(1, Count { x: &mut x, step: 1 }),
+            gpu.record(|_| Ok(())).map(drop),
+            gpu.trim(),
+            arena.frame().alloc::<u8>(1).map(drop),
+            x.map(|_| ()),
+            x.write(&[2]),
+            texture.to_vec::<u8>().map(drop),
+            graph.replay(1),
+            download.wait().map(drop),
+            Context::new().map(drop),
+        ];
+        drop((x, arena, texture, graph, gpu.clone()));
+        results.push(gpu.shutdown());
+        let is_refusal = |result: &Result<(), Error>| matches!(result, Err(error @ Error::DeviceLost { .. }) if error.to_string().contains("forked"));
+        let wrong = results.iter().position(|result| !is_refusal(result));
+        let called = census() != before;
+        let status = wrong.map_or(i32::from(called), |index| 10 + index as i32);
+        // SAFETY: it has no preconditions.
+        unsafe { libc::_exit(status) }
+    }
+    let mut status = -1;
+    // SAFETY: `status` is valid for a write.
+    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+    assert_eq!((status & 0xff, status >> 8), (0, 0), "the child's signal and status");
+    assert_eq!((download.wait().unwrap(), x.item().unwrap()), (vec![1], 4));
+}
+
+/// The exit is a race, so it is run many times, at different moments.
+#[test]
+fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
+    let Some(role) = role() else {
+        let _alone = alone();
+        return (0..short_or_long(8, 320)).for_each(|seed| run_child(&seed.to_string(), &[], 42));
+    };
+    let mut random = fastrand::Rng::with_seed(role.parse().unwrap());
+    let (validation, (ready, all_ready)) = (random.bool(), mpsc::channel());
+    let together = Arc::new(Barrier::new(3));
+    for works_on in [false, true] {
+        let (ready, together) = (ready.clone(), together.clone());
+        let delay = Duration::from_micros(random.u64(..2000));
+        std::thread::spawn(move || {
+            let gpu = Context::builder().validation(validation).build().unwrap();
+            let mut x = gpu.zeros(1).unwrap();
+            gpu.frame().run(1, Slow { x: &mut x }).unwrap();
+            ready.send(()).unwrap();
+            together.wait();
+            std::thread::sleep(delay);
+            while works_on && compute(&gpu, 1).is_ok() {}
+        });
+    }
+    drop(ready);
+    assert_eq!(all_ready.iter().take(2).count(), 2);
+    together.wait();
+    std::thread::sleep(Duration::from_micros(random.u64(..2000) << random.u8(..5)));
+    std::process::exit(42);
+}

@@ -1,0 +1,77 @@
+//! After warm-up a loop allocates no heap. The driver's own `malloc` is not counted.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use vkarena::{Buffer, Context, Format, Frame, Grid, Result, TextureDesc};
+
+use crate::alone;
+use crate::shaders::contract::Blend;
+use crate::shaders::core::{Count, Mix, mix};
+use crate::support::on_every_path_with;
+
+struct Counting;
+
+thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+// SAFETY: `System` does the work. The default `realloc` and `alloc_zeroed` go through `alloc`.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static HEAP: Counting = Counting;
+
+/// The warm-up is three turns: too few to fill a batch, or to run ahead of the device.
+fn assert_free(what: &str, gpu: &Context, mut turn: impl FnMut() -> Result<()>) {
+    (0..3).try_for_each(|_| turn()).unwrap();
+    gpu.wait().unwrap();
+    let counts = || (ALLOCATIONS.get(), gpu.memory().driver_allocations);
+    let before = counts();
+    assert!(before.0 > 0, "the counter counts");
+    (0..1500).try_for_each(|_| turn()).unwrap();
+    gpu.wait().unwrap();
+    assert_eq!(counts(), before, "heap and driver allocations of {what}");
+}
+
+/// Adds two to each element, by way of most things that a frame can do.
+fn step(frame: &Frame<'_>, x: &mut Buffer<u32>) -> Result<()> {
+    let (inner, params) = (frame.nested(), mix::Params::new(1));
+    let (mut reversed, groups) = (inner.zeros(65)?, frame.upload(&[1; 3])?);
+    inner.run(64, Mix { from: x, to: &mut reversed.view_mut(1..)?, params })?;
+    inner.run(Grid::indirect(&groups), Mix { from: &reversed.view(1..)?, to: x, params })
+}
+
+#[test]
+fn after_warm_up_no_loop_allocates_on_the_heap_or_from_the_driver() {
+    let _alone = alone();
+    let test = |gpu: &Context| {
+        let (mut x, mut arena) = (gpu.zeros::<u32>(64).unwrap(), gpu.arena(4096).unwrap());
+        assert_free("a growing arena", gpu, || step(&gpu.frame(), &mut x));
+        assert_free("a fixed arena", gpu, || step(&arena.frame(), &mut x));
+        let graph = gpu.record(|frame| step(frame, &mut x)).unwrap();
+        assert_free("replays", gpu, || graph.replay(1));
+        let mut seen = [0; 64];
+        assert_free("reads", gpu, || x.read(&mut seen));
+        assert_eq!(seen, [3 * 2 * 1503; 64]);
+        assert_free("fresh buffers", gpu, || {
+            gpu.frame().run(64, Count { x: &mut gpu.zeros(64)?, step: 1 })
+        });
+        let desc = TextureDesc::d2(Format::R32Uint, [4, 4]);
+        assert_free("textures", gpu, || {
+            let (frame, from) = (gpu.frame(), gpu.texture(desc)?);
+            frame.run([4, 4], Blend { from: &from, to: &mut frame.texture(desc)? })
+        });
+    };
+    // The same work runs under validation elsewhere, and here that would take most of the time.
+    on_every_path_with(|builder| builder.validation(false), test);
+}
