@@ -155,7 +155,10 @@ impl Engine {
     /// Lets go of a block that the caller keeps.
     #[inline]
     pub fn release(&self, block: BlockId) {
-        let Some(mut state) = self.lock() else { return };
+        let Some(mut state) = self.lock() else {
+            // A forked child leaks the engine, whose drop would run the frees of foreign memory.
+            return std::mem::forget(self.share());
+        };
         let is_foreign = state.pool.release(block);
         self.reap(&mut state);
         if is_foreign {

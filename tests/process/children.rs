@@ -4,6 +4,8 @@ use std::process::Command;
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
+use ash::vk::BufferUsageFlags as Usage;
+use vkarena::interop::ForeignBuffer;
 use vkarena::{Context, Error, Format, TextureDesc};
 
 use crate::driver::{self, census};
@@ -94,6 +96,11 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
     let graph = gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 })).unwrap();
     let download = x.download().unwrap();
     graph.replay(1).unwrap();
+    let lent = gpu.alloc::<u8>(4).unwrap();
+    let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+    let (foreign, owner) = (ForeignBuffer::new(lent.raw().unwrap().buffer, usage, 4), Arc::new(()));
+    // SAFETY: `lent` outlives it, and neither is used.
+    let wrapped = unsafe { gpu.wrap_buffer::<u8, _>(foreign, owner.clone()) }.unwrap();
 
     // SAFETY: the child takes no lock that another thread may hold, and ends with `_exit`.
     let child = unsafe { libc::fork() };
@@ -112,11 +119,12 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
             download.wait().map(drop),
             Context::new().map(drop),
         ];
-        drop((x, arena, texture, graph, gpu.clone()));
+        drop((x, arena, texture, graph, wrapped, lent, gpu.clone()));
         results.push(gpu.shutdown());
         let is_refusal = |result: &Result<(), Error>| matches!(result, Err(error @ Error::DeviceLost { .. }) if error.to_string().contains("forked"));
         let wrong = results.iter().position(|result| !is_refusal(result));
-        let called = census() != before;
+        // The drop of a foreign buffer's owner would call the driver too.
+        let called = census() != before || Arc::strong_count(&owner) == 1;
         let status = wrong.map_or(i32::from(called), |index| 10 + index as i32);
         // SAFETY: it has no preconditions.
         unsafe { libc::_exit(status) }
