@@ -16,6 +16,7 @@ pub const SCENES: &[(&str, Scene)] = &[
     ("texels", texels),
     ("textures", textures),
     ("graphs", graphs),
+    ("a profile", profile),
     ("host import", host_import),
     ("shared memory", shared_memory),
 ];
@@ -111,6 +112,20 @@ fn graphs(gpu: &Context) -> Result<()> {
     again(|| graph.replay(1))?;
     drop(graph);
     expect(&x, &[16, 13])
+}
+
+/// Timestamps, around work that is issued at once and work that is replayed.
+fn profile(gpu: &Context) -> Result<()> {
+    let mut x = again(|| gpu.alloc::<u32>(2))?;
+    let graph = again(|| gpu.record(|frame| frame.fill(&mut *x.view_mut(1..)?, 2)))?;
+    let report = again(|| {
+        let profile = gpu.profile()?;
+        gpu.frame().fill(&mut x, 1)?;
+        graph.replay(1)?;
+        profile.finish()
+    })?;
+    assert_eq!(report.activity().copies, 2);
+    expect(&x, &[1, 2])
 }
 
 fn host_import(gpu: &Context) -> Result<()> {

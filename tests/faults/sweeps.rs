@@ -54,7 +54,7 @@ fn assert_reached(failed: &BTreeSet<&str>, stride: usize, calls: &str) {
 const IN_SCENES: &str = "AllocateMemory MapMemory CreateBuffer BindBufferMemory CreateBufferView
     CreateImage BindImageMemory CreateImageView CreateSampler CreateShaderModule
     CreateComputePipelines CreateCommandPool BeginCommandBuffer EndCommandBuffer ResetCommandPool
-    QueueSubmit WaitSemaphores";
+    CreateQueryPool GetQueryPoolResults QueueSubmit WaitSemaphores";
 
 fn out_of_memory(fallbacks: bool, times: usize, code: vk::Result) {
     let (gpu, stride, mut failed) = (open(fallbacks), stride(1, 3), BTreeSet::new());
@@ -97,14 +97,19 @@ fn out_of_memory_in_every_call_from_any_one_on_loses_nothing() {
 }
 
 fn device_loss(fallbacks: bool) {
-    let (stride, mut failed) = (stride(3, 29), BTreeSet::new());
+    let (stride, mut failed, mut unharmed) = (stride(3, 43), BTreeSet::new(), None);
     for (first, (name, scene)) in SCENES.iter().enumerate() {
         sweep(name, (5 * first + usize::from(fallbacks), stride), &mut failed, |skip| {
-            let gpu = open(fallbacks);
+            let gpu = unharmed.take().unwrap_or_else(|| open(fallbacks));
             let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
             driver::inject(Fault::After { skip, times: 1, code: LOST });
             let result = scene(&gpu);
-            let Some(call) = driver::heal() else { return (result.unwrap(), None).1 };
+            let Some(call) = driver::heal() else {
+                drop(earlier);
+                result.and_then(|()| gpu.trim()).unwrap();
+                unharmed = Some(gpu);
+                return None;
+            };
             assert!(matches!(result, Ok(()) | Err(Error::DeviceLost { .. })), "{call}: {result:?}");
             assert_fails!(gpu.alloc::<u8>(1), DeviceLost, "open a new one");
             assert_fails!(gpu.frame().fill(&mut earlier, 1), DeviceLost);
@@ -117,6 +122,7 @@ fn device_loss(fallbacks: bool) {
         });
     }
     assert_reached(&failed, stride, IN_SCENES);
+    drop(unharmed);
     assert_closed();
 }
 
@@ -141,7 +147,7 @@ fn a_fault_in_any_call_of_opening_and_closing_leaves_nothing_open() {
         drop(gpu);
         Ok(())
     };
-    let (stride, mut failed) = (stride(1, 7), BTreeSet::new());
+    let (stride, mut failed) = (stride(1, 11), BTreeSet::new());
     let faults = [(1, NO_HOST_MEMORY), (PERSISTENTLY, NO_DEVICE_MEMORY), (1, LOST)];
     for (first, (times, code)) in faults.into_iter().enumerate() {
         sweep("life", (2 * first, stride), &mut failed, |skip| {

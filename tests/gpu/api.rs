@@ -27,7 +27,9 @@ fn every_public_type_is_send_sync_and_debug() {
     each!(interop::HostPages<u8>, interop::Imported<u8, interop::HostPages<u8>>);
     #[cfg(unix)]
     each!(interop::ExportInfo);
-    each!(Padded<[f32; 3]>, Count<'_>, Specialized<Count<'_>>);
+    each!(profile::Profile, profile::Report, profile::Timing, profile::Line);
+    each!(runtime::Program, runtime::Call<'_>, runtime::Argument<'_>);
+    each!(ops::Random, Padded<[f32; 3]>, Count<'_>, Specialized<Count<'_>>);
 }
 
 #[test]

@@ -14,9 +14,9 @@ fn at(line: u32) -> String {
     format!("{}:{line}", file!())
 }
 
-/// A texture of that many MiB.
+/// A texture of that many MiB, with sides that no driver pads.
 fn picture(mib: usize) -> TextureDesc {
-    TextureDesc::d2(Format::Rgba32Uint, [1024, 64 * mib])
+    TextureDesc::d2(Format::Rgba32Uint, [256, 256 * mib])
 }
 
 #[test]

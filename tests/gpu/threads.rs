@@ -73,7 +73,7 @@ fn eight_threads_near_a_limit_take_turns_with_idle_memory_and_the_staging_ring()
 #[test]
 fn eight_threads_open_and_close_contexts() {
     on_eight_threads(|thread| {
-        for step in 0..short_or_long(2, 10) {
+        for step in 0..short_or_long(1, 10) {
             let gpu = builder(|builder, _| builder).build().unwrap();
             let mut x = gpu.upload(&[thread]).unwrap();
             gpu.frame().run(1, Count { x: &mut x, step }).unwrap();

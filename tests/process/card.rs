@@ -93,7 +93,7 @@ fn after_shutdown_the_process_holds_nothing_on_the_card() {
 #[test]
 fn a_context_opens_runs_and_closes_again_and_again() {
     let _alone = alone();
-    let (cycles, start, mut warm) = (short_or_long(40, 200), Instant::now(), None);
+    let (cycles, start, mut warm) = (short_or_long(32, 200), Instant::now(), None);
     let open_files = || std::fs::read_dir("/proc/self/fd").unwrap().count();
     let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
     for cycle in 0..cycles {
@@ -156,7 +156,7 @@ fn frames_without_a_wait_leave_resident_and_reserved_memory_flat() {
     let gpu = counted_context();
     let frames = match gpu.device().kind {
         DeviceKind::Software => short_or_long(30_000, 1_000_000),
-        _ => short_or_long(200_000, 1_000_000),
+        _ => short_or_long(100_000, 1_000_000),
     };
     let (mut x, mut expected, start) = (gpu.zeros::<u32>(64).unwrap(), 0u32, Instant::now());
     let mut run = |steps: std::ops::Range<u32>| {

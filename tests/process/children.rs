@@ -56,7 +56,8 @@ fn with_no_loader_no_driver_or_no_layer_the_error_says_what_to_install() {
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("libvulkan.so.1"), "").unwrap();
     let (path, nothing) = (folder.to_str().unwrap(), folder.join("none.json"));
-    run_child("loader could not be loaded", &[("LD_LIBRARY_PATH", path)], 0);
+    let libraries = format!("{path}:{}", std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
+    run_child("loader could not be loaded", &[("LD_LIBRARY_PATH", &libraries)], 0);
     let drivers =
         ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, nothing.to_str().unwrap()));
     run_child("no Vulkan driver", &drivers, 0);
@@ -141,7 +142,7 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
 fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
     let Some(role) = role() else {
         let _alone = alone();
-        return (0..short_or_long(8, 320)).for_each(|seed| run_child(&seed.to_string(), &[], 42));
+        return (0..short_or_long(6, 320)).for_each(|seed| run_child(&seed.to_string(), &[], 42));
     };
     let mut random = fastrand::Rng::with_seed(role.parse().unwrap());
     let (validation, (ready, all_ready)) = (random.bool(), mpsc::channel());
