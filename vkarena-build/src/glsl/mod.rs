@@ -8,6 +8,7 @@ mod string;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -24,6 +25,9 @@ use crate::spirv::{Module, check_weight};
 
 /// glslang recurses once for each operator of an expression. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
+
+const NOT_ASCII: &str =
+    "a character outside a comment is not ASCII, such as a pasted dash or quote";
 
 /// A shader, and all else that decides what it compiles to.
 pub(crate) struct Source<'a> {
@@ -64,7 +68,10 @@ impl Compiler {
     pub fn preprocess(&self, source: &Source<'_>) -> Result<String> {
         let options = self.options(source)?;
         let text = self.shaderc.preprocess(source.text, source.name, "main", Some(&options));
-        Ok(text.map_err(message)?.as_text())
+        let text = text.map_err(message)?;
+        // The bindings panic on broken UTF-8, and offer no other way to the text.
+        catch_unwind(AssertUnwindSafe(|| text.as_text()))
+            .map_err(|_| Error::new(NOT_ASCII).within(source.name))
     }
 
     fn compile(&self, source: &Source<'_>, level: OptimizationLevel) -> Result<(Vec<u32>, String)> {
@@ -133,10 +140,12 @@ impl Compiled {
 
 /// The compiler's own words, which hold the file and the line.
 fn message(error: shaderc::Error) -> Error {
-    match error {
-        shaderc::Error::CompilationError(_, text) => Error::new(text.trim_end()),
-        other => Error::new(other.to_string().trim_end()),
-    }
+    let text = match error {
+        shaderc::Error::CompilationError(_, text) => text,
+        other => other.to_string(),
+    };
+    // glslang quotes one byte of such a character, and the bindings cut the message off there.
+    Error::new(text.trim_end().replace("' (followed by invalid UTF-8 characters)", NOT_ASCII))
 }
 
 /// Runs `work` on `threads` threads that have room for the compiler's recursion.

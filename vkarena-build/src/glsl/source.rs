@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use shaderc::{IncludeCallbackResult, IncludeType, ResolvedInclude};
 
+use super::outline::tokens;
 use crate::error::{Error, Result, bail};
 
 macro_rules! shipped {
@@ -58,7 +59,12 @@ pub(super) fn tidy(text: &str) -> Result<String> {
         let line = before.split('\n').count();
         bail!("line {line} holds a NUL character; save the shader as UTF-8 text");
     }
-    Ok(text)
+    // The preprocessor would echo such a character as broken UTF-8. A pragma has no use for one.
+    let plain = |line: &str| match tokens(line).take(2).eq(["#", "pragma"]) {
+        true => line.replace(|c: char| !c.is_ascii(), "_"),
+        false => line.into(),
+    };
+    Ok(text.split_inclusive('\n').map(plain).collect())
 }
 
 /// Resolves an `#include`: beside the including file if it is quoted, then among the shipped

@@ -5,6 +5,7 @@ use crate::{Project, assert_has, shader};
 const DOCUMENTED: &str = "#version 450
 #include \"common.glsl\"
 layout(local_size_x = 1) in;
+#pragma region Größe
 buffer Y { float y[]; };
 #define TWICE(x) \\
     (2.0 * (x))

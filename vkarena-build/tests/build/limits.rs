@@ -76,12 +76,13 @@ fn a_string_that_is_no_safe_shader_is_refused() {
     let cases = [
         (String::new(), "error"),
         ("#version 450\n".into(), "entry point"),
+        (shader("", "float a = −1.0;"), "bad:4: error: a character outside a comment is not ASCII"),
         (shader("\0", ""), "line 2 holds a NUL"),
         (shader("#include \"Cargo.toml\"", ""), "only shipped files"),
         (shader("void f() { f(); }", "f();"), "Recursion"),
         (
             shader("#extension GL_KHR_memory_scope_semantics : require\nshared int s;", invalid),
-            "Scope",
+            "OpAtomicIAdd",
         ),
         (shader(addresses, "r.x = 1;"), "device addresses"),
     ];
@@ -131,4 +132,14 @@ fn damaged_spirv_never_panics() {
         Kernel::from_spirv(&words).is_err()
     });
     assert!((1..rounds).contains(&refused.count()));
+}
+
+#[test]
+fn the_shipped_includes_fit_the_limits_of_a_string() {
+    let source = "#version 450
+        #define VKA_X float
+        #define VKA_OUT float
+        #include <vkarena/map.glsl>
+        float map(float x) { return x * x; }";
+    assert_eq!(compile_string("map", source).unwrap().interface.descriptors.len(), 2);
 }
