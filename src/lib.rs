@@ -1,4 +1,42 @@
 //! GPU compute on any Vulkan device, with memory you can reason about.
+//!
+//! GLSL kernels compile at build time into typed Rust calls, temporaries come from arenas that
+//! reset with their frame, and drop is the free. You write no barrier, fence or submit.
+//!
+//! ```
+//! # mod kernels { vkarena::include_kernels!("examples"); }
+//! let gpu = vkarena::Context::new()?;
+//! let mut y = gpu.zeros::<f32>(1024)?;
+//! for _ in 0..100 {
+//!     let frame = gpu.frame();
+//!     let x = frame.upload(&[1.0; 1024])?;
+//!     frame.run(1024, kernels::Axpy { x: &x, y: &mut y, a: 2.0, n: 1024 })?;
+//! } // `x` is gone here; using it later does not compile
+//! assert_eq!(y.to_vec()?, [200.0; 1024]);
+//! # Ok::<(), vkarena::Error>(())
+//! ```
+//!
+//! `kernels::Axpy` is what the crate `vkarena-build` makes of `shaders/axpy.comp`, and
+//! [`include_kernels!`] brings it in.
+//!
+//! | on the host | on the device | lives until |
+//! |---|---|---|
+//! | `Vec<T>` | [`Buffer<T>`] | its drop |
+//! | `[T]` | [`Slice<T>`], through [`View`] and [`ViewMut`] | the end of the borrow |
+//! | a local array | a temporary of a [`Frame`] | the frame's drop |
+//! | a picture | [`Texture`], and [`Image`] for its borrowed form | its drop |
+//! | a function call | a [`Kernel`], given to [`Frame::run`] | |
+//! | a loop's body | a [`Graph`] | its drop |
+//! | a thread | a [`Context`], whose work runs in call order | its last handle's drop |
+//!
+//! # Cargo features
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `ops` (default) | the module `ops`: map, reduce, scan, sort, random. Needs shaderc at build time. |
+//! | `interop` | the module `interop`: raw handles, foreign and shared memory |
+//! | `spirv` | the module `runtime`: kernels loaded from SPIR-V |
+//! | `runtime` | `spirv`, and kernels compiled from GLSL strings. Links shaderc into the program. |
 
 // Generated code names this crate as its users do.
 extern crate self as vkarena;
@@ -85,5 +123,24 @@ pub mod testing {
     ) -> crate::ContextBuilder {
         builder.settings.quirks = quirks;
         builder
+    }
+}
+
+/// Runs the code in the manual as tests. `scripts/check-package` runs that in the README.
+#[cfg(all(doctest, feature = "testing"))]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident: $file:literal,)*) => {$(
+            #[doc = include_str!(concat!("../docs/", $file))]
+            mod $page {}
+        )*};
+    }
+    pages! {
+        coming_from_cuda: "coming-from-cuda.md",
+        graphs: "graphs.md",
+        interop: "interop.md",
+        kernels: "kernels.md",
+        operations: "operations.md",
+        textures: "textures.md",
     }
 }
