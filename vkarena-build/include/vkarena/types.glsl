@@ -41,18 +41,18 @@
 // ask nothing of the device.
 #define VKA_BITS(T, to_words, from_words) \
     uvec4 vka_pack(T v) { return uvec4(to_words); } \
-    void vka_unpack(uvec4 w, out T v) { v = T(from_words); }
-VKA_BITS(float, floatBitsToUint(v), uintBitsToFloat(w.x))
-VKA_BITS(int, v, w.x)
-VKA_BITS(uint, v, w.x)
-VKA_BITS(double, unpackDouble2x32(v).xyxy, packDouble2x32(w.xy))
-VKA_BITS(int64_t, unpackInt2x32(v).xyxy, packUint2x32(w.xy))
-VKA_BITS(uint64_t, unpackUint2x32(v).xyxy, packUint2x32(w.xy))
-VKA_BITS(vec2, floatBitsToUint(v).xyxy, uintBitsToFloat(w.xy))
-VKA_BITS(ivec2, v.xyxy, w.xy)
-VKA_BITS(uvec2, v.xyxy, w.xy)
-VKA_BITS(vec4, floatBitsToUint(v), uintBitsToFloat(w))
-VKA_BITS(ivec4, v, w)
-VKA_BITS(uvec4, v, w)
+    void vka_unpack(uvec4 words, out T v) { v = T(from_words); }
+VKA_BITS(float, floatBitsToUint(v), uintBitsToFloat(words.x))
+VKA_BITS(int, v, words.x)
+VKA_BITS(uint, v, words.x)
+VKA_BITS(double, unpackDouble2x32(v).xyxy, packDouble2x32(words.xy))
+VKA_BITS(int64_t, unpackInt2x32(v).xyxy, packUint2x32(words.xy))
+VKA_BITS(uint64_t, unpackUint2x32(v).xyxy, packUint2x32(words.xy))
+VKA_BITS(vec2, floatBitsToUint(v).xyxy, uintBitsToFloat(words.xy))
+VKA_BITS(ivec2, v.xyxy, words.xy)
+VKA_BITS(uvec2, v.xyxy, words.xy)
+VKA_BITS(vec4, floatBitsToUint(v), uintBitsToFloat(words))
+VKA_BITS(ivec4, v, words)
+VKA_BITS(uvec4, v, words)
 
 #endif

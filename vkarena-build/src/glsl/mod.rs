@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResourceKind, ShaderKind, TargetEnv};
+use spirq::spirv::LoopControl;
 
 pub(crate) use outline::doc_comment;
 pub(crate) use source::read;
@@ -21,7 +22,7 @@ pub use string::compile_string;
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, MAX_INSTRUCTIONS};
 use crate::reflect::reflect;
-use crate::spirv::{Module, check_weight};
+use crate::spirv::{Decoration, Module, Op, check_weight};
 
 /// glslang recurses once for each operator of an expression. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -97,11 +98,16 @@ impl Compiler {
         let (declared, warnings) = self.compile(source, OptimizationLevel::Zero)?;
         // The validator would refuse some of this too, but name no remedy.
         let check = |module| {
-            check_weight(&module, MAX_INSTRUCTIONS)
-                .and_then(|()| reflect(&module, &outline::hints("")))
+            check_weight(&module, MAX_INSTRUCTIONS)?;
+            reflect(&module, &outline::hints(""))?;
+            Ok(survives_optimizer(&module))
         };
-        Module::parse(&declared).and_then(check).map_err(|error| error.within(source.name))?;
-        let (optimized, _) = self.compile(source, OptimizationLevel::Performance)?;
+        let optimize =
+            Module::parse(&declared).and_then(check).map_err(|error| error.within(source.name))?;
+        let optimized = match optimize {
+            true => self.compile(source, OptimizationLevel::Performance)?.0,
+            false => declared.clone(),
+        };
         Ok(Compiled { declared, optimized, warnings })
     }
 
@@ -136,6 +142,14 @@ impl Compiled {
             clamp,
         )
     }
+}
+
+/// The optimizer drops `precise` from the copies that it makes of an unrolled loop, and then fuses
+/// their arithmetic. A shader with both is left to the driver, which unrolls it soundly.
+fn survives_optimizer(module: &Module<'_>) -> bool {
+    let precise = module.all(Op::Decorate).any(|it| it.word(2) == Decoration::NoContraction as u32);
+    let unrolls = module.all(Op::LoopMerge).any(|it| it.word(3) & LoopControl::UNROLL.bits() != 0);
+    !(precise && unrolls)
 }
 
 /// The compiler's own words, which hold the file and the line.

@@ -176,3 +176,31 @@ fn only_an_index_that_may_be_wild_is_clamped_and_only_without_the_opt_out() {
         assert!(is_clamped(&index), "{index}");
     }
 }
+
+#[test]
+fn precise_holds_in_every_round_of_an_unrolled_loop() {
+    use spirq::spirv::{Decoration, Op};
+
+    let declarations = "#extension GL_EXT_control_flow_attributes : require
+        buffer Y { float y[]; };";
+    let body = "precise float sum = y[0];
+        [[unroll]] for (int i = 1; i < 4; i++) sum = sum * y[i] + 1.0;
+        y[0] = sum;";
+    let project = Project::new();
+    let code = project.write("shaders/a.comp", shader(declarations, body)).build().unwrap();
+    let file = code.split('"').find(|part| part.ends_with(".spv")).unwrap();
+    let bytes = std::fs::read(project.0.join("out/vkarena").join(file)).unwrap();
+    let words: Vec<u32> =
+        bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect();
+
+    let (mut rest, mut precise, mut arithmetic) = (&words[5..], Vec::new(), Vec::new());
+    while let Some(&first) = rest.first() {
+        match Op::from_u32(first & 0xffff).unwrap() {
+            Op::Decorate if rest[2] == Decoration::NoContraction as u32 => precise.push(rest[1]),
+            Op::FAdd | Op::FMul | Op::ExtInst => arithmetic.push(rest[2]),
+            _ => {}
+        }
+        rest = &rest[first as usize >> 16..];
+    }
+    assert!(!arithmetic.is_empty() && arithmetic.iter().all(|id| precise.contains(id)));
+}
