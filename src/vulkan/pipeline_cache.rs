@@ -4,6 +4,8 @@
 //! Drivers trust the data, so it sits behind a header of ours: a magic line, the device's key,
 //! and a checksum of the rest.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -20,14 +22,14 @@ const LARGEST: u64 = 1 << 30;
 pub struct PipelineCache {
     owned: Owned<vk::PipelineCache>,
     path: PathBuf,
-    /// What the file held. `None` if it is some other file, which must not be replaced.
-    loaded: Option<Vec<u8>>,
 }
 
 impl PipelineCache {
     pub fn open(device: &Arc<Device>, path: &Path) -> Result<Self> {
-        let loaded = read(path);
-        let file = loaded.as_deref().unwrap_or_default();
+        // The program may change its folder before this is saved, and a link must stay one.
+        let path =
+            path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.into());
+        let file = read(&path).unwrap_or_default();
         let data = file
             .get(header(device, &[]).len()..)
             .filter(|data| file.starts_with(&header(device, data)));
@@ -38,7 +40,7 @@ impl PipelineCache {
         // SAFETY: the header shows that this driver wrote the data, and that it is whole.
         let owned = device
             .create("a pipeline cache", |raw| unsafe { raw.create_pipeline_cache(&info, None) })?;
-        Ok(Self { owned, path: path.into(), loaded })
+        Ok(Self { owned, path })
     }
 
     pub fn raw(&self) -> vk::PipelineCache {
@@ -47,16 +49,18 @@ impl PipelineCache {
 
     fn save(&self) -> Result<()> {
         static SAVES: AtomicU64 = AtomicU64::new(0);
-        let Some(loaded) = &self.loaded else {
-            return Err(Error::other("something other than a cache is there"));
-        };
+        // Read again, since anything may have been put there meanwhile.
+        let present = read(&self.path).map_err(Error::other)?;
         let device = self.owned.device();
         // SAFETY: the cache is alive.
         let data = device
             .call("the pipeline cache", |raw| unsafe { raw.get_pipeline_cache_data(self.raw()) })?;
         let file = [header(device, &data), data].concat();
-        if file == *loaded {
+        if file == present {
             return Ok(());
+        }
+        if self.path.metadata().is_ok_and(|found| found.permissions().readonly()) {
+            return Err(Error::other("it is read-only"));
         }
         // Renamed into place, so that no other process sees half a file.
         let mut draft = self.path.clone().into_os_string();
@@ -70,13 +74,29 @@ impl PipelineCache {
     }
 }
 
-/// The bytes of a cache file; none if there is no file, and `None` if it is no regular one.
-fn read(path: &Path) -> Option<Vec<u8>> {
-    match std::fs::metadata(path) {
-        Err(_) => Some(Vec::new()),
-        Ok(found) if found.is_file() && found.len() <= LARGEST => std::fs::read(path).ok(),
-        Ok(_) => None,
+/// The bytes of a cache file, or none if there is no file. Fails for what must not be replaced.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(bytes),
+        Err(error) => return Err(error),
+        Ok(found) if found.is_file() && found.len() <= LARGEST => {
+            let mut file = File::open(path)?;
+            (&mut file).take(256).read_to_end(&mut bytes)?;
+            if is_ours(&bytes) {
+                return file.read_to_end(&mut bytes).map(|_| bytes);
+            }
+        }
+        Ok(_) => {}
     }
+    Err(io::Error::other("something other than a cache is there; name another file"))
+}
+
+/// Whether a file that starts so is a cache, be it cut short, damaged or of another version. Every
+/// header has zero bytes, and a text that merely starts like the magic line has none.
+fn is_ours(start: &[u8]) -> bool {
+    let alike = start.iter().zip(MAGIC).filter(|(found, magic)| found == magic).count();
+    alike == start.len().min(MAGIC.len()) || (3 * alike >= 2 * MAGIC.len() && start.contains(&0))
 }
 
 fn header(device: &Device, data: &[u8]) -> Vec<u8> {
