@@ -57,7 +57,7 @@ impl ContextBuilder {
     }
 
     /// Shows what kernels print with `debugPrintfEXT`: through `log`, or on standard error if no
-    /// logger is set. It needs the validation layer, and is slow. `VKARENA_PRINTF=1`.
+    /// logger takes it. It needs the validation layer, and is slow. `VKARENA_PRINTF=1`.
     pub fn shader_printf(mut self, on: bool) -> Self {
         self.settings.printf = on;
         self
@@ -85,7 +85,7 @@ impl ContextBuilder {
     }
 
     /// Keeps compiled pipelines in this file, which is written when the device closes. A file
-    /// that is stale or damaged is ignored and replaced.
+    /// that is stale or damaged is ignored and replaced; one that is no cache at all is left alone.
     pub fn pipeline_cache(mut self, file: impl Into<PathBuf>) -> Self {
         self.settings.pipeline_cache = Some(file.into());
         self

@@ -129,7 +129,7 @@ impl Engine {
         let (mut state, mut left) = (self.enter()?, times);
         while left > 0 {
             let (count, pieces) = match &graph.unrolled {
-                _ if self.device.tap.is_on() => {
+                _ if self.prints || self.device.tap.is_on() => {
                     state = self.replay_plainly(state, graph)?;
                     (1, &[][..])
                 }
@@ -150,7 +150,8 @@ impl Engine {
         Ok(())
     }
 
-    /// One replay, command by command, so that a profile times each. The caller has the claim.
+    /// One replay, command by command, so that each is timed and prints on its own. The caller has
+    /// the claim.
     #[cold]
     fn replay_plainly<'a>(&'a self, mut state: Guard<'a>, graph: &Replay) -> Result<Guard<'a>> {
         for op in graph.commands.ops() {

@@ -45,6 +45,8 @@ pub struct Engine {
     timeline: Arc<Timeline>,
     spin: bool,
     copy_threads: usize,
+    /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
+    prints: bool,
     this: Weak<Engine>,
     pub device: Arc<Device>,
 }
@@ -96,6 +98,7 @@ impl Engine {
             // A software device needs the core that would spin.
             spin: settings.spin && device.abilities.info.kind != DeviceKind::Software,
             copy_threads: settings.copy_threads,
+            prints: settings.printf,
             this: this.clone(),
             device,
         }))

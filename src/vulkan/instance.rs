@@ -99,15 +99,14 @@ impl Instance {
         features = features.disabled_validation_features(&[
             vk::ValidationFeatureDisableEXT::SHADER_VALIDATION_CACHE,
         ]);
-        // Newer layers ignore what kernels read and write unless told; older ones ignore this.
-        let on = [vk::TRUE];
-        let mut setting = vk::LayerSettingEXT::default()
-            .layer_name(VALIDATION)
-            .setting_name(c"syncval_shader_accesses_heuristic")
-            .ty(vk::LayerSettingTypeEXT::BOOL32);
-        (setting.value_count, setting.p_values) = (1, on.as_ptr().cast());
-        let mut layer_settings =
-            vk::LayerSettingsCreateInfoEXT::default().settings(std::slice::from_ref(&setting));
+        let values = layer_values();
+        let mut layer_settings = vk::LayerSettingsCreateInfoEXT::default().settings(&values);
+        // Without a messenger from the start, a layer that prints greets on standard output.
+        let findings = Arc::<Findings>::default();
+        let mut messenger = findings.messenger(settings.printf);
+        if settings.printf {
+            info = info.push_next(&mut messenger);
+        }
         let layers = [VALIDATION.as_ptr()];
         if layered {
             info = info.enabled_layer_names(&layers).push_next(&mut features);
@@ -129,9 +128,25 @@ impl Instance {
         })?;
         process::pin_nvidia_tls();
         process::watch_exit();
-        let findings = Arc::default();
         Ok(Self { raw, version, has_debug_utils, findings, messenger: None, owned: true })
     }
+}
+
+/// What newer layers need to be told; older ones take no settings this way.
+fn layer_values() -> [vk::LayerSettingEXT<'static>; 3] {
+    use vk::LayerSettingTypeEXT as Type;
+    let values: [(&CStr, Type, &'static u32); 3] = [
+        // They would ignore what kernels read and write.
+        (c"syncval_shader_accesses_heuristic", Type::BOOL32, &vk::TRUE),
+        (c"printf_to_stdout", Type::BOOL32, &vk::FALSE),
+        // The default holds about twenty lines.
+        (c"printf_buffer_size", Type::UINT32, &(32 << 10)),
+    ];
+    values.map(|(name, kind, value)| vk::LayerSettingEXT {
+        value_count: 1,
+        p_values: std::ptr::from_ref(value).cast(),
+        ..vk::LayerSettingEXT::default().layer_name(VALIDATION).setting_name(name).ty(kind)
+    })
 }
 
 fn layer_takes_settings(entry: &ash::Entry) -> bool {

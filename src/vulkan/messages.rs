@@ -45,11 +45,14 @@ unsafe extern "system" fn hear(
         (data.message_id_name_as_c_str(), data.message_as_c_str(), &*findings.cast::<Findings>())
     };
     let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
+    // In order to print, newer layers change limits and features, and warn that they do.
+    let is_about_itself = severity == Severity::WARNING
+        && matches!(&*id, "WARNING-Setting-Limit-Adjusted" | "VALIDATION-SETTINGS");
     if id.contains("DEBUG-PRINTF") {
         print(&text);
     } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
         // Images stay in the general layout by design; older layers advise against it at each copy.
-    } else if kind == Type::GENERAL || severity == Severity::INFO {
+    } else if kind == Type::GENERAL || severity == Severity::INFO || is_about_itself {
         // The loader's remarks on the machine's other drivers, mostly.
         log::debug!(target: "vkarena::vulkan", "{text}");
     } else {
@@ -64,8 +67,8 @@ fn print(text: &str) {
     let after_id = text.split_once("MessageID = ").and_then(|(_, rest)| rest.split_once("| "));
     let text = after_id.map_or(text, |(_, rest)| rest);
     let text = text.split_once("DebugPrintf:\n").map_or(text, |(_, rest)| rest).trim_end();
-    if log::max_level() == log::LevelFilter::Off {
-        // The user asked to see it, and has no logger. A panic here would abort.
+    if !log::log_enabled!(target: "vkarena::printf", log::Level::Info) {
+        // The user asked to see it, and has no logger that would show it. A panic here would abort.
         _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{text}\n"));
     } else {
         log::info!(target: "vkarena::printf", "{text}");
