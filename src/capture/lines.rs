@@ -73,6 +73,9 @@ pub struct Line {
     pub at_start: u64,
     pub bytes: u64,
     pub peak: u64,
+    /// Its objects, now and at that peak.
+    objects: u64,
+    pub peak_objects: u64,
     pub made: u64,
     pub dropped: u64,
     by_runs: Rises,
@@ -111,7 +114,7 @@ impl Lines {
         };
         for change in held {
             let line = lines.apply(change, u64::wrapping_add);
-            (line.at_start, line.peak) = (line.bytes, line.bytes);
+            (line.at_start, line.peak, line.peak_objects) = (line.bytes, line.bytes, line.objects);
         }
         lines.sample(0);
         lines
@@ -135,7 +138,7 @@ impl Lines {
             let line = self.apply(change, u64::wrapping_add);
             line.made += u64::from(change.counts);
             if line.bytes > line.peak {
-                line.peak = line.bytes;
+                (line.peak, line.peak_objects) = (line.bytes, line.objects);
                 line.by_runs.note(runs);
                 line.by_objects.note(objects);
             }
@@ -159,6 +162,7 @@ impl Lines {
         self.all.resize_with(self.index.len(), Line::default);
         let line = &mut self.all[index];
         line.bytes = apply(line.bytes, change.bytes);
+        line.objects = apply(line.objects, change.counts.into());
         line
     }
 

@@ -120,8 +120,9 @@ pub fn load(f: &mut Formatter<'_>, report: &Report, row: &Timing) -> fmt::Result
     write!(f, r#"<path d="M0 20"#)?;
     let mut last = 0;
     for (at, &busy) in load.bins().iter().chain(&[0]).enumerate() {
-        // Rounded up, so that the briefest run leaves a mark.
-        let height = busy.saturating_mul(20).div_ceil(load.bin_width()).min(20);
+        // The briefest run still leaves a mark.
+        let least = if busy > 0 { 3 } else { 0 };
+        let height = (busy.saturating_mul(20) / load.bin_width()).clamp(least, 20);
         if std::mem::replace(&mut last, height) != height {
             write!(f, "H{at}V{}", 20 - height)?;
         }

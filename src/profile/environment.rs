@@ -47,18 +47,23 @@ pub fn watch_if_asked(engine: &Engine, settings: &Settings) -> Result<()> {
 /// that no other process has locked.
 fn claim(wanted: &Path) -> Result<(u64, PathBuf, File)> {
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    // A terminal or a pipe takes one report after another.
-    let is_shared = wanted.metadata().is_ok_and(|found| !found.is_file());
+    // A terminal or a pipe takes one report after another, as does a log that one is sent to.
+    let is_shared = ["/dev/stdout", "/dev/stderr"].iter().any(|stream| wanted == *stream)
+        || wanted.metadata().is_ok_and(|found| !found.is_file());
     loop {
         let number = NEXT.fetch_add(1, Relaxed);
         let path = if number == 1 || is_shared { wanted.into() } else { numbered(wanted, number) };
-        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file =
+            File::options().write(true).append(is_shared).create(true).truncate(false).open(&path);
         let file = file.map_err(|error| unwritable(&path, &error))?;
-        if is_shared || !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        if !is_shared {
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                continue;
+            }
             // Emptied now, so that a crash does not leave an earlier run's profile as its own.
-            _ = file.set_len(0);
-            return Ok((number, path, file));
+            file.set_len(0).map_err(|error| unwritable(&path, &error))?;
         }
+        return Ok((number, path, file));
     }
 }
 

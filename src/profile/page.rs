@@ -67,7 +67,11 @@ impl Page<'_> {
         open_section(f, title)?;
         write!(f, r#"<div class="scroll"><table><tr><th></th><th class="drawn">time</th>"#)?;
         write!(f, r#"<th class="drawn">when</th>"#)?;
-        cells(f, "th", &TIMING_HEADS)?;
+        // A column with nothing in it keeps its place, so that the two tables line up.
+        let is_filled = |at: usize| rows.iter().any(|row| !row.cells()[at].is_empty());
+        let heads = TIMING_HEADS.iter().enumerate();
+        let heads: Vec<_> = heads.map(|(at, head)| if is_filled(at) { head } else { "" }).collect();
+        cells(f, "th", &heads)?;
         for row in rows {
             let share = 100.0 * row.total.as_secs_f64() / longest.as_secs_f64().max(1e-9);
             write!(f, r#"<tr><td><code>{}</code></td><td class="drawn">"#, Html(&row.label))?;

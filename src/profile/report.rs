@@ -88,6 +88,7 @@ pub struct Line {
     pub(super) label: String,
     /// Its place in the capture's samples.
     pub(super) index: usize,
+    peak_objects: u64,
 }
 
 impl Report {
@@ -220,7 +221,10 @@ impl Timing {
             longest: Duration::from_nanos(tally.longest),
             bytes: tally.bytes,
             barriers: tally.barriers,
-            label: site.map_or(name.into(), |site| format!("{name} at {}", stats::Line(site))),
+            label: site.map_or(name.into(), |site| {
+                let others = capture.calls.keys().filter_map(|key| key.1);
+                format!("{name} at {}", place(site, others))
+            }),
             row,
             mean: tally.total.checked_div(tally.timed).map(Duration::from_nanos),
         }
@@ -239,17 +243,29 @@ impl Line {
             made: line.made,
             dropped: line.dropped,
             growing: capture.lines.is_growing(line),
-            label: stats::Line(site).to_string(),
+            label: place(site, capture.lines.index.keys().map(|key| key.0)),
             index,
+            peak_objects: line.peak_objects,
         }
     }
 
     /// Goes on from its label, for a line that is growing.
     pub(super) fn growth(&self) -> String {
         let (from, to) = (Bytes(self.at_start), Bytes(self.peak));
-        let (noun, made, dropped) = (self.kind.noun(), Count(self.made), Count(self.dropped));
-        format!("kept growing, from {from} to {to}: {made} {noun}s made, {dropped} dropped")
+        let (count, plural) = (self.peak_objects, if self.peak_objects == 1 { "" } else { "s" });
+        format!(
+            "kept growing, from {from} to {to} in {} {}{plural}",
+            Count(count),
+            self.kind.noun()
+        )
     }
+}
+
+/// `file:line`, with the column if another of the calls is on that line too.
+fn place(site: Site, mut calls: impl Iterator<Item = Site>) -> String {
+    let is_neighbour =
+        |other: Site| other.line() == site.line() && other.file() == site.file() && other != site;
+    if calls.any(is_neighbour) { site.to_string() } else { stats::Line(site).to_string() }
 }
 
 impl fmt::Debug for Report {

@@ -90,8 +90,7 @@ impl Trace<'_> {
         counter("used", &|at| samples[at].used)?;
         counter("reserved", &|at| samples[at].reserved)?;
         self.0.lines().iter().try_for_each(|line| {
-            // Two calls on one line must not share a track.
-            let title = format!("{}:{} {}", line.label, line.site.column(), line.kind.noun());
+            let title = format!("{} {}", line.label, line.kind.noun());
             counter(&title, &|at| samples[at].bytes(line.index))
         })
     }

@@ -27,6 +27,17 @@ fn shutdown_names_a_forgotten_buffer_and_reopens() {
 }
 
 #[test]
+fn profile_finds_its_leak_and_its_page_names_the_line() {
+    let folder = Folder::new();
+    let printed = folder.succeeds("profile", &[]);
+    let leak = printed.lines().find_map(|line| line.split_once(" kept growing")).unwrap().0;
+    assert_has(leak, "profile.rs:");
+    let page = std::fs::read_to_string(folder.path("profile.html")).unwrap();
+    assert_has(&page, &format!("<code>{leak}</code> kept growing"));
+    assert!(folder.path("profile.json").exists());
+}
+
+#[test]
 fn textures_leave_nothing_behind() {
     let printed = Folder::new().succeeds("textures", &["4"]);
     assert_eq!(printed.matches(" 0 after the drop").count(), 4, "{printed}");

@@ -3,6 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[allow(dead_code, reason = "only its temporary folder is used")]
+#[path = "../examples/program.rs"]
+mod program;
+
 mod shaders {
     vkarena::include_kernels!("tests");
 }

@@ -1,4 +1,7 @@
-//! What a profile measures. `profile_files` checks what it writes.
+//! What a profile measures.
+
+mod browser;
+mod files;
 
 use std::time::{Duration, Instant};
 
@@ -117,6 +120,7 @@ fn kernels_in_replays_are_timed_and_still_run_in_order() {
         let (kernel, copy) = (named(report.kernels(), "count"), named(report.copies(), "copy"));
         assert_eq!((kernel.count, copy.count, copy.bytes), (200, 400, 400 * 256));
         assert!(kernel.total > Duration::ZERO && report.activity().submits > 2, "{report}");
+        assert!(named(report.calls(), "back-pressure").count > 0);
         assert_eq!(y.to_vec().unwrap(), [counted(300); 64]);
     });
 }
@@ -161,7 +165,8 @@ fn the_leaking_line_comes_first_and_alone_is_called_growing() {
     assert_eq!((leak.kind, leak.made, leak.dropped), (HolderKind::Buffer, 40, 0));
     let passing = at_line(&report, line - 1);
     assert_eq!((passing.peak, passing.at_end, passing.made, passing.dropped), (2 * MIB, 0, 40, 40));
-    assert!(report.to_string().contains(&format!("profile.rs:{line} kept growing")), "{report}");
+    let verdict = format!("profile.rs:{line} kept growing, from 0 B to 40.0 MiB in 40 buffers");
+    assert!(report.to_string().contains(&verdict), "{report}");
     assert!(!report.is_thinned());
 }
 
@@ -175,6 +180,16 @@ fn memory_held_before_the_start_is_charged_to_its_line() {
     let early = at_line(&report, line);
     assert_eq!((early.at_start, early.peak, early.at_end, early.dropped), (1000, 1000, 0, 1));
     assert_eq!(report.lines().len(), 1);
+}
+
+#[test]
+fn two_calls_on_one_line_are_told_apart_by_their_columns() {
+    let gpu = gpu();
+    let profile = gpu.profile().unwrap();
+    let _pair = (gpu.alloc::<u8>(10).unwrap(), gpu.alloc::<u8>(20).unwrap());
+    let report = profile.finish().unwrap();
+    assert_eq!(Vec::from_iter(report.lines().iter().map(|line| line.peak)), [20, 10]);
+    assert!(report.lines().iter().all(|line| report.to_string().contains(&line.site.to_string())));
 }
 
 #[test]
