@@ -141,6 +141,7 @@ mod manual {
         interop: "interop.md",
         kernels: "kernels.md",
         operations: "operations.md",
+        profiling: "profiling.md",
         textures: "textures.md",
     }
 }
