@@ -136,3 +136,18 @@ fn a_norm_neither_overflows_nor_underflows_on_the_way() -> Result<()> {
     check::<f32>(&[-115, -70, -45, -44, -43, 0, 35, 36, 37, 70, 110], 1e-6)?;
     check::<f64>(&[-1000, -485, -484, -483, 0, 476, 477, 1000], 1e-14)
 }
+
+#[test]
+fn a_very_long_input_is_reduced_and_scanned() -> Result<()> {
+    // Past 2^28 elements a reduction takes a third pass. A software device would take too long.
+    let software = native().device().kind == vkarena::DeviceKind::Software;
+    let (len, frame) = (if software { 1 << 22 } else { 1 << 28 } + 20_011, native().frame());
+    let (mut x, mut sums) = (native().alloc::<u32>(len)?, native().alloc(len)?);
+    let triangle = |n: usize| (n as u64 * (n as u64 + 1) / 2) as u32;
+    ops::iota(&frame, 1, 1, &mut x)?;
+    assert_eq!(ops::sum(&frame, &x)?.item()?, triangle(len));
+    assert_eq!(ops::argmax(&frame, &x)?.item()? as usize, len - 1);
+    ops::inclusive_scan(&frame, &x, &mut sums)?;
+    assert_eq!(sums.view(len - 1..)?.item()?, triangle(len));
+    Ok(())
+}
