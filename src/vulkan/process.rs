@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
 static SHUT: AtomicBool = AtomicBool::new(false);
+static CALLS_TO_WATCH: AtomicUsize = AtomicUsize::new(0);
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Fails in the child of a `fork`, where even a lock may be held by a thread that is gone.
@@ -43,7 +44,14 @@ pub fn gate<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     }
     INSIDE.fetch_add(1, SeqCst);
     let _inside = Inside;
-    if SHUT.load(SeqCst) { Err(out_of_reach()) } else { calls() }
+    if SHUT.load(SeqCst) {
+        return Err(out_of_reach());
+    }
+    let result = calls();
+    if CALLS_TO_WATCH.load(SeqCst) > 0 {
+        watch_one_call();
+    }
+    result
 }
 
 /// Creates or destroys an instance or a device. Loaders and drivers have raced on these.
@@ -54,17 +62,30 @@ pub fn exclusively<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     gate(calls)
 }
 
-/// Exit hooks run last first, so ours is registered anew whenever a driver may have added one.
+/// Exit hooks run last first, so ours is registered anew whenever a driver may have added one:
+/// now, and after each of the next calls, since layers make many globals at their first use.
 pub fn watch_exit() {
-    extern "C" fn shut() {
-        SHUT.store(true, SeqCst);
-        // Bounded, as the thread that exits may itself be inside.
-        let deadline = Instant::now() + Duration::from_secs(10);
-        while check().is_ok() && INSIDE.load(SeqCst) > 0 && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_micros(200));
-        }
-    }
+    CALLS_TO_WATCH.store(128, SeqCst);
     at_exit(shut);
+}
+
+#[cold]
+fn watch_one_call() {
+    if CALLS_TO_WATCH.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
+        at_exit(shut);
+    }
+}
+
+extern "C" fn shut() {
+    // Only the first hook waits, and none in a forked child, whose gate is shut already.
+    if SHUT.swap(true, SeqCst) {
+        return;
+    }
+    // Bounded, as the thread that exits may itself be inside.
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while INSIDE.load(SeqCst) > 0 && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
+    }
 }
 
 pub fn at_exit(hook: extern "C" fn()) {

@@ -152,6 +152,10 @@ fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
         let delay = Duration::from_micros(random.u64(..2000));
         std::thread::spawn(move || {
             let gpu = Context::builder().validation(validation).build().unwrap();
+            if validation {
+                // No hook can come before that of a global which the layer is only just making.
+                compute(&gpu, 1).unwrap();
+            }
             let mut x = gpu.zeros(1).unwrap();
             gpu.frame().run(1, Slow { x: &mut x }).unwrap();
             ready.send(()).unwrap();
