@@ -105,6 +105,13 @@ impl Engine {
         let state = self.enter()?;
         state.check_host_access(&touch)?;
         let Touch { block, range, writes } = touch.clone();
+        // A kernel may stray past its binding, and must not do so under a Rust reference: up to
+        // the next word if bounds are exact, and else anywhere in the block.
+        let range = match (lent, self.device.abilities.exact_bounds) {
+            (false, _) => range,
+            (true, true) => range.start / 4 * 4..range.end,
+            (true, false) => 0..u64::MAX,
+        };
         let claim = if lent { Claim::Map(touch) } else { Claim::Transfer(touch) };
         let (claim, (mapped, due)) = self.claim(state, claim, |state| {
             let block = &state.pool.blocks[block];

@@ -279,6 +279,19 @@ fn a_kernel_that_overruns_a_view_changes_no_mapped_sibling_and_no_other_buffer()
 }
 
 #[test]
+fn a_map_waits_for_a_kernel_of_the_blocks_last_owner_that_could_stray_into_it() {
+    for (exact, bound, mapped) in [(true, 0..4001, 4002), (false, 3840..4001, 0)] {
+        let gpu = gpu_with(|builder, quirks| (quirks.no_robustness2 = !exact, builder).1);
+        let mut old = gpu.alloc::<u8>(4001).unwrap();
+        gpu.frame().run(4096, Bytes { x: &mut old.view_mut(bound).unwrap(), value: 1 }).unwrap();
+        drop(old);
+        let new = gpu.alloc::<u8>(if exact { 4004 } else { 3700 }).unwrap();
+        let submits = new.view(mapped..).unwrap().map(|_| gpu.activity().submits).unwrap();
+        assert_eq!(submits, 1, "exact bounds: {exact}");
+    }
+}
+
+#[test]
 fn forgotten_handles_leak_their_bytes_and_nothing_else_goes_wrong() {
     let gpu = gpu();
     let mut x = gpu.zeros::<u32>(4).unwrap();
