@@ -63,10 +63,10 @@ impl Instance {
             let version = entry.try_enumerate_instance_version().map_err(listing())?;
             (version, entry.enumerate_instance_extension_properties(None).map_err(listing())?)
         };
-        if version.is_none_or(|version| version < vk::API_VERSION_1_2) {
+        let Some(version) = version.filter(|&version| version >= vk::API_VERSION_1_2) else {
             let message = format!("the Vulkan loader is older than 1.2. {INSTALL}");
             return Err(Error::NoDevice { message });
-        }
+        };
         let has = |name: &CStr| offered.iter().any(|e| e.extension_name_as_c_str() == Ok(name));
         let layered = settings.validation || settings.printf;
         let (has_debug_utils, portable) =
@@ -79,7 +79,8 @@ impl Instance {
         let extensions: Vec<_> =
             wanted.iter().filter(|(_, on)| *on).map(|(name, _)| name.as_ptr()).collect();
 
-        let version = vk::API_VERSION_1_3;
+        // An older loader need not know the functions of a newer driver.
+        let version = version.min(vk::API_VERSION_1_3);
         let application =
             vk::ApplicationInfo::default().engine_name(c"vkarena").api_version(version);
         let mut info = vk::InstanceCreateInfo::default()

@@ -54,6 +54,7 @@ struct Driver {
     /// The newest one.
     device: vk::Device,
     lost: bool,
+    old_loader: bool,
 }
 
 thread_local!(static DRIVER: RefCell<Driver> = RefCell::default());
@@ -63,6 +64,11 @@ pub fn beneath(builder: ContextBuilder, quirks: &mut Quirks) -> ContextBuilder {
     quirks.loader = Some(get_instance_proc_addr);
     // Spinning would make the number of calls depend on timing.
     builder.copy_threads(1).spin(false)
+}
+
+/// From here on the loader is of Vulkan 1.2, whatever the driver is.
+pub fn age_the_loader() {
+    DRIVER.with_borrow_mut(|driver| driver.old_loader = true);
 }
 
 pub fn census() -> Census {
@@ -232,7 +238,8 @@ wrappers! {
         => |driver| (0..n).for_each(|_| driver.born("Pipeline"));
     vkAllocateMemory(device: Ptr, info: &vk::MemoryAllocateInfo<'_>, allocator: Ptr, made: *mut u64)
         => |driver| driver.allocated(*made, (!imports(info)).then_some(info.allocation_size));
-    vkEnumerateInstanceVersion(version: Ptr);
+    vkEnumerateInstanceVersion(version: *mut u32)
+        => |driver| if driver.old_loader { *version = vk::API_VERSION_1_2 };
     vkEnumerateInstanceExtensionProperties(layer: Ptr, count: Ptr, list: Ptr);
     vkEnumeratePhysicalDevices(instance: Ptr, count: Ptr, list: Ptr);
     vkEnumerateDeviceExtensionProperties(physical: Ptr, layer: Ptr, count: Ptr, list: Ptr);
@@ -270,6 +277,11 @@ unsafe fn wrap(name: *const c_char, real: vk::PFN_vkVoidFunction) -> vk::PFN_vkV
     let (name, stand_in) = match unsafe { CStr::from_ptr(name) }.to_str().unwrap() {
         "vkGetDeviceProcAddr" => ("vkGetDeviceProcAddr", get_device_proc_addr as *const ()),
         "vkDeviceWaitIdle" => ("vkDeviceWaitIdle", real? as *const ()),
+        "vkGetPhysicalDeviceToolProperties" | "vkCmdPipelineBarrier2"
+            if DRIVER.with_borrow(|driver| driver.old_loader) =>
+        {
+            return None;
+        }
         other => match wrapper(other) {
             Some(found) => found,
             None => return real,

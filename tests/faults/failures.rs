@@ -4,6 +4,7 @@ use ash::vk;
 use vkarena::{Context, Error, Result};
 
 use crate::driver::{self, Fault, census};
+use crate::scenes::SCENES;
 use crate::shaders::core::Count;
 use crate::{assert_closed, assert_fails, open};
 
@@ -66,6 +67,17 @@ fn a_pipeline_that_the_driver_cannot_build_fails_that_run_alone() {
     assert_fails!(count_in_a_graph(&gpu), Other, "ERROR_UNKNOWN", "pipeline");
     driver::heal();
     assert_eq!(count_in_a_graph(&gpu).unwrap(), 4);
+    gpu.shutdown().unwrap();
+    assert_closed();
+}
+
+#[test]
+fn every_feature_works_through_a_loader_of_vulkan_1_2() {
+    driver::age_the_loader();
+    let gpu = open(false);
+    for (name, scene) in SCENES {
+        scene(&gpu).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
     gpu.shutdown().unwrap();
     assert_closed();
 }
