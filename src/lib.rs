@@ -140,6 +140,7 @@ mod manual {
         graphs: "graphs.md",
         interop: "interop.md",
         kernels: "kernels.md",
+        memory: "memory.md",
         operations: "operations.md",
         profiling: "profiling.md",
         textures: "textures.md",
