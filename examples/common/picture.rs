@@ -21,13 +21,14 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// An 8-bit RGB picture.
-    pub fn from_fn(
+    /// An 8-bit picture: grey for one channel, RGB for three.
+    pub fn from_fn<const CHANNELS: usize>(
         [width, height]: [usize; 2],
-        mut pixel: impl FnMut(usize, usize) -> [f32; 3],
+        pixel: impl Fn(usize, usize) -> [f32; CHANNELS],
     ) -> Self {
+        let color = const { [ColorType::L8, ColorType::La8, ColorType::Rgb8][CHANNELS - 1] };
         let samples = (0..width * height).flat_map(|i| pixel(i % width, i / width)).collect();
-        Self { width, height, color: ColorType::Rgb8, samples, profile: None }
+        Self { width, height, color, samples, profile: None }
     }
 
     pub fn channels(&self) -> usize {

@@ -3,18 +3,18 @@
 use crate::common::picture::Picture;
 use std::f32::consts::TAU;
 
-/// A sunset behind hills.
+/// A sunset behind hills. It is grey, since a software device takes a while over each channel.
 pub fn clean() -> Picture {
     Picture::from_fn([300, 200], |x, y| {
         let (x, y) = (x as f32, y as f32);
         if y > 160.0 + 10.0 * (x / 45.0).cos() {
-            [0.12, 0.25, 0.2]
+            [0.15]
         } else if y > 125.0 + 18.0 * (x / 38.0 + 1.0).sin() {
-            [0.3, 0.35, 0.5]
+            [0.33]
         } else if (x - 200.0).hypot(y - 85.0) < 38.0 {
-            [0.92, 0.82, 0.45]
+            [0.9]
         } else {
-            [0.35 + y / 260.0, 0.45 + y / 1400.0, 0.75 - y / 400.0]
+            [0.42 + y / 500.0]
         }
     })
 }
