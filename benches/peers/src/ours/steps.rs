@@ -49,8 +49,8 @@ impl State {
         for done in 1..=repeat {
             let frame = gpu.frame();
             match steps {
-                Steps::Temporary => self.step_into(&frame, &mut *frame.alloc(PIXELS)?)?,
-                Steps::Buffer => self.step_into(&frame, &mut *gpu.alloc(PIXELS)?)?,
+                Steps::Temporary => self.step_into(&frame, &mut frame.alloc(PIXELS)?)?,
+                Steps::Buffer => self.step_into(&frame, &mut gpu.alloc(PIXELS)?)?,
                 _ => self.step(&frame)?,
             }
             match steps {

@@ -97,7 +97,8 @@ impl Gpu {
         let (timeline, number) = ([self.timeline], [submit]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timeline).values(&number);
         // SAFETY: the semaphore is a live timeline.
-        Ok(unsafe { self.device.wait_semaphores(&info, 60_000_000_000)? })
+        unsafe { self.device.wait_semaphores(&info, 60_000_000_000) }
+            .context("the device does not answer")
     }
 
     pub fn wait_idle(&self) -> Result<()> {

@@ -203,7 +203,8 @@ impl Pool {
         self.taken = 0;
         let keep_memory = vk::CommandPoolResetFlags::empty();
         // SAFETY: the device is idle.
-        Ok(unsafe { self.gpu.device.reset_command_pool(self.handle, keep_memory)? })
+        unsafe { self.gpu.device.reset_command_pool(self.handle, keep_memory)? };
+        Ok(())
     }
 }
 
