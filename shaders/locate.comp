@@ -13,8 +13,11 @@
 uvec4 map(word x) { return uvec4(vka_pack(rank(x, greatest)).yx, vka_element, 0u); }
 
 uvec4 combine(uvec4 a, uvec4 b) {
-    bool first = a.x != b.x ? a.x < b.x : BITS == 64 && a.y != b.y ? a.y < b.y : a.z < b.z;
-    return first ? a : b;
+    // Selections, since branches here cost more than the loads.
+    bool first = a.z < b.z;
+    if (BITS == 64) first = mix(a.y < b.y, first, a.y == b.y);
+    first = mix(a.x < b.x, first, a.x == b.x);
+    return mix(b, a, bvec4(first));
 }
 
 uint finish(uvec4 best) { return best.z; }

@@ -5,12 +5,14 @@
 
 #if BITS == 32
 #define sums vec4
-#define POWER(e) as_real(uint(127 + (e)) << 23)
+#define FRACTION 23
+#define BIAS 127
 #define EDGE 40
 #define SHIFT 88
 #else
 #define sums dvec4
-#define POWER(e) as_real(uint64_t(1023 + (e)) << 52)
+#define FRACTION 52
+#define BIAS 1023
 #define EDGE 480
 #define SHIFT 600
 #endif
@@ -21,30 +23,28 @@
 #define VKA_IDENTITY sums(0.0)
 #include <vkarena/reduce.glsl>
 
-// NaN counts as huge, since its bits are.
+#define EXPONENT(e) (word(e) << FRACTION)
+
+// Scaling is done on the exponent's bits, where no driver can reorder it with the product.
 sums map(word x) {
     word size = x & ~SIGN;
-    bool tiny = size < as_word(POWER(-EDGE)), huge = size > as_word(POWER(EDGE));
-    precise real scaled = as_real(size) * (tiny ? POWER(SHIFT) : huge ? POWER(-SHIFT) : real(1.0));
-    precise real square = scaled * scaled;
-    return mix(sums(0.0), sums(square), bvec4(tiny, !tiny && !huge, huge, false));
+    bool tiny = size < EXPONENT(BIAS - EDGE), huge = size > EXPONENT(BIAS + EDGE);
+    word raised = size < EXPONENT(1) ? word(0) : size + EXPONENT(SHIFT);
+    word lowered = size >= INFINITE ? size : size - EXPONENT(SHIFT);
+    real scaled = as_real(mix(mix(size, lowered, huge), raised, tiny));
+    return mix(sums(0.0), sums(scaled * scaled), bvec4(tiny, tiny == huge, huge, false));
 }
 
-sums combine(sums a, sums b) {
-    precise sums sum = a + b;
-    return sum;
+sums combine(sums a, sums b) { return a + b; }
+
+// A sum of squares at the scale of the next larger kind.
+real demoted(real sum) {
+    return as_word(sum) < EXPONENT(2 * SHIFT + 1) ? real(0.0) : as_real(as_word(sum) - EXPONENT(2 * SHIFT));
 }
 
 word finish(sums total) {
-    real down = POWER(-SHIFT);
-    precise real norm;
     if (as_word(total.z) >= INFINITE) return as_word(total.z);
-    if (total.z > 0.0) {
-        norm = sqrt(total.z + total.y * down * down) * POWER(SHIFT);
-    } else if (total.y > 0.0) {
-        norm = sqrt(total.y + total.x * down * down);
-    } else {
-        norm = sqrt(total.x) * down;
-    }
-    return as_word(norm);
+    if (total.z > 0.0) return as_word(sqrt(total.z + demoted(total.y)) * as_real(EXPONENT(BIAS + SHIFT)));
+    if (total.y > 0.0) return as_word(sqrt(total.y + demoted(total.x)));
+    return as_word(sqrt(total.x) * as_real(EXPONENT(BIAS - SHIFT)));
 }

@@ -29,11 +29,15 @@
 #define FLOAT 2u
 layout(constant_id = 0) const uint kind = 0u;
 
-// `precise` keeps drivers from fusing or reordering, so every device rounds alike.
+// `precise` keeps drivers from fusing or reordering, so every device rounds alike. It also keeps
+// a shader with unrolled loops from the build's optimizer, so one may define ROUNDING as nothing.
+#ifndef ROUNDING
+#define ROUNDING precise
+#endif
 #ifdef FLOATS
 #define IF_FLOAT(operator) \
     if (kind == FLOAT) { \
-        precise real result = as_real(a) operator as_real(b); \
+        ROUNDING real result = as_real(a) operator as_real(b); \
         return as_word(result); \
     }
 #else

@@ -1,5 +1,6 @@
 #version 450
-// Running sums.
+// Running sums. They have no product to fuse, and are a tenth faster when optimized.
+#define ROUNDING
 #include "number.glsl"
 
 #define VKA_X word

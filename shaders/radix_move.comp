@@ -201,7 +201,7 @@ void main() {
 
     place_in_hope();
     load_tags();
-    check_order();
+    if (!BARE || shift != 0u) check_order();
     if (disordered) {
         place_with_care();
         load_tags();

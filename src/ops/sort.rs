@@ -58,14 +58,14 @@ struct Tiling {
 }
 
 impl Tiling {
-    fn new(limits: &Limits, bare: bool) -> Self {
+    fn new(limits: &Limits) -> Self {
         const RUNS: u32 = 8;
         const TABLE_BYTES: u32 = (RUNS + 3) * DIGITS as u32 * 4;
         let lanes = limits.subgroup_size.next_power_of_two().clamp(8, 32);
         let group = RUNS * lanes;
         let room = (limits.shared_bytes.saturating_sub(TABLE_BYTES) / 4).max(1024);
-        // Tagged keys take more registers.
-        let items = ((1 << room.ilog2()) / group).min(if bare { 32 } else { 16 });
+        // More keys for each invocation cost more in registers than longer tiles save.
+        let items = ((1 << room.ilog2()) / group).min(16);
         Self { lanes, group, items }
     }
 }
@@ -79,7 +79,7 @@ fn radix_sort(
     (values, value_words): (&mut Slice<u32>, u32),
 ) -> Result<()> {
     let limits = &frame.context().device().limits;
-    let Tiling { lanes, group, items } = Tiling::new(limits, key_words == 1 && value_words == 0);
+    let Tiling { lanes, group, items } = Tiling::new(limits);
     let len = index(keys.len())? / key_words;
     let tile_len = group * items;
     let tiles = len.div_ceil(tile_len);

@@ -48,7 +48,7 @@ fn keys_with_little_variety_sort() -> Result<()> {
 #[test]
 fn a_sort_of_several_tiles_a_chunk_is_right() -> Result<()> {
     let gpu = native();
-    let tile = 256 * gpu.device().limits.subgroup_size.clamp(8, 32) as usize;
+    let tile = 128 * gpu.device().limits.subgroup_size.clamp(8, 32) as usize;
     // An odd multiplier permutes the numbers below a power of two, so their order is known.
     let (len, frame) = (2048 * tile, gpu.frame());
     let mut keys = frame.alloc::<u32>(len + tile + 5)?;
