@@ -5,7 +5,7 @@ use crate::desc::TextureDesc;
 use crate::error::{Error, Result};
 use crate::memory::{BlockId, Hold, Pool};
 use crate::plan::ALIGNMENT;
-use crate::plan::bump::{Bump, FrameId};
+use crate::plan::bump::{Bump, FrameId, Run};
 use crate::stats::{Bytes, HolderKind, Site};
 use crate::vulkan::Side;
 
@@ -76,10 +76,9 @@ impl Store {
         self.bump.add_chunk(capacity);
     }
 
-    /// The block and the offset of `bytes` bytes for `frame`, if there is room.
-    #[inline]
-    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<(BlockId, u64)> {
-        self.bump.take(frame, bytes).map(|(chunk, offset)| (self.chunks[chunk].0, offset))
+    /// As [`Bump::take`], with the block in place of the chunk.
+    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<(BlockId, u64, Run)> {
+        self.bump.take(frame, bytes).map(|(chunk, offset, run)| (self.chunks[chunk].0, offset, run))
     }
 
     /// Makes room for `bytes`, asked for at `site` from an arena that is held at `home`.

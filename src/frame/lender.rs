@@ -1,47 +1,66 @@
 //! An arena as its frames share it, across threads too.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
+use super::latch::Latch;
 use crate::desc::TextureDesc;
-use crate::engine::{Engine, Store, lock};
+use crate::engine::{Engine, Store};
 use crate::error::Result;
 use crate::memory::BlockId;
-use crate::plan::bump::FrameId;
+use crate::plan::bump::{FrameId, Run};
 use crate::stats::Site;
 use crate::vulkan::process;
 
 pub struct Lender {
-    /// A growing arena is borrowed at the first temporary, so a frame without one costs nothing.
-    store: Mutex<Option<Box<Store>>>,
+    shared: Latch<Shared>,
     frames: AtomicU64,
     /// The line that the ledger charges.
     site: Site,
 }
 
+struct Shared {
+    /// A growing arena is borrowed at the first temporary, so a frame without one costs nothing.
+    store: Option<Box<Store>>,
+    /// The room after the last temporary, and the block that it lies in.
+    run: Run,
+    block: BlockId,
+}
+
+impl Shared {
+    #[inline]
+    fn settled(&mut self) -> &mut Option<Box<Store>> {
+        if let Some(store) = &mut self.store {
+            store.bump.settle(&mut self.run);
+        }
+        &mut self.store
+    }
+
+    fn borrowed(&mut self, engine: &Engine, site: Site) -> Result<&mut Store> {
+        Ok(match self.settled() {
+            Some(store) => store,
+            vacant => vacant.insert(Store::borrow(engine, site)?),
+        })
+    }
+}
+
 impl Lender {
     #[inline]
     pub fn new(store: Option<Box<Store>>, site: Site) -> Self {
-        Self { store: Mutex::new(store), frames: AtomicU64::new(0), site }
+        let shared = Latch::new(Shared { store, run: Run::default(), block: 0 });
+        Self { shared, frames: AtomicU64::new(0), site }
     }
 
     pub fn next_frame(&self) -> FrameId {
         self.frames.fetch_add(1, Relaxed) + 1
     }
 
+    /// The block and the offset of `bytes` bytes, which are not none, if a pointer bump finds them.
     #[inline]
-    fn with_store<T>(
-        &self,
-        engine: &Engine,
-        with: impl FnOnce(&mut Store) -> Result<T>,
-    ) -> Result<T> {
-        match &mut *lock(&self.store) {
-            Some(store) => with(store),
-            vacant => with(vacant.insert(Store::borrow(engine, self.site)?)),
-        }
+    pub fn bump(&self, frame: FrameId, bytes: u64) -> Option<(BlockId, u64)> {
+        self.shared.with(|shared| Some((shared.block, shared.run.take(frame, bytes)?)))
     }
 
-    #[inline]
+    /// As `bump`, from anywhere in the arena, which grows if it may.
     pub fn take(
         &self,
         engine: &Engine,
@@ -49,13 +68,14 @@ impl Lender {
         bytes: u64,
         site: Site,
     ) -> Result<(BlockId, u64)> {
-        self.with_store(engine, |store| {
+        self.shared.with(|shared| {
             loop {
-                match store.take(frame, bytes) {
-                    Some(span) => return Ok(span),
-                    None => store
-                        .making_way(engine, |store| store.grow(engine, bytes, self.site, site))?,
+                let store = shared.borrowed(engine, self.site)?;
+                if let Some((block, offset, run)) = store.take(frame, bytes) {
+                    (shared.block, shared.run) = (block, run);
+                    return Ok((block, offset));
                 }
+                store.making_way(engine, |store| store.grow(engine, bytes, self.site, site))?;
             }
         })
     }
@@ -67,7 +87,9 @@ impl Lender {
         desc: TextureDesc,
         site: Site,
     ) -> Result<BlockId> {
-        self.with_store(engine, |store| store.lend_image(engine, frame, desc, site))
+        self.shared.with(|shared| {
+            shared.borrowed(engine, self.site)?.lend_image(engine, frame, desc, site)
+        })
     }
 
     /// Takes back what one frame borrowed; for the outermost, what any did.
@@ -78,12 +100,12 @@ impl Lender {
     /// `None` before the first temporary, and in a forked child.
     pub fn look<T>(&self, look: impl FnOnce(&mut Store) -> T) -> Option<T> {
         process::check().ok()?;
-        lock(&self.store).as_deref_mut().map(look)
+        self.shared.with(|shared| shared.settled().as_deref_mut().map(look))
     }
 
     #[inline]
     pub fn give_back(&mut self, engine: &Engine) {
-        if let Some(store) = self.store.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(store) = self.shared.get_mut().settled().take() {
             store.give_back(engine);
         }
     }

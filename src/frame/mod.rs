@@ -3,6 +3,7 @@
 mod arena;
 mod fill;
 mod images;
+mod latch;
 mod lender;
 
 use std::fmt;
@@ -113,7 +114,10 @@ impl Frame<'_> {
         engine.check()?;
         let (index, offset) = match self.lender() {
             _ if bytes == 0 => (0, 0),
-            Ok((lender, frame)) => lender.take(engine, frame, bytes, Location::caller())?,
+            Ok((lender, frame)) => match lender.bump(frame, bytes) {
+                Some(span) => span,
+                None => lender.take(engine, frame, bytes, Location::caller())?,
+            },
             Err(recording) => (recording.temporary(Temporary::Bytes(bytes))?, 0),
         };
         // SAFETY: the view borrows `self`, which has just taken that span.

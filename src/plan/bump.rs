@@ -35,6 +35,30 @@ struct Chunk {
     reach: u64,
 }
 
+/// Free room that one frame takes from with nothing but a pointer bump. The books are done later,
+/// by [`Bump::settle`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Run {
+    frame: FrameId,
+    /// Its place in the list of free spans.
+    index: usize,
+    start: u64,
+    cursor: u64,
+    end: u64,
+}
+
+impl Run {
+    /// The offset of `bytes` bytes, which are not none.
+    #[inline]
+    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<u64> {
+        let offset = self.cursor;
+        (frame == self.frame && bytes <= self.end - offset).then(|| {
+            self.cursor = (offset + bytes).next_multiple_of(ALIGNMENT).min(self.end);
+            offset
+        })
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Bump {
     chunks: Vec<Chunk>,
@@ -51,12 +75,25 @@ impl Bump {
         self.chunks.push(Chunk { capacity, reach: 0 });
     }
 
-    /// The chunk and the offset of `bytes` bytes for `frame`, if there is room.
-    #[inline]
-    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<(usize, u64)> {
+    /// The chunk and the offset of `bytes` bytes for `frame`, if there is room, and a run over the
+    /// room that follows them.
+    pub fn take(&mut self, frame: FrameId, bytes: u64) -> Option<(usize, u64, Run)> {
         let index = self.free.iter().position(|room| room.end - room.start >= bytes)?;
+        let Span { chunk, start, end } = self.free[index];
+        let mut run = Run { frame, index, start, cursor: start, end };
+        run.take(frame, bytes);
+        self.settle(&mut { run });
+        Some((chunk, start, Run { start: run.cursor, ..run }))
+    }
+
+    /// Enters what a run has taken, and ends it. This comes before any other call.
+    #[inline]
+    pub fn settle(&mut self, run: &mut Run) {
+        let Run { frame, index, start, cursor: end, .. } = std::mem::take(run);
+        if start == end {
+            return;
+        }
         let room = &mut self.free[index];
-        let end = (room.start + bytes).next_multiple_of(ALIGNMENT).min(room.end);
         let span = Span { end, ..*room };
         room.start = end;
         if room.start == room.end {
@@ -73,7 +110,6 @@ impl Bump {
         chunk.reach = chunk.reach.max(end);
         self.held += end - span.start;
         self.high_water = self.high_water.max(self.held);
-        Some((span.chunk, span.start))
     }
 
     /// Frees what one frame took.
@@ -150,18 +186,26 @@ mod tests {
             let capacities = [20_000, 8192];
             capacities.into_iter().for_each(|capacity| bump.add_chunk(capacity));
             let (mut open, mut live) = (vec![0], Vec::<(FrameId, Span)>::new());
+            let (mut run, mut chunk) = (Run::default(), 0);
             for step in 1..300 {
                 let which = random.usize(0..open.len());
                 match random.u8(0..6) {
                     0 => open.push(step),
                     1 if which > 0 => {
                         let frame = open.swap_remove(which);
+                        bump.settle(&mut run);
                         bump.release(frame);
                         live.retain(|&(owner, _)| owner != frame);
                     }
                     _ => {
                         let bytes = random.u64(1..900);
-                        let Some((chunk, start)) = bump.take(open[which], bytes) else { continue };
+                        let start = run.take(open[which], bytes).or_else(|| {
+                            bump.settle(&mut run);
+                            let start;
+                            (chunk, start, run) = bump.take(open[which], bytes)?;
+                            Some(start)
+                        });
+                        let Some(start) = start else { continue };
                         let end = start + bytes;
                         assert!(start % ALIGNMENT == 0 && end <= capacities[chunk]);
                         let apart = |s: &Span| s.chunk != chunk || s.end <= start || end <= s.start;
@@ -170,10 +214,11 @@ mod tests {
                     }
                 }
             }
+            bump.settle(&mut run);
             random.shuffle(&mut open);
             open.into_iter().for_each(|frame| bump.release(frame));
             assert_eq!(bump.held(), 0);
-            assert_eq!(capacities.map(|all| bump.take(0, all)), [Some((0, 0)), Some((1, 0))]);
+            assert_eq!(capacities.map(|all| bump.take(0, all).unwrap().0), [0, 1]);
         }
     }
 
