@@ -34,7 +34,7 @@ pub use wrap::ForeignBuffer;
 
 use crate::Error;
 
-/// A failure that hands back what the call took by value. `?` turns it into the [`Error`] alone.
+/// A failure that hands back what the call took by value.
 #[non_exhaustive]
 pub struct Refused<T> {
     /// Why the call failed.
@@ -43,9 +43,12 @@ pub struct Refused<T> {
     pub value: T,
 }
 
-impl<T> From<Refused<T>> for Error {
-    fn from(refused: Refused<T>) -> Self {
-        refused.error
+// Not a `From`: a second conversion into `Error` would break type inference around `?` in code
+// that builds without this feature.
+impl<T> Refused<T> {
+    /// The error alone, for `map_err`. The value is dropped.
+    pub fn into_error(self) -> Error {
+        self.error
     }
 }
 

@@ -132,7 +132,8 @@ fn host_import(gpu: &Context) -> Result<()> {
     if !gpu.device().features.host_import {
         return Ok(());
     }
-    let mut imported = again(|| Ok(gpu.import_host(HostPages::<u32>::zeroed(1)?)?))?;
+    let mut imported =
+        again(|| gpu.import_host(HostPages::<u32>::zeroed(1)?).map_err(|it| it.error))?;
     again(|| gpu.frame().fill(&mut *imported.view_mut(1..2)?, 4))?;
     let mut kept = Some(imported);
     let pages = again(|| {

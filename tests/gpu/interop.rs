@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use vk::BufferUsageFlags as Usage;
 use vkarena::interop::ash::{self, vk};
-use vkarena::interop::{ExistingDevice, ForeignBuffer, HostPages, Uses};
+use vkarena::interop::{ExistingDevice, ForeignBuffer, HostPages, Refused, Uses};
 use vkarena::{Buffer, Context, Error, Format, Frame, HolderKind, TextureDesc};
 
 use crate::assert_fails;
@@ -99,12 +99,13 @@ fn a_borrowed_buffer_keeps_its_data_and_a_refusal_returns_the_owner() {
     assert!(refused.to_string().contains("lacks TRANSFER_SRC | TRANSFER_DST"), "{refused}");
     let _owner = refused.value;
     assert_fails!(
-        unsafe { gpu.wrap_buffer::<[u8; 3], _>(foreign, ()) }.map_err(Error::from),
+        unsafe { gpu.wrap_buffer::<[u8; 3], _>(foreign, ()) }.map_err(Refused::into_error),
         InvalidArgument,
         "32 bytes"
     );
     assert_fails!(
-        unsafe { gpu.wrap_buffer::<u8, _>(foreign.with_offset(u64::MAX), ()) }.map_err(Error::from),
+        unsafe { gpu.wrap_buffer::<u8, _>(foreign.with_offset(u64::MAX), ()) }
+            .map_err(Refused::into_error),
         InvalidArgument
     );
 
@@ -260,7 +261,7 @@ fn a_device_without_a_feature_refuses_each_use_of_it() {
     });
     let mut x = gpu.zeros::<u32>(1).unwrap();
     assert_fails!(
-        gpu.import_host(HostPages::<u8>::zeroed(1).unwrap()).map_err(Error::from),
+        gpu.import_host(HostPages::<u8>::zeroed(1).unwrap()).map_err(Refused::into_error),
         Unsupported
     );
     #[cfg(unix)]
