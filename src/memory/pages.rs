@@ -1,6 +1,6 @@
 //! Allocations of the driver's, and the budget that each is charged to before it is made.
 //!
-//! Small blocks share a page. Pages start at 4 MiB and grow with the total, and a block past a
+//! Small blocks share a page. Pages start at 4 MiB and grow with their number, and a block past a
 //! sixteenth of a page has one to itself, so little is ever reserved and not used.
 
 use std::collections::BTreeMap;
@@ -90,10 +90,8 @@ impl Pages {
     ) -> Result<(Lot, vk::DeviceMemory, Option<Mapped>)> {
         let memory_type = self.device.memory_type(needs.memory_type_bits, side)?;
         let alignment = needs.alignment.max(ALIGNMENT);
-        let page_bytes = (self.stats.reserved / 8)
-            .next_power_of_two()
-            .clamp(4 << 20, 256 << 20)
-            .min(self.share_of_limit());
+        // Drivers may allow only 4,096 allocations, so the more there are, the more blocks share.
+        let page_bytes = (4 << 20 << (self.pages.len() / 64).min(6)).min(self.share_of_limit());
         let shares = needs.size <= page_bytes / 16 && tenant != Tenant::Staging;
 
         let in_shared = self.shared.iter().filter(|_| shares || fit == Fit::Exact).find_map(|id| {

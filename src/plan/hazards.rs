@@ -138,7 +138,7 @@ pub struct Hazards {
     segments: SmallVec<[(u64, Past); 2]>,
 }
 
-const MOST_SEGMENTS: usize = 64;
+const MOST_SEGMENTS: usize = 32;
 
 impl Hazards {
     pub fn past(&self, range: Range<u64>) -> Past {
@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn a_barrier_stands_exactly_where_there_is_a_hazard() {
-        assert!((0..30).all(|seed| needless_barriers(seed, 60) == 0));
+        assert!((0..30).all(|seed| needless_barriers(seed, 28) == 0));
     }
 
     #[test]
