@@ -77,6 +77,8 @@ pub struct Quirks {
     pub no_host_waits: bool,
     /// Lowers the valid bits of timestamps; to 0 for a queue that has none.
     pub timestamp_bits: Option<u32>,
+    /// Distrust the driver's `length()` from this many bytes on, in place of 2 GiB.
+    pub lengths_fail_from: Option<u64>,
     /// Lowers limits, or raises the alignment up to 256.
     pub limits: Option<fn(&mut Limits)>,
     /// Takes features away.

@@ -63,7 +63,13 @@ pub fn check<'a>(
     let uses_subgroups =
         needs.capabilities.iter().any(|code| (SUBGROUPS..SUBGROUPS + 8).contains(code));
     let full_subgroups = device.info.features.full_subgroups && uses_subgroups && whole;
-    Ok(PipelineDesc { shader, constants, group_size: needs.group_size, full_subgroups })
+    Ok(PipelineDesc {
+        shader,
+        spirv: (&*shader.spirv).into(),
+        constants,
+        group_size: needs.group_size,
+        full_subgroups,
+    })
 }
 
 fn lacking(device: &Abilities, shader: &Shader, needs: &Needs) -> Option<String> {

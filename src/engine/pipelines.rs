@@ -8,13 +8,15 @@ use smallvec::SmallVec;
 
 use super::{Engine, lock, needs};
 use crate::capture::Call;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::plan::spirv::with_known_lengths;
 use crate::shader::Shader;
 use crate::vulkan::{Device, Pipeline, PipelineCache, process};
 
 const MOST: usize = 512;
 
-type Key = (u64, SmallVec<[u64; 16]>);
+/// A shader, its constants, and the bindings whose lengths are written in, with their bytes.
+type Key = (u64, SmallVec<[u64; 16]>, SmallVec<[(u32, u64); 4]>);
 
 #[derive(Default)]
 struct Cache {
@@ -45,8 +47,19 @@ impl Engine {
     /// `shader` keeps the promise of `Bind`. `constants` has a value for each of its own, or none.
     #[inline]
     pub fn pipeline(&self, shader: &Shader, constants: &[u64]) -> Result<Arc<Pipeline>> {
+        self.pipeline_with_lengths(shader, constants, &[])
+    }
+
+    /// As `pipeline`, for a run in which these bindings have these many bytes.
+    #[inline]
+    pub fn pipeline_with_lengths(
+        &self,
+        shader: &Shader,
+        constants: &[u64],
+        sizes: &[(u32, u64)],
+    ) -> Result<Arc<Pipeline>> {
         process::check()?;
-        let key = (shader.id.get(), SmallVec::from_slice(constants));
+        let key = (shader.id.get(), SmallVec::from_slice(constants), SmallVec::from_slice(sizes));
         let mut guard = lock(&self.pipelines.cache);
         let Cache { entries, clock, .. } = &mut *guard;
         if let Some((pipeline, last_use)) = entries.get_mut(&key) {
@@ -62,10 +75,26 @@ impl Engine {
     fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
         self.device.check()?;
         let start = self.device.tap.begin();
-        let desc = needs::check(&self.device.abilities, shader, &key.1)?;
+        let mut desc = needs::check(&self.device.abilities, shader, &key.1)?;
+        if !key.2.is_empty() {
+            desc.spirv = with_known_lengths(&shader.spirv, &key.2).map_err(|binding| {
+                Error::too_large(format!(
+                    "kernel {} asks the length of an element of `{}`, and one is of 2 GiB or more, \
+                     where drivers get that wrong: pass the length as an argument",
+                    shader.name, shader.bindings[binding as usize].name
+                ))
+            })?.into();
+        }
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
         let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
-        let pipeline = Arc::new(self.making_way(build)?);
+        let pipeline = Arc::new(self.making_way(build).map_err(|error| match error {
+            Error::Other { error } => Error::unsupported(format!(
+                "{} could not compile kernel {} ({error}): try smaller local arrays, less shared \
+                 memory or a smaller group",
+                self.device.abilities.info.name, shader.name
+            )),
+            error => error,
+        })?);
         self.device.check()?;
         self.device.tap.end(start, Call::Build);
         log::debug!(target: "vkarena", "built the pipeline of {}", shader.name);

@@ -15,6 +15,7 @@ use crate::engine::{Owner, Scratch, Sink};
 use crate::error::{Error, Result, refuse};
 use crate::plan::ALIGNMENT;
 use crate::plan::hazards::Domains;
+use crate::plan::spirv::asks_a_length;
 use crate::shader::{Binding, BindingKind, Shader};
 use crate::stats::{Bytes, Site};
 
@@ -49,7 +50,7 @@ pub fn dispatch(
     arguments: &mut Arguments<'_>,
     site: Site,
 ) -> Result<()> {
-    let pipeline = sink.engine.pipeline(shader, &arguments.constants)?;
+    let mut pipeline = sink.engine.pipeline(shader, &arguments.constants)?;
     let groups = grid.fit(shader, pipeline.group_size, sink.engine.device.limits())?;
     if arguments.descriptors.len() != pipeline.descriptors() {
         refuse!(
@@ -68,12 +69,19 @@ pub fn dispatch(
         stand_ins: SmallVec::new(),
         uniform_bytes: 0,
     };
-    let mut given = arguments.descriptors.iter();
-    for binding in shader.bindings.iter() {
+    let (mut given, mut large) = (arguments.descriptors.iter(), SmallVec::<[_; 4]>::new());
+    let too_long = sink.engine.device.quirks.lengths_fail_from.unwrap_or(1 << 31);
+    for (index, binding) in (0..).zip(shader.bindings.iter()) {
         for (element, argument) in (0..binding.count).zip(&mut given) {
             let operand = binder.bind(&What(shader, binding, element), argument)?;
+            if operand.len() >= too_long && matches!(argument, Argument::Buffer(_)) {
+                large.push((index, operand.len()));
+            }
             binder.operands.push(operand);
         }
+    }
+    if !large.is_empty() && asks_a_length(&shader.spirv) {
+        pipeline = sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large)?;
     }
     let (groups, clamp) = match groups {
         Groups::Known([0, ..]) => return sink.check_open(),

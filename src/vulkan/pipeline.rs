@@ -11,6 +11,8 @@ use crate::shader::{BindingKind, Shader};
 
 pub struct PipelineDesc<'a> {
     pub shader: &'a Shader,
+    /// The shader's code, or a rewrite of it that declares the same.
+    pub spirv: std::borrow::Cow<'a, [u32]>,
     /// The bits of each of the shader's constants, or none.
     pub constants: &'a [u64],
     pub group_size: [u32; 3],
@@ -80,7 +82,7 @@ impl Pipeline {
             raw.create_pipeline_layout(&info, None)
         })?;
 
-        let info = vk::ShaderModuleCreateInfo::default().code(&shader.spirv);
+        let info = vk::ShaderModuleCreateInfo::default().code(&desc.spirv);
         // SAFETY: the caller's promise.
         let module =
             device.create("a shader", |raw| unsafe { raw.create_shader_module(&info, None) })?;

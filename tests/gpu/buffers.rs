@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use vkarena::{Context, bytemuck};
 
 use crate::assert_fails;
-use crate::shaders::core::{Bytes, Count, Length};
+use crate::shaders::core::{Bytes, Count, Length, Lengths};
 use crate::support::{all_fallbacks, gpu, gpu_with, on_every_path, on_every_path_with};
 
 fn noise(len: usize, seed: u64) -> Vec<u8> {
@@ -157,6 +157,23 @@ fn an_empty_view_binds_with_a_length_of_zero() {
         }
         assert_eq!(full.to_vec().unwrap(), [5; 8]);
     });
+}
+
+#[test]
+fn a_length_that_the_driver_cannot_be_trusted_with_is_written_into_the_kernel() {
+    let gpu = gpu_with(|builder, quirks| (quirks.lengths_fail_from = Some(64), builder).1);
+    let (words, mut seen) =
+        (gpu.upload(&(0..99).collect::<Vec<u32>>()).unwrap(), gpu.zeros(2).unwrap());
+    for len in [15, 16, 99, 16] {
+        let x = words.view(..len).unwrap();
+        gpu.frame().run(1, Length { x: &x, seen: &mut seen }).unwrap();
+        assert_eq!(seen.to_vec().unwrap(), [len as u32, len as u32 - 1]);
+        let (small, frame) = (words.view(..3).unwrap(), gpu.frame());
+        frame.run(1, Lengths { headed: &x, many: [&small, &small], seen: &mut seen }).unwrap();
+        assert_eq!(seen.to_vec().unwrap(), [(len as u32 - 2) / 2, 3]);
+    }
+    let kernel = Lengths { headed: &words, many: [&words, &words], seen: &mut seen };
+    assert_fails!(gpu.frame().run(1, kernel), TooLarge, "`many`", "pass the length");
 }
 
 #[test]

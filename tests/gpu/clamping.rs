@@ -138,19 +138,34 @@ fn a_specialized_size_of_zero_or_past_a_limit_is_refused() {
     }
 }
 
+fn run_large(gpu: &vkarena::Context, sizes: large::Constants) -> Result<()> {
+    let mut seen = gpu.upload(&vec![u32::MAX; sizes.local_size_x as usize])?;
+    gpu.frame().run(seen.len(), wild::Large { seen: &mut seen }.specialize(sizes))?;
+    let last = (sizes.local - 1 + sizes.shared - 1) as u32;
+    assert!(seen.to_vec()?.into_iter().eq(last..last + sizes.local_size_x));
+    Ok(())
+}
+
 #[test]
-fn the_largest_arrays_that_are_accepted_run() -> Result<()> {
+fn the_largest_group_runs_with_all_the_shared_memory() -> Result<()> {
     let gpu = support::gpu();
     let limits = &gpu.device().limits;
     let local_size_x = limits.group_size[0].min(limits.group_invocations);
-    let (local, shared) = (16_384, limits.shared_bytes as i32 / 4);
-    let largest = large::Constants { local_size_x, local, shared };
-    let over = large::Constants { local: local + 1, ..largest };
-    assert_fails!(gpu.prepare::<wild::Large<'_>>(over), TooLarge, "65540");
+    run_large(
+        &gpu,
+        large::Constants { local_size_x, local: 16, shared: limits.shared_bytes as i32 / 4 },
+    )
+}
 
-    let mut seen = gpu.upload(&vec![u32::MAX; local_size_x as usize])?;
-    gpu.frame().run(seen.len(), wild::Large { seen: &mut seen }.specialize(largest))?;
-    let last = (local - 1 + shared - 1) as u32;
-    assert!(seen.to_vec()?.into_iter().eq(last..last + local_size_x));
-    Ok(())
+/// Vulkan promises no amount of local memory, so a driver may refuse what the library lets through.
+#[test]
+fn the_largest_local_array_that_is_accepted_runs_or_is_refused_by_name() -> Result<()> {
+    let gpu = support::gpu();
+    let largest = large::Constants { local_size_x: 64, local: 16_384, shared: 16 };
+    let over = large::Constants { local: largest.local + 1, ..largest };
+    assert_fails!(gpu.prepare::<wild::Large<'_>>(over), TooLarge, "65540");
+    if let refused @ Err(_) = run_large(&gpu, largest) {
+        assert_fails!(refused, Unsupported, "could not compile kernel", "smaller local arrays");
+    }
+    run_large(&gpu, large::Constants { local: 1024, ..largest })
 }

@@ -117,7 +117,14 @@ fn a_full_card_gives_an_error_that_names_the_line_and_trim_gives_all_back() {
     let _alone = alone();
     let gpu = counted_context();
     compute(&gpu, 1).and_then(|()| gpu.trim()).unwrap();
-    let (smi, device) = (Smi::of(&gpu), gpu.device());
+    // NVIDIA's driver keeps a little for itself the first time, in step with what was mapped.
+    fill_the_card_and_trim(&gpu, 8 + gpu.device().memory_bytes / MIB / 2048);
+    fill_the_card_and_trim(&gpu, 8);
+    compute(&gpu, 2).unwrap();
+}
+
+fn fill_the_card_and_trim(gpu: &vkarena::Context, driver_keeps_mib: u64) {
+    let (smi, device) = (Smi::of(gpu), gpu.device());
     let before = smi.as_ref().map(Smi::used_mib);
     let earlier = gpu.upload(&[7u32; 1000]).unwrap();
     let bytes = (device.memory_bytes / 40).min(device.limits.buffer_bytes) as usize;
@@ -142,12 +149,10 @@ fn a_full_card_gives_an_error_that_names_the_line_and_trim_gives_all_back() {
     gpu.trim().unwrap();
     assert_eq!((census().bytes, gpu.memory().reserved), (0, 0));
     if let Some(((smi, before), during)) = smi.zip(before).zip(during) {
-        // The driver may keep a little for its page tables.
-        let after = smi.settled(before + 8);
+        let after = smi.settled(before + driver_keeps_mib);
         report(format_args!("nvidia-smi, MiB: {before} before, {during} full, {after} trimmed"));
-        assert!(during >= full / MIB && after <= before + 8);
+        assert!(during >= full / MIB && after <= before + driver_keeps_mib);
     }
-    compute(&gpu, 2).unwrap();
 }
 
 #[test]
@@ -184,7 +189,7 @@ fn frames_without_a_wait_leave_resident_and_reserved_memory_flat() {
     assert!(end.0 < warm.0 + 4.0);
 }
 
-/// Some drivers are said to misread past 2 GiB, within their stated limit.
+/// Left to itself, NVIDIA's driver gives such a binding a length of zero.
 #[test]
 fn a_binding_of_3_gib_or_the_largest_there_is_is_right_at_its_last_element() {
     let _alone = alone();

@@ -2,6 +2,7 @@
 
 mod calls;
 mod evaluate;
+mod lengths;
 mod numbers;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::collections::HashMap;
 
 use calls::Calls;
 use evaluate::{Integer, Value};
+pub(crate) use lengths::{asks_a_length, with_known_lengths};
 use numbers::*;
 
 /// For comparison with a device's features and limits.

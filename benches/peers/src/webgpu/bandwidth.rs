@@ -22,6 +22,7 @@ pub fn transfer(gpu: &Wgpu, row: &Row, direction: Direction, pinned: bool) -> Re
             })
             .check(move |gpu, (to, data)| check_same(&gpu.read_end(to, len)?, data))
         }
+        // wgpu may put this buffer in device memory, and then the copy never crosses the bus.
         (Direction::Up, true) => {
             let host = gpu.buffer(len, Usage::MAP_WRITE | Usage::COPY_SRC);
             host.get_mapped_range_mut(..)?.copy_from_slice(bytemuck::cast_slice(&data));
