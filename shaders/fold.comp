@@ -1,5 +1,8 @@
 #version 450
 // Sum, dot product, minimum and maximum.
+#if BITS == 64
+#define ROUNDING // doubles are four times slower unless optimized
+#endif
 #include "number.glsl"
 
 // As `Fold` in src/ops/reduce.rs.

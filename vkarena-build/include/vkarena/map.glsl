@@ -29,6 +29,11 @@ layout(set = 7, binding = 3) buffer VkaOut4 { VKA_QUAD(VKA_OUT) vka_out4[]; };
 
 VKA_OUT map(VKA_PRESENT(VKA_OUT present) VKA_PARAMETERS);
 
+// No loop to unroll, so that the build also optimizes a `map` that is `precise`.
+#define VKA_MAP_LANE(lane) \
+    vka_element = vka_first + i + lane; \
+    quad[lane] = map(VKA_PRESENT(quad[lane]) VKA_LOADED(0, lane));
+
 void main() {
     uint i = 4u * gl_GlobalInvocationID.x;
     if (i + 4u <= vka_len) {
@@ -37,10 +42,7 @@ void main() {
 #ifdef VKA_IN_PLACE
         quad = vka_out4[i / 4u];
 #endif
-        [[unroll]] for (uint lane = 0u; lane < 4u; lane++) {
-            vka_element = vka_first + i + lane;
-            quad[lane] = map(VKA_PRESENT(quad[lane]) VKA_LOADED(0, lane));
-        }
+        VKA_MAP_LANE(0u) VKA_MAP_LANE(1u) VKA_MAP_LANE(2u) VKA_MAP_LANE(3u)
         vka_out4[i / 4u] = quad;
         return;
     }
