@@ -7,14 +7,15 @@ use std::time::Duration;
 
 /// What a command that the host must encode weighs at least. A replayed one weighs less, as it
 /// does not keep the device waiting for the host.
-const ENCODED: u64 = 8;
+const ENCODED: u64 = 32;
 const FIRST: u64 = 16 * ENCODED;
 const LARGEST: u64 = MOST_COMMANDS as u64 * ENCODED;
 
-/// The commands in the largest batch.
-pub const MOST_COMMANDS: usize = 512;
-/// The weight of one of a graph's command buffers.
-pub const PIECE: u64 = FIRST;
+/// The commands in the largest batch. On NVIDIA's driver, each costs more in a batch of 512.
+pub const MOST_COMMANDS: usize = 128;
+/// The weight of one of a graph's command buffers. NVIDIA's GPUs replay a small step a tenth
+/// slower from buffers twice as long, and a fifth slower from buffers of one step.
+pub const PIECE: u64 = 64;
 
 pub fn dispatch_weight(invocations: u64) -> u64 {
     (invocations >> 16).max(1)
