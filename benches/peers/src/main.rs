@@ -64,7 +64,7 @@ fn run() -> Result<()> {
     report::heading(out, gpu.device(), rounds)?;
     let mut all = Vec::new();
     for row in rows {
-        let measured = measure::measure(row, &contenders, rounds);
+        let measured = measure::measure(&gpu, row, &contenders, rounds)?;
         report::row(out, &measured)?;
         all.push(measured);
     }

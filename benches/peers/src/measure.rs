@@ -55,7 +55,24 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("it panicked")))
 }
 
-pub fn measure(row: Row, contenders: &[Contender], rounds: usize) -> Measured {
+/// A row's set-up can leave a GPU idle for seconds, and a few short samples do not bring its
+/// clocks back up.
+fn raise_clocks(gpu: &vkarena::Context) -> Result<()> {
+    if gpu.device().kind != vkarena::DeviceKind::Software {
+        let (mut words, start) = (gpu.alloc::<u32>(1 << 24)?, std::time::Instant::now());
+        while start.elapsed().as_millis() < 250 {
+            gpu.frame().fill(&mut words, 0)?;
+        }
+    }
+    Ok(gpu.wait()?)
+}
+
+pub fn measure(
+    gpu: &vkarena::Context,
+    row: Row,
+    contenders: &[Contender],
+    rounds: usize,
+) -> Result<Measured> {
     let rounds = if row.unit == Unit::Reserved { 1 } else { rounds };
     let mut runners = Vec::new();
     for contender in contenders {
@@ -66,6 +83,7 @@ pub fn measure(row: Row, contenders: &[Contender], rounds: usize) -> Measured {
         };
         runners.push((sample, Entry { name: contender.name, note, figures }));
     }
+    raise_clocks(gpu)?;
     // Round 0 warms up, and the last is checked. The order turns, so that none is always first.
     let count = runners.len();
     for round in 0..=rounds {
@@ -82,5 +100,5 @@ pub fn measure(row: Row, contenders: &[Contender], rounds: usize) -> Measured {
             }
         }
     }
-    Measured { row, entries: runners.into_iter().map(|(_, entry)| entry).collect() }
+    Ok(Measured { row, entries: runners.into_iter().map(|(_, entry)| entry).collect() })
 }
