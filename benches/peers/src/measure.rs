@@ -59,9 +59,9 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// clocks back up.
 fn raise_clocks(gpu: &vkarena::Context) -> Result<()> {
     if gpu.device().kind != vkarena::DeviceKind::Software {
-        let (mut words, start) = (gpu.alloc::<u32>(1 << 24)?, std::time::Instant::now());
-        while start.elapsed().as_millis() < 250 {
-            gpu.frame().fill(&mut words, 0)?;
+        let (mut x, start) = (gpu.zeros::<f32>(1 << 24)?, std::time::Instant::now());
+        while start.elapsed().as_millis() < 400 {
+            vkarena::ops::scale_in_place(&gpu.frame(), 2.0, &mut x)?;
         }
     }
     Ok(gpu.wait()?)

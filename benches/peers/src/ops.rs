@@ -7,8 +7,7 @@ use crate::row::Target::{Figure, Peer};
 use crate::row::{Row, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
-use std::time::{Duration, Instant};
-use vkarena::{Context, DeviceKind, Frame, Slice, ViewMut, ops};
+use vkarena::{Context, Frame, Slice, ViewMut, ops};
 
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
     let row = |id, title, unit, targets| {
@@ -93,7 +92,6 @@ fn sort(gpu: &Context, row: &Row) -> Result<Sampler> {
     let mut keys: Vec<u32> = (0..row.len).map(|_| rng.u32(..)).collect();
     let state = (gpu.upload(&keys)?, gpu.alloc(row.len)?);
     keys.sort_unstable();
-    wake(gpu)?;
     Ok(Job::new(gpu, row, state, |gpu, (_, sorted), _| Ok(ops::sort(&gpu.frame(), sorted)?))
         .reset(|gpu, (unsorted, sorted)| Ok(gpu.frame().copy(unsorted, sorted)?))
         .check(move |_, (_, sorted)| {
@@ -103,7 +101,6 @@ fn sort(gpu: &Context, row: &Row) -> Result<Sampler> {
 }
 
 fn item(gpu: &Context, row: &Row) -> Result<Sampler> {
-    wake(gpu)?;
     let expected = total(row.len, |x| x);
     Ok(Job::new(gpu, row, (tiled(gpu, row.len)?, 0.0), |gpu, (x, sum), trips| {
         for _ in 0..trips {
@@ -112,18 +109,6 @@ fn item(gpu: &Context, row: &Row) -> Result<Sampler> {
         Ok(())
     })
     .check(move |_, (_, sum)| check_close(*sum, expected)))
-}
-
-/// A GPU may lower its clocks while the host prepares or checks a sort, and the samples that follow
-/// are too short to raise them.
-fn wake(gpu: &Context) -> Result<()> {
-    let (start, mut x) = (Instant::now(), gpu.zeros::<f32>(1 << 24)?);
-    let passes = if gpu.device().kind == DeviceKind::Software { 1 } else { 100 };
-    while start.elapsed() < Duration::from_millis(500) {
-        (0..passes).try_for_each(|_| ops::scale_in_place(&gpu.frame(), SCALE, &mut x))?;
-        gpu.wait()?;
-    }
-    Ok(())
 }
 
 /// The sum of `term` over the first `len` elements of a tiled array.
