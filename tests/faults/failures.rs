@@ -64,7 +64,7 @@ fn a_pipeline_that_the_driver_cannot_build_fails_that_run_alone() {
     let gpu = open(false);
     let code = vk::Result::ERROR_UNKNOWN;
     driver::inject(Fault::Above { bytes: 0, call: "vkCreateComputePipelines", code });
-    assert_fails!(count_in_a_graph(&gpu), Other, "ERROR_UNKNOWN", "pipeline");
+    assert_fails!(count_in_a_graph(&gpu), Unsupported, "ERROR_UNKNOWN", "kernel Count");
     driver::heal();
     assert_eq!(count_in_a_graph(&gpu).unwrap(), 4);
     gpu.shutdown().unwrap();
