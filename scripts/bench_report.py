@@ -4,6 +4,7 @@
 import argparse
 import json
 import math
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +102,8 @@ def plot(results: Json, path: Path) -> None:
             axes.plot([least, most], [y, y], color="black", linewidth=0.6)
             axes.text(1, y, rounded(median), va="center", transform=axes.get_yaxis_transform())
         better = "more" if row["more_is_better"] else "less"
-        axes.set_title(f"{title(row)}\n{row['unit']}, {better} is better", loc="left", fontsize=8)
+        heading = textwrap.fill(f"{title(row)}: {row['unit']}, {better} is better", 42)
+        axes.set_title(heading, loc="left", fontsize=8)
         axes.set_yticks(range(len(entries)), [entry["name"] for entry in entries])
         axes.set(xticks=[], xlim=(0, 1.1 * max(e["median"] for e in entries)), ylim=(4.5, -0.5))
         axes.tick_params(length=0)

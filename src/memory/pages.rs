@@ -70,7 +70,7 @@ impl Pages {
         Self { device, pages, shared, limit, by_heap, staging: 0, stats }
     }
 
-    /// The most that one helper's allocation should take of the limit: a power of two.
+    /// The most that a page, a spare chunk or the ring takes of the limit: a power of two.
     pub fn share_of_limit(&self) -> u64 {
         1 << (self.limit / 16).max(ALIGNMENT).ilog2()
     }
