@@ -1,5 +1,6 @@
 //! Seeded random programs give the same bytes on the device as in a plain model on the CPU, with
-//! no word from synchronization validation. `VKARENA_TEST_LONG=1` runs forty times as many.
+//! no word from synchronization validation. `VKARENA_TEST_LONG=1` runs forty times as many, and
+//! a larger number that many times.
 
 mod cpu;
 mod device;
@@ -23,7 +24,9 @@ fn run(gpu: &Context, seed: u64) -> Result<()> {
 
 /// Runs `count` programs, or more in a long run. Each `series` has programs of its own.
 pub fn agrees(gpu: &Context, series: u64, count: u64) {
-    for seed in (series << 32..).take(short_or_long(count, 40 * count) as usize) {
+    let asked = std::env::var("VKARENA_TEST_LONG").ok().and_then(|times| times.parse().ok());
+    let times: u64 = short_or_long(1, asked.filter(|&times| times > 1).unwrap_or(40));
+    for seed in (series << 32..).take((times * count) as usize) {
         run(gpu, seed).unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
     }
 }
