@@ -11,6 +11,9 @@ layout(local_size_x_id = 1) in; // a multiple of `lanes`, and 16 or more
 layout(constant_id = 2) const uint lanes = 32u;
 layout(constant_id = 3) const uint items = 16u;      // keys for each invocation
 layout(constant_id = 4) const uint value_words = 0u; // 0, 1 or 2
+// Which tiles this run takes. A whole tile needs no checks of its length.
+const uint ALL = 0u, WHOLE = 1u, LAST = 2u;
+layout(constant_id = 5) const uint part = ALL;
 
 layout(binding = 1) writeonly buffer KeysOut { uint keys_out[]; };
 layout(binding = 1) writeonly buffer KeysOut2 { uvec2 keys_out2[]; };
@@ -158,12 +161,32 @@ void check_order() {
     barrier();
 }
 
-void store_tile() {
-    if (BARE) {
-        [[unroll]] for (uint k = 0u; k < items; k++) held[k].x = tags[k];
-    } else {
-        follow_tags(key_words);
+// Stores bare keys while it checks them. A slot has the same digit however the tile is placed, so
+// after a repair each invocation overwrites only what it wrote itself.
+void store_bare_tile() {
+    bool falls = false;
+    [[unroll]] for (uint k = 0u; k < items; k++) {
+        uint slot = k * GROUP + t, key = stage[slot], before = stage[max(slot, 1u) - 1u];
+        uint place = offsets[tag_digit(key)] + slot;
+        bool fell = tag_order(before) > tag_order(key);
+        if (slot < filled) {
+            keys_out[place] = key;
+            falls = falls || fell;
+        }
     }
+    // The first pass has no earlier order to keep.
+    if (shift == 0u) return;
+    if (falls) disordered = true;
+    barrier();
+    if (!disordered) return;
+    place_with_care();
+    for (uint slot = t; slot < filled; slot += GROUP) {
+        keys_out[offsets[tag_digit(stage[slot])] + slot] = stage[slot];
+    }
+}
+
+void store_tile() {
+    follow_tags(key_words);
     STORE_HELD(key_words, keys_out, keys_out2)
     if (value_words == 0u) return;
     [[unroll]] for (uint k = 0u; k < items; k++) {
@@ -175,11 +198,11 @@ void store_tile() {
 }
 
 void main() {
-    uint tile = vka_group_index();
-    if (tile >= tiles) return;
+    uint tile = part == LAST ? tiles - 1u : vka_group_index();
+    if (tile >= (part == WHOLE ? len / TILE : tiles)) return;
     t = gl_LocalInvocationID.x;
     start = tile * TILE;
-    filled = min(len - start, TILE);
+    filled = part == WHOLE ? TILE : min(len - start, TILE);
 
     [[unroll]] for (uint k = 0u; k < items; k++) held[k] = load_key(start + min(origin(k), filled - 1u));
     [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) cells[i * GROUP + t] = 0u;
@@ -200,8 +223,12 @@ void main() {
     }
 
     place_in_hope();
+    if (BARE) {
+        store_bare_tile();
+        return;
+    }
     load_tags();
-    if (!BARE || shift != 0u) check_order();
+    check_order();
     if (disordered) {
         place_with_care();
         load_tags();

@@ -8,6 +8,10 @@ use super::{exclusive_scan, gather, iota};
 use crate::{Frame, Limits, Pod, Result, Slice};
 
 const DIGITS: usize = 256;
+// The values of `part` in `shaders/radix_move.comp`.
+const ALL_TILES: u32 = 0;
+const WHOLE_TILES: u32 = 1;
+const LAST_TILE: u32 = 2;
 
 /// Sorts in rising order; floats as by `total_cmp`. It borrows about as much scratch as it sorts.
 ///
@@ -87,6 +91,10 @@ fn radix_sort(
     let chunk_tiles = (tiles / 1024).clamp(1, 8);
     let chunks = tiles.div_ceil(chunk_tiles) as usize;
 
+    // Whole tiles are quicker in a run of their own, if there are enough to pay for it.
+    let apart = [(WHOLE_TILES, len / tile_len), (LAST_TILE, u32::from(len % tile_len > 0))];
+    let parts = if tiles >= 256 { &apart[..] } else { &[(ALL_TILES, tiles)] };
+
     let scratch = frame.nested();
     let mut spare_keys = scratch.alloc(keys.len())?;
     let mut spare_values = scratch.alloc(values.len())?;
@@ -114,23 +122,31 @@ fn radix_sort(
             frame.run(chunks * DIGITS, count.specialize(constants))?;
             exclusive_scan(&scratch, &chunk_counts, &mut chunk_starts)?;
         }
-        let kernel = kernels::RadixMove {
-            keys: from.0,
-            values: from.1,
-            keys_out: to.0,
-            values_out: to.1,
-            chunk_starts: &chunk_starts,
-            tile_starts: &tile_starts,
-            len,
-            tiles,
-            chunk_tiles,
-            shift,
-            flip,
-            flip_negative,
-        };
-        let constants =
-            radix_move::Constants { key_words, value_words, lanes, items, local_size_x: group };
-        frame.run(tiles as usize * group as usize, kernel.specialize(constants))?;
+        for &(part, groups) in parts {
+            let kernel = kernels::RadixMove {
+                keys: from.0,
+                values: from.1,
+                keys_out: to.0,
+                values_out: to.1,
+                chunk_starts: &chunk_starts,
+                tile_starts: &tile_starts,
+                len,
+                tiles,
+                chunk_tiles,
+                shift,
+                flip,
+                flip_negative,
+            };
+            let constants = radix_move::Constants {
+                key_words,
+                value_words,
+                lanes,
+                items,
+                local_size_x: group,
+                part,
+            };
+            frame.run(groups as usize * group as usize, kernel.specialize(constants))?;
+        }
         std::mem::swap(&mut from, &mut to);
     }
     Ok(())

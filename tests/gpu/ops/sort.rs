@@ -114,6 +114,12 @@ fn pairs_sort_stably() -> Result<()> {
 }
 
 #[test]
+fn pairs_sort_stably_when_whole_tiles_have_a_run_of_their_own() -> Result<()> {
+    let tile = 128 * native().device().limits.subgroup_size.clamp(8, 32) as usize;
+    pairs::<u32, u32>(native(), &[256 * tile, 256 * tile + 1])
+}
+
+#[test]
 fn values_of_any_size_follow_their_keys() -> Result<()> {
     let lengths = [0, 1, 2, 5003];
     pairs::<u32, u8>(native(), &lengths)?;
