@@ -214,7 +214,7 @@ impl State {
         self.stream.submit(&mut self.pool.blocks).map_err(|error| self.with_holders(error))
     }
 
-    /// Adds the holders to the driver's report that it is out of memory.
+    /// Adds the holders to a report that memory has run out.
     fn with_holders(&self, mut error: Error) -> Error {
         if let Error::OutOfMemory { holders, message, .. } = &mut error {
             *holders = self.holders();
@@ -231,11 +231,9 @@ impl State {
     /// `why` goes on from "asked for so much here".
     #[cold]
     pub fn out_of_memory(&self, kind: &str, requested: u64, site: Site, why: &str) -> Error {
-        let holders = self.holders();
         let and = if why.starts_with("with ") { "" } else { "and " };
-        let (bytes, line, table) = (Bytes(requested), Line(site), Table(&holders));
-        let message =
-            format!("out of {kind} memory: asked for {bytes} at {line}, {and}{why}{table}");
-        Error::OutOfMemory { requested, holders, message }
+        let (bytes, line) = (Bytes(requested), Line(site));
+        let message = format!("out of {kind} memory: asked for {bytes} at {line}, {and}{why}");
+        self.with_holders(Error::exhausted(requested, message))
     }
 }
