@@ -41,39 +41,20 @@
 // Generated code names this crate as its users do.
 extern crate self as vkarena;
 
-// The layers, lowest first. Each uses only those before it.
-mod area;
-mod desc;
-mod error;
-mod format;
-mod info;
-mod padded;
-mod plan;
-mod settings;
-mod shader;
-mod stats;
-
-mod capture;
+// The layers, lowest first. Each uses only those before it; `docs/architecture.md` is the map.
+mod types;
 
 mod vulkan;
 
-mod memory;
+mod profiler;
 
-mod command;
+mod memory;
 
 mod stream;
 
 mod engine;
 
-pub mod profile;
-
-mod buffer;
-mod kernel;
-mod texture;
-
-mod context;
-mod frame;
-mod graph;
+mod api;
 
 #[cfg(feature = "interop")]
 pub mod interop;
@@ -82,29 +63,32 @@ pub mod ops;
 #[cfg(feature = "spirv")]
 pub mod runtime;
 
-pub use area::{Area, Pitch};
-pub use buffer::{Buffer, Download, Slice, Texels, View, ViewMut};
+pub use api::buffer::{Buffer, Download, Slice, Texels, View, ViewMut};
+pub use api::context::{Context, ContextBuilder, devices};
+pub use api::frame::{Arena, Frame};
+pub use api::graph::Graph;
+pub use api::kernel::{Compiled, Grid, Kernel, Specialized};
+pub use api::profile;
+pub use api::texture::{Image, ImageView, ImageViewMut, Texture};
 pub use bytemuck::{self, Pod};
-pub use context::{Context, ContextBuilder, devices};
-pub use desc::{Address, Coordinates, Filter, TextureDesc};
-pub use error::{Error, Result};
-pub use format::{Encoding, Format, FormatSupport, rgb_to_rgba};
-pub use frame::{Arena, Frame};
-pub use graph::Graph;
 pub use half;
-pub use info::{DeviceInfo, DeviceKind, Features, Limits};
-pub use kernel::{Compiled, Grid, Kernel, Specialized};
-pub use padded::Padded;
-pub use stats::{Activity, Holder, HolderKind, MemoryStats};
-pub use texture::{Image, ImageView, ImageViewMut, Texture};
+pub use types::area::{Area, Pitch};
+pub use types::error::{Error, Result};
+pub use types::format::{Encoding, Format, FormatSupport, rgb_to_rgba};
+pub use types::info::{DeviceInfo, DeviceKind, Features, Limits};
+pub use types::padded::Padded;
+pub use types::stats::{Activity, Holder, HolderKind, MemoryStats};
+pub use types::texture_desc::{Address, Coordinates, Filter, TextureDesc};
 
 /// For generated code. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use std::borrow::Cow;
 
-    pub use crate::kernel::{Arguments, Bind};
-    pub use crate::shader::{Binding, BindingKind, Constant, Number, Shader, ShaderId, Shape};
+    pub use crate::api::kernel::{Arguments, Bind};
+    pub use crate::types::shader::{
+        Binding, BindingKind, Constant, Number, Shader, ShaderId, Shape,
+    };
 
     pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 }
@@ -113,11 +97,16 @@ pub mod __private {
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::profile::report::relabel;
-    pub use crate::settings::Quirks;
+    pub use crate::profiler::report::relabel;
+    pub use crate::types::settings::Quirks;
 
     /// Makes the builder's device behave as `quirks` says.
-    pub fn with_quirks(
+    ///
+    /// # Safety
+    /// Quirks can switch off barriers and waits, replace the Vulkan loader, and raise limits past
+    /// what the device has. The caller must make sure that nothing run on the context depends on
+    /// a guard that its quirks remove.
+    pub unsafe fn with_quirks(
         mut builder: crate::ContextBuilder,
         quirks: Quirks,
     ) -> crate::ContextBuilder {

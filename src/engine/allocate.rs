@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use super::{Engine, Guard, Held, State};
-use crate::command::{Command, Op, Operand, Place};
-use crate::desc::TextureDesc;
-use crate::error::{Error, Result};
-use crate::memory::{BlockId, Fit, Hold, Want};
-use crate::stats::{Bytes, Holder, HolderKind, Line, Site, Table};
-use crate::vulkan::{Side, process};
+use super::{BlockRef, Engine, Guard, State};
+use crate::memory::{BlockId, Fit, LedgerEntry, Request};
+use crate::stream::command::{Command, CommandKind, Operand, Place};
+use crate::types::error::{Error, Result};
+use crate::types::stats::{Bytes, Holder, HolderKind, Line, Site, Table};
+use crate::types::texture_desc::TextureDesc;
+use crate::vulkan::{Placement, process};
 
 /// Other threads can make memory idle as fast as it is given up, so the retries are bounded.
 const RETRIES: usize = 32;
@@ -33,7 +33,7 @@ impl Engine {
         let most = self.device.limits().buffer_bytes;
         Error::too_large(format!(
             "{len} elements of {element_bytes} bytes are more than the {} ({most} bytes) that one \
-             buffer can hold on {}: split the data over several",
+             buffer can entry on {}: split the data over several",
             Bytes(most),
             self.device.abilities.info.name
         ))
@@ -43,61 +43,68 @@ impl Engine {
     #[inline]
     pub fn allocate_buffer(
         &self,
-        side: Side,
+        placement: Placement,
         bytes: u64,
-        hold: Option<Hold>,
+        entry: Option<LedgerEntry>,
         site: Site,
-    ) -> Result<Held<'_>> {
+    ) -> Result<BlockRef<'_>> {
         self.allocate(
-            if bytes == 0 { Want::Nothing } else { Want::Buffer(side, bytes) },
-            hold,
+            if bytes == 0 { Request::Nothing } else { Request::Buffer(placement, bytes) },
+            entry,
             site,
         )
     }
 
     /// An image that commands can use, for a texture that `check_texture` passed.
-    pub fn allocate_image(&self, desc: &TextureDesc, hold: Hold) -> Result<Held<'_>> {
-        let held = self.allocate(Want::Image(desc.layout), Some(hold), hold.site)?;
-        if self.lock_checked()?.pool.blocks[held.block].unprepared {
+    pub fn allocate_image(&self, desc: &TextureDesc, entry: LedgerEntry) -> Result<BlockRef<'_>> {
+        let block_ref = self.allocate(Request::Image(desc.layout), Some(entry), entry.site)?;
+        if self.lock_checked()?.pool.blocks[block_ref.block].unprepared {
             let levels =
-                [Operand::new(Place::Block(held.block), 0..desc.levels() as u64).written()];
-            self.issue(&|emit| emit(Op::new(Command::PrepareImage, &levels)))?;
-            super::lock(&self.state).pool.blocks[held.block].unprepared = false;
+                [Operand::new(Place::Block(block_ref.block), 0..desc.levels() as u64).written()];
+            self.issue(&|emit| emit(Command::new(CommandKind::PrepareImage, &levels)))?;
+            super::lock(&self.state).pool.blocks[block_ref.block].unprepared = false;
         }
-        Ok(held)
+        Ok(block_ref)
     }
 
     #[inline]
-    pub fn allocate(&self, want: Want, hold: Option<Hold>, site: Site) -> Result<Held<'_>> {
+    pub fn allocate(
+        &self,
+        request: Request,
+        entry: Option<LedgerEntry>,
+        site: Site,
+    ) -> Result<BlockRef<'_>> {
         let mut state = self.lock_checked()?;
-        let reused = state.pool.reuse(want);
+        let reused = state.pool.reuse(request);
         self.reap(&mut state);
         let (mut state, block) = match reused {
             Some(block) => (state, block),
             None => {
-                let requested = match want {
-                    Want::Buffer(_, bytes) | Want::Staging(bytes) => bytes,
-                    _ => hold.map_or(0, |hold| hold.bytes),
+                let requested = match request {
+                    Request::Buffer(_, bytes) | Request::Staging(bytes) => bytes,
+                    _ => entry.map_or(0, |entry| entry.bytes),
                 };
-                self.insist(state, (requested, site), |state, fit| match state.pool.reuse(want) {
-                    Some(block) => Ok(block),
-                    None => state.pool.create(want, fit),
+                self.retry_after_reclaim(state, (requested, site), |state, fit| {
+                    match state.pool.reuse(request) {
+                        Some(block) => Ok(block),
+                        None => state.pool.create(request, fit),
+                    }
                 })?
             }
         };
-        state.pool.set_hold(block, hold);
-        Ok(Held { engine: self, block })
+        state.pool.set_ledger_entry(block, entry);
+        Ok(BlockRef { engine: self, block })
     }
 
     /// Tries `create` until it works or no idle memory is left to give up.
     #[cold]
-    pub fn insist<'a, T>(
+    pub fn retry_after_reclaim<'a, T>(
         &'a self,
         mut state: Guard<'a>,
         (requested, site): (u64, Site),
         mut create: impl FnMut(&mut State, Fit) -> Result<T>,
     ) -> Result<(Guard<'a>, T)> {
-        let (mut attempt, mut retries) = (create(&mut state, Fit::Roomy), 0);
+        let (mut attempt, mut retries) = (create(&mut state, Fit::Padded), 0);
         while attempt.as_ref().is_err_and(Error::is_out_of_memory) && retries < RETRIES {
             let ring_to_keep = state.pool.pages.headroom();
             drop(state);
@@ -105,7 +112,7 @@ impl Engine {
             let more_is_idle;
             (state, more_is_idle) = self.give_up_idle(ring_to_keep)?;
             attempt =
-                create(&mut state, Fit::Roomy).or_else(|error| match error.is_out_of_memory() {
+                create(&mut state, Fit::Padded).or_else(|error| match error.is_out_of_memory() {
                     true => create(&mut state, Fit::Exact),
                     false => Err(error),
                 });
@@ -121,7 +128,7 @@ impl Engine {
     }
 
     /// Makes something that takes the driver's own memory, which idle blocks may be sitting on.
-    pub fn making_way<T>(&self, make: impl Fn() -> Result<T>) -> Result<T> {
+    pub fn with_reclaim<T>(&self, make: impl Fn() -> Result<T>) -> Result<T> {
         let attempt = make();
         if !attempt.as_ref().is_err_and(Error::is_out_of_memory) {
             return attempt;
@@ -225,7 +232,7 @@ impl State {
 
     /// Who holds memory, largest first.
     pub fn holders(&self) -> Vec<Holder> {
-        self.pool.holders(|hold| hold.kind != HolderKind::Context)
+        self.pool.holders(|entry| entry.kind != HolderKind::Context)
     }
 
     /// `why` goes on from "asked for so much here".

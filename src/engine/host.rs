@@ -4,26 +4,26 @@ use std::ops::Range;
 
 use super::Engine;
 use super::issue::Claimed;
-use crate::command::{Operand, Place};
-use crate::error::Result;
-use crate::memory::{Fit, Want};
-use crate::plan::claims::{Claim, Touch};
-use crate::plan::ring::Busy;
-use crate::stats::Site;
-use crate::stream::{Lease, Staging};
+use crate::engine::claims::{Access, Claim};
+use crate::memory::{Fit, Request};
+use crate::stream::command::{Operand, Place};
+use crate::stream::ring::Busy;
+use crate::stream::{Reservation, Staging};
+use crate::types::error::Result;
+use crate::types::stats::Site;
 use crate::vulkan::Mapped;
 
 /// Part of the staging ring that is this thread's alone. A thread holds one at a time, and takes
 /// no memory meanwhile, so leases cannot wait for each other in a circle.
-pub struct Staged<'a> {
+pub struct StagingGuard<'a> {
     engine: &'a Engine,
-    lease: Lease,
+    reservation: Reservation,
     mapped: Mapped,
 }
 
-impl Staged<'_> {
+impl StagingGuard<'_> {
     pub fn operand(&self) -> Operand {
-        Operand::new(Place::Block(self.lease.block), self.lease.range.clone())
+        Operand::new(Place::Block(self.reservation.block), self.reservation.range.clone())
     }
 
     pub fn len(&self) -> usize {
@@ -36,18 +36,18 @@ impl Staged<'_> {
     }
 }
 
-impl Drop for Staged<'_> {
+impl Drop for StagingGuard<'_> {
     fn drop(&mut self) {
         if let Some(mut guard) = self.engine.lock() {
             let state = &mut *guard;
-            state.staging.end(&self.lease, &mut state.pool);
+            state.staging.end(&self.reservation, &mut state.pool);
             self.engine.wake(state);
         }
     }
 }
 
 /// Keeps replays off a range that the host is using.
-pub struct Pin<'a> {
+pub struct HostAccess<'a> {
     _claim: Claimed<'a>,
     /// The address of the block, if the host can use it in place.
     pub mapped: Option<Mapped>,
@@ -57,18 +57,19 @@ pub struct Pin<'a> {
 
 impl Engine {
     /// Leases between `wanted.start` and `wanted.end` bytes; both are 1 or more.
-    pub fn stage(&self, wanted: Range<u64>, site: Site) -> Result<Staged<'_>> {
+    pub fn stage(&self, wanted: Range<u64>, site: Site) -> Result<StagingGuard<'_>> {
         let mut guard = self.lock_checked()?;
         loop {
             let state = &mut *guard;
-            match state.staging.lease(wanted.clone(), self.timeline.seen(), &mut state.pool) {
-                Some(Ok(lease)) => {
-                    let ring = state.pool.blocks[lease.block].mapped.expect("staging is mapped");
+            match state.staging.reservation(wanted.clone(), self.timeline.seen(), &mut state.pool) {
+                Some(Ok(reservation)) => {
+                    let ring =
+                        state.pool.blocks[reservation.block].mapped.expect("staging is mapped");
                     // SAFETY: the lease lies in the ring.
-                    let mapped = unsafe { ring.add(lease.range.start) };
-                    return Ok(Staged { engine: self, lease, mapped });
+                    let mapped = unsafe { ring.add(reservation.range.start) };
+                    return Ok(StagingGuard { engine: self, reservation, mapped });
                 }
-                Some(Err(Busy::Leased)) => guard = self.sleep(guard),
+                Some(Err(Busy::Reserved)) => guard = self.sleep(guard),
                 Some(Err(Busy::Until(due))) => {
                     drop(guard);
                     self.wait_for(due)?;
@@ -76,13 +77,14 @@ impl Engine {
                 }
                 None => {
                     let bytes = wanted.start.next_power_of_two().max(state.pool.pages.headroom());
-                    (guard, ()) = self.insist(guard, (bytes, site), |state, fit| {
-                        if state.staging.capacity() < bytes {
-                            let block = state.pool.create(Want::Staging(bytes), fit)?;
-                            state.staging.install(block, bytes, &mut state.pool);
-                        }
-                        Ok(())
-                    })?;
+                    (guard, ()) =
+                        self.retry_after_reclaim(guard, (bytes, site), |state, fit| {
+                            if state.staging.capacity() < bytes {
+                                let block = state.pool.create(Request::Staging(bytes), fit)?;
+                                state.staging.install(block, bytes, &mut state.pool);
+                            }
+                            Ok(())
+                        })?;
                 }
             }
         }
@@ -93,7 +95,7 @@ impl Engine {
         let state = &mut *self.lock_checked()?;
         let ideal = Staging::ideal(bytes, &state.pool);
         if state.staging.capacity() < ideal
-            && let Ok(block) = state.pool.create(Want::Staging(ideal), Fit::Exact)
+            && let Ok(block) = state.pool.create(Request::Staging(ideal), Fit::Exact)
         {
             state.staging.install(block, ideal, &mut state.pool);
         }
@@ -101,10 +103,10 @@ impl Engine {
     }
 
     /// `lent` says that a user's closure will run meanwhile.
-    pub fn pin(&self, touch: Touch, lent: bool) -> Result<Pin<'_>> {
+    pub fn pin(&self, access: Access, lent: bool) -> Result<HostAccess<'_>> {
         let state = self.enter()?;
-        state.check_host_access(&touch)?;
-        let Touch { block, range, writes } = touch.clone();
+        state.check_host_access(&access)?;
+        let Access { block, range, writes } = access.clone();
         // A kernel may stray past its binding, and must not do so under a Rust reference: up to
         // the next word if bounds are exact, and else anywhere in the block.
         let range = match (lent, self.device.abilities.exact_bounds) {
@@ -112,12 +114,12 @@ impl Engine {
             (true, true) => range.start / 4 * 4..range.end,
             (true, false) => 0..u64::MAX,
         };
-        let claim = if lent { Claim::Map(touch) } else { Claim::Transfer(touch) };
+        let claim = if lent { Claim::Map(access) } else { Claim::Transfer(access) };
         let (claim, (mapped, due)) = self.claim(state, claim, |state| {
             let block = &state.pool.blocks[block];
-            (block.mapped, block.hazards.past(range).due(writes))
+            (block.mapped, block.hazards.last_access(range).due(writes))
         })?;
-        Ok(Pin { _claim: claim, mapped, due })
+        Ok(HostAccess { _claim: claim, mapped, due })
     }
 
     /// Waits for a command whose results the host is about to use.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Engine, Guard, State};
-use crate::capture::Call;
-use crate::command::{Emit, List};
-use crate::error::{Result, refuse};
-use crate::plan::claims::{Claim, Ticket, Touch};
-use crate::stream::Piece;
+use crate::engine::claims::{Access, Claim, Ticket};
+use crate::profiler::HostCall;
+use crate::stream::List;
+use crate::stream::Segment;
+use crate::stream::command::Emit;
+use crate::types::error::{Result, refuse};
 
 /// Makes the commands of one call. It may be asked twice.
 pub type Work<'a> = &'a dyn Fn(Emit<'_>);
@@ -16,12 +17,12 @@ pub type Work<'a> = &'a dyn Fn(Emit<'_>);
 /// A graph, as the stream needs it.
 pub struct Replay {
     /// One replay, in pieces that can be submitted apart.
-    pub pieces: Vec<Piece>,
+    pub segments: Vec<Segment>,
     /// That many replays in one piece, if the graph is short.
-    pub unrolled: Option<(usize, Piece)>,
+    pub unrolled: Option<(usize, Segment)>,
     /// One replay as plain commands, which a profile can time one by one.
     pub commands: List,
-    pub touches: Arc<[Touch]>,
+    pub accesses: Arc<[Access]>,
     pub realigned: u64,
 }
 
@@ -75,7 +76,7 @@ impl Engine {
             drop(state);
             let start = Instant::now();
             self.timeline.wait(due, false, None)?;
-            self.device.tap.end(self.device.tap.is_on().then_some(start), Call::BackPressure);
+            self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
             state = self.enter()?;
             state.stream.waited(due, start.elapsed());
         }
@@ -84,9 +85,9 @@ impl Engine {
 
     #[cold]
     fn wait_for_replays<'a>(&'a self, state: Guard<'a>, work: Work<'_>) -> Result<Guard<'a>> {
-        let mut touches = Vec::new();
-        work(&mut |op| touches.extend(op.operands.iter().filter_map(|operand| operand.touch())));
-        let (mut state, ticket) = self.wait_turn(state, Claim::Commands(touches))?;
+        let mut accesses = Vec::new();
+        work(&mut |op| accesses.extend(op.operands.iter().filter_map(Access::of)));
+        let (mut state, ticket) = self.wait_turn(state, Claim::Commands(accesses))?;
         // The lock is kept from here until the commands are in.
         state.claims.leave(ticket);
         self.wake(&state);
@@ -122,26 +123,26 @@ impl Engine {
     pub fn replay(&self, graph: &Replay, times: usize) -> Result<()> {
         let state = self.enter()?;
         state.check_not_recording("replay a graph")?;
-        if times == 0 || graph.pieces.is_empty() {
+        if times == 0 || graph.segments.is_empty() {
             return Ok(());
         }
-        let _claim = self.claim(state, Claim::Replay(graph.touches.clone()), |_| ())?;
+        let _claim = self.claim(state, Claim::Replay(graph.accesses.clone()), |_| ())?;
         let (mut state, mut left) = (self.enter()?, times);
         while left > 0 {
-            let (count, pieces) = match &graph.unrolled {
-                _ if self.prints || self.device.tap.is_on() => {
+            let (count, segments) = match &graph.unrolled {
+                _ if self.prints || self.profiler.is_on() => {
                     state = self.replay_plainly(state, graph)?;
                     (1, &[][..])
                 }
-                Some((count, piece)) if left >= *count && state.stream.pace.allows_unrolled() => {
-                    (*count, std::slice::from_ref(piece))
+                Some((count, segment)) if left >= *count && state.stream.pace.allows_unrolled() => {
+                    (*count, std::slice::from_ref(segment))
                 }
-                _ => (1, &graph.pieces[..]),
+                _ => (1, &graph.segments[..]),
             };
-            for piece in pieces {
+            for segment in segments {
                 state = self.make_room(state)?;
                 let State { stream, pool, .. } = &mut *state;
-                stream.push_piece(piece, &mut pool.blocks);
+                stream.push_segment(segment, &mut pool.blocks);
             }
             state.stream.activity.realigned += graph.realigned * count as u64;
             left -= count;

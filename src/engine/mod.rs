@@ -4,37 +4,39 @@
 //! owns holds the engine, or the device would never close.
 
 mod allocate;
-mod anchor;
-mod handle;
+pub mod arena;
+mod block_ptr;
+mod block_ref;
+pub mod claims;
 mod host;
 mod issue;
-mod needs;
-mod pipelines;
+pub mod memcpy;
+pub mod pipelines;
+mod profiling;
 mod recording;
 mod sink;
-mod store;
 mod transfer;
-mod watch;
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
 
-pub use anchor::{Anchor, Owner};
-pub use handle::{Handle, Held};
-pub use host::Staged;
+pub use arena::ArenaMemory;
+pub use block_ptr::{BlockPtr, Owner};
+pub use block_ref::{BlockRef, OwnedBlockRef};
+pub use host::StagingGuard;
 pub use issue::Replay;
-pub use recording::{Captured, Recording, Temporary};
+pub use recording::{RecordedWork, Recording, Temporary};
 pub use sink::{Scratch, Sink};
-pub use store::Store;
 pub use transfer::Target;
 
-use crate::capture::Call;
-use crate::error::Result;
-use crate::info::DeviceKind;
+use crate::engine::claims::Claims;
 use crate::memory::Pool;
-use crate::plan::claims::Claims;
-use crate::settings::Settings;
+use crate::profiler::{HostCall, Profiler};
 use crate::stream::{Staging, Stream};
+use crate::types::error::Result;
+use crate::types::info::DeviceKind;
+use crate::types::lock;
+use crate::types::settings::Settings;
 use crate::vulkan::{Device, Queue, Timeline, process};
 
 pub struct Engine {
@@ -48,6 +50,7 @@ pub struct Engine {
     /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
     prints: bool,
     this: Weak<Engine>,
+    pub profiler: Arc<Profiler>,
     pub device: Arc<Device>,
 }
 
@@ -59,35 +62,31 @@ pub struct State {
     recordings: Vec<recording::Open>,
     /// The growing arenas that no frame has on loan.
     #[allow(clippy::vec_box, reason = "frames take and return them by pointer")]
-    stores: Vec<Box<Store>>,
+    stores: Vec<Box<ArenaMemory>>,
     /// The threads that wait on `changed`.
     sleepers: usize,
 }
 
 pub type Guard<'a> = MutexGuard<'a, State>;
 
-/// No user's code runs under a lock of ours, so a panic elsewhere leaves its data whole.
-#[inline]
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Engine {
     pub fn new(device: Arc<Device>, queue: Queue, settings: &Settings) -> Result<Arc<Self>> {
         let timeline = Arc::new(Timeline::new(&device)?);
         let pipelines = pipelines::Pipelines::new(&device, settings.pipeline_cache.as_deref())?;
         device.check()?;
+        let profiler = Arc::<Profiler>::default();
         let state = State {
-            stream: Stream::new(&device, queue, timeline.clone()),
+            stream: Stream::new(&device, queue, timeline.clone(), profiler.clone()),
             pool: Pool::new(
                 &device,
+                profiler.clone(),
                 settings.memory_limit.unwrap_or(u64::MAX),
                 settings.idle_limit,
             ),
             staging: Staging::default(),
             claims: Claims::default(),
             recordings: Vec::new(),
-            stores: Vec::with_capacity(store::MOST_IDLE),
+            stores: Vec::with_capacity(arena::MOST_IDLE),
             sleepers: 0,
         };
         Ok(Arc::new_cyclic(|this| Self {
@@ -100,6 +99,7 @@ impl Engine {
             copy_threads: settings.copy_threads,
             prints: settings.printf,
             this: this.clone(),
+            profiler,
             device,
         }))
     }
@@ -180,10 +180,10 @@ impl Engine {
             }
             let end = state.stream.end_of_batch_with(command);
             drop(state);
-            let start = self.device.tap.begin();
+            let start = self.profiler.begin();
             let done = self.timeline.wait(end, self.spin, deadline)?;
             if start.is_some() {
-                self.device.tap.end(start, Call::Wait);
+                self.profiler.end(start, HostCall::Wait);
                 // A profile that is written at exit can ask the driver nothing, so it asks now.
                 lock(&self.state).stream.timer.retire(self.timeline.seen());
             }

@@ -7,14 +7,15 @@ use std::thread::{self, ThreadId};
 
 use super::issue::Work;
 use super::{Engine, State, lock};
-use crate::command::{List, Operand, Place};
-use crate::desc::TextureDesc;
-use crate::error::{Error, Result, refuse};
+use crate::engine::claims::Access;
 use crate::memory::BlockId;
-use crate::plan::ALIGNMENT;
-use crate::plan::claims::Touch;
-use crate::plan::hazards::Barrier;
-use crate::stats::Bytes;
+use crate::stream::List;
+use crate::stream::command::{Operand, Place};
+use crate::types::ALIGNMENT;
+use crate::types::barrier::Barrier;
+use crate::types::error::{Error, Result, refuse};
+use crate::types::stats::Bytes;
+use crate::types::texture_desc::TextureDesc;
 
 /// What the engine knows of a recording whose closure is running.
 pub struct Open {
@@ -31,7 +32,7 @@ pub enum Temporary {
 }
 
 #[derive(Default)]
-pub struct Captured {
+pub struct RecordedWork {
     pub commands: List,
     pub temporaries: Vec<Temporary>,
     /// The host data that its commands read.
@@ -43,7 +44,7 @@ pub struct Captured {
 pub struct Recording<'a> {
     engine: &'a Engine,
     pub id: u32,
-    captured: Mutex<Captured>,
+    recorded: Mutex<RecordedWork>,
 }
 
 impl<'a> Recording<'a> {
@@ -52,12 +53,12 @@ impl<'a> Recording<'a> {
         let id = NEXT.fetch_add(1, Relaxed);
         let open = Open { id, thread: thread::current().id(), touched: BTreeMap::new() };
         engine.enter()?.recordings.push(open);
-        Ok(Self { engine, id, captured: Mutex::default() })
+        Ok(Self { engine, id, recorded: Mutex::default() })
     }
 
     /// The number of a new temporary.
     pub fn temporary(&self, temporary: Temporary) -> Result<u32> {
-        let temporaries = &mut lock(&self.captured).temporaries;
+        let temporaries = &mut lock(&self.recorded).temporaries;
         let index = u32::try_from(temporaries.len());
         let index = index.map_err(|_| Error::too_large("a recording has too many temporaries"))?;
         temporaries.push(temporary);
@@ -66,7 +67,7 @@ impl<'a> Recording<'a> {
 
     /// Keeps `bytes` bytes of host data for every replay.
     pub(super) fn constant(&self, bytes: usize, write: impl FnOnce(&mut [u8])) -> Result<Operand> {
-        let constants = &mut lock(&self.captured).constants;
+        let constants = &mut lock(&self.recorded).constants;
         let start = constants.len().next_multiple_of(ALIGNMENT as usize);
         self.engine.bytes_of(1, start.saturating_add(bytes))?;
         constants.try_reserve(start + bytes - constants.len()).map_err(|_| {
@@ -85,8 +86,8 @@ impl<'a> Recording<'a> {
         let State { recordings, pool, .. } = &mut *guard;
         let open = recordings.iter_mut().find(|open| open.id == self.id);
         let touched = &mut open.expect("a recording is open until it is finished").touched;
-        let mut captured = lock(&self.captured);
-        captured.realigned += realigned;
+        let mut recorded = lock(&self.recorded);
+        recorded.realigned += realigned;
         work(&mut |op| {
             for operand in op.operands {
                 let Some(block) = operand.block() else { continue };
@@ -95,14 +96,14 @@ impl<'a> Recording<'a> {
                     false
                 }) |= operand.writes;
             }
-            captured.commands.push(Barrier::default(), op);
+            recorded.commands.push(Barrier::default(), op);
         });
         Ok(())
     }
 
     /// What was captured, and the blocks that the caller now keeps.
-    pub fn finish(self) -> (Captured, Vec<BlockId>) {
-        (std::mem::take(&mut lock(&self.captured)), self.close())
+    pub fn finish(self) -> (RecordedWork, Vec<BlockId>) {
+        (std::mem::take(&mut lock(&self.recorded)), self.close())
     }
 
     fn close(&self) -> Vec<BlockId> {
@@ -132,11 +133,11 @@ impl State {
     }
 
     /// The captured work has not run, so the host would see, or change, the wrong moment.
-    pub(super) fn check_host_access(&self, touch: &Touch) -> Result<()> {
+    pub(super) fn check_host_access(&self, access: &Access) -> Result<()> {
         let objects = |open: &Open| {
-            let written = open.touched.get(&touch.block);
+            let written = open.touched.get(&access.block);
             written.is_some_and(|&written| {
-                written || touch.writes || open.thread == thread::current().id()
+                written || access.writes || open.thread == thread::current().id()
             })
         };
         if self.recordings.iter().any(objects) {

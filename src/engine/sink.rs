@@ -4,11 +4,11 @@
 use std::fmt::Display;
 
 use super::issue::Work;
-use super::{Anchor, Engine, Held, Owner, Recording, Staged, Temporary};
-use crate::command::{Operand, Place};
-use crate::error::{Error, Result};
-use crate::stats::Site;
-use crate::vulkan::Side;
+use super::{BlockPtr, BlockRef, Engine, Owner, Recording, StagingGuard, Temporary};
+use crate::stream::command::{Operand, Place};
+use crate::types::error::{Error, Result};
+use crate::types::stats::Site;
+use crate::vulkan::Placement;
 
 #[derive(Clone, Copy)]
 pub struct Sink<'a> {
@@ -21,8 +21,8 @@ pub struct Sink<'a> {
 /// Memory for the commands of one call. It can go back as soon as they are issued.
 pub struct Scratch<'a> {
     pub operand: Operand,
-    _held: Option<Held<'a>>,
-    _staged: Option<Staged<'a>>,
+    _block_ref: Option<BlockRef<'a>>,
+    _staged: Option<StagingGuard<'a>>,
 }
 
 impl<'a> Sink<'a> {
@@ -37,14 +37,14 @@ impl<'a> Sink<'a> {
 
     /// Where an argument lies, if work here may use it.
     #[inline]
-    pub fn admit(&self, anchor: &Anchor, what: impl Display) -> Result<Place> {
-        let flaw = match (anchor.owner, self.recording) {
-            _ if !std::ptr::eq(anchor.engine(), self.engine) => {
+    pub fn admit(&self, ptr: &BlockPtr, what: impl Display) -> Result<Place> {
+        let flaw = match (ptr.owner, self.recording) {
+            _ if !std::ptr::eq(ptr.engine(), self.engine) => {
                 "belongs to another Context: copy it over through the host"
             }
-            (Owner::Handle | Owner::Wrapper, _) | (Owner::Frame, None) => return Ok(anchor.place()),
+            (Owner::Object | Owner::Wrapper, _) | (Owner::Frame, None) => return Ok(ptr.place()),
             (Owner::Recording(id), Some(recording)) if id == recording.id => {
-                return Ok(anchor.place());
+                return Ok(ptr.place());
             }
             (Owner::Frame, Some(_)) => {
                 "is a temporary of a frame outside this recording, and would be gone before a \
@@ -60,20 +60,21 @@ impl<'a> Sink<'a> {
 
     /// Device memory of unspecified contents, of between 1 and `Limits::buffer_bytes` bytes.
     pub fn scratch(&self, bytes: u64, site: Site) -> Result<Scratch<'a>> {
-        let (place, held) = match self.recording {
+        let (place, block_ref) = match self.recording {
             Some(recording) => {
                 (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), None)
             }
             None => {
-                let held = self.engine.allocate_buffer(Side::Device, bytes, None, site)?;
-                (Place::Block(held.block), Some(held))
+                let block_ref =
+                    self.engine.allocate_buffer(Placement::Device, bytes, None, site)?;
+                (Place::Block(block_ref.block), Some(block_ref))
             }
         };
-        Ok(Scratch { operand: Operand::new(place, 0..bytes), _held: held, _staged: None })
+        Ok(Scratch { operand: Operand::new(place, 0..bytes), _block_ref: block_ref, _staged: None })
     }
 
     /// Host data for the device to read, which `write` fills in; at least one byte. It is the
-    /// last memory that a call takes, and a call takes it once: see [`Staged`].
+    /// last memory that a call takes, and a call takes it once: see [`StagingGuard`].
     pub fn data(
         &self,
         bytes: usize,
@@ -83,14 +84,14 @@ impl<'a> Sink<'a> {
         if let Some(recording) = self.recording {
             return Ok(Scratch {
                 operand: recording.constant(bytes, write)?,
-                _held: None,
+                _block_ref: None,
                 _staged: None,
             });
         }
         let staged = self.engine.stage(bytes as u64..bytes as u64, site)?;
         // SAFETY: the lease is ours alone and that long, and no command uses it yet.
         write(unsafe { std::slice::from_raw_parts_mut(staged.pointer(), bytes) });
-        Ok(Scratch { operand: staged.operand(), _held: None, _staged: Some(staged) })
+        Ok(Scratch { operand: staged.operand(), _block_ref: None, _staged: Some(staged) })
     }
 
     /// Fails where `issue` would for the order of calls, so that a call can fail before it acts.

@@ -1,17 +1,17 @@
 //! Moves data between the host and a block: in place where that is mapped, else in pieces through
 //! the staging ring.
 
-use super::host::Pin;
-use super::{Engine, Held};
-use crate::capture::Call;
-use crate::command::{self, Emit, Operand, Place};
-use crate::error::Result;
-use crate::memory::{BlockId, Hold};
-use crate::plan::claims::Touch;
-use crate::plan::cuboid::Cuboid;
-use crate::stats::{HolderKind, Site};
-use crate::stream::copy::{CHUNK, copy, in_chunks};
-use crate::vulkan::{ImageCopy, Mapped, Side};
+use super::host::HostAccess;
+use super::{BlockRef, Engine};
+use crate::engine::claims::Access;
+use crate::engine::memcpy::{CHUNK, copy, in_chunks};
+use crate::memory::{BlockId, LedgerEntry};
+use crate::profiler::HostCall;
+use crate::stream::command::{self, Emit, Operand, Place};
+use crate::types::cuboid::Cuboid;
+use crate::types::error::Result;
+use crate::types::stats::{HolderKind, Site};
+use crate::vulkan::{ImageCopy, Mapped, Placement};
 
 /// What the host reads or writes, as a run of bytes. The caller keeps the block.
 #[derive(Clone, Copy, Debug)]
@@ -30,8 +30,8 @@ impl Target {
         Operand::new(Place::Block(self.block), self.start..self.start + length)
     }
 
-    pub fn touch(&self, writes: bool) -> Touch {
-        Touch { block: self.block, range: self.operand().range(), writes }
+    pub fn access(&self, writes: bool) -> Access {
+        Access { block: self.block, range: self.operand().range(), writes }
     }
 
     /// Copies between `staged` and as many bytes of the target, from `offset` on.
@@ -65,18 +65,18 @@ impl Engine {
     pub fn write(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
         match data.is_empty() {
             true => self.check(),
-            false => self.write_pinned(&self.pin(target.touch(true), false)?, target, data, site),
+            false => self.write_pinned(&self.pin(target.access(true), false)?, target, data, site),
         }
     }
 
     pub fn write_pinned(
         &self,
-        pin: &Pin<'_>,
+        pin: &HostAccess<'_>,
         target: &Target,
         data: &[u8],
         site: Site,
     ) -> Result<()> {
-        let start = self.device.tap.begin();
+        let start = self.profiler.begin();
         // Whether a small write goes in place depends on timing, and what is reserved must not.
         if pin.mapped.is_none() || data.len() < WORTH_A_WAIT {
             self.widen_staging(target.bytes)?;
@@ -100,7 +100,7 @@ impl Engine {
             }
             _ => self.write_staged(target, data, site),
         }?;
-        self.device.tap.end_transfer(start, Call::Write, target.bytes, site);
+        self.profiler.end_transfer(start, HostCall::Write, target.bytes, site);
         Ok(())
     }
 
@@ -127,18 +127,18 @@ impl Engine {
     pub fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
         match into.is_empty() {
             true => self.check(),
-            false => self.read_pinned(&self.pin(target.touch(false), false)?, target, into, site),
+            false => self.read_pinned(&self.pin(target.access(false), false)?, target, into, site),
         }
     }
 
     pub fn read_pinned(
         &self,
-        pin: &Pin<'_>,
+        pin: &HostAccess<'_>,
         target: &Target,
         into: &mut [u8],
         site: Site,
     ) -> Result<()> {
-        let start = self.device.tap.begin();
+        let start = self.profiler.begin();
         if let Some(block) = pin.mapped {
             self.wait_as_host(pin.due)?;
             // SAFETY: the target lies in the block. The caller's borrow and the pin keep writers
@@ -147,7 +147,7 @@ impl Engine {
         } else {
             self.read_staged(target, into, site)?;
         }
-        self.device.tap.end_transfer(start, Call::Read, target.bytes, site);
+        self.profiler.end_transfer(start, HostCall::Read, target.bytes, site);
         Ok(())
     }
 
@@ -183,22 +183,26 @@ impl Engine {
 
     /// Starts a copy of the target into a host block of its own, outside the ring. Returns that
     /// block, its address, and the command to wait for.
-    pub fn download(&self, target: &Target, site: Site) -> Result<(Held<'_>, Option<Mapped>, u64)> {
-        let hold = Hold::new(site, HolderKind::Download, target.bytes);
+    pub fn download(
+        &self,
+        target: &Target,
+        site: Site,
+    ) -> Result<(BlockRef<'_>, Option<Mapped>, u64)> {
+        let entry = LedgerEntry::new(site, HolderKind::Download, target.bytes);
         if target.bytes == 0 {
-            return Ok((self.allocate_buffer(Side::Host, 0, Some(hold), site)?, None, 0));
+            return Ok((self.allocate_buffer(Placement::Host, 0, Some(entry), site)?, None, 0));
         }
-        let start = self.device.tap.begin();
-        let _pin = self.pin(target.touch(false), false)?;
-        let held = self.allocate_buffer(Side::Host, target.bytes, Some(hold), site)?;
-        let copy = Operand::new(Place::Block(held.block), 0..target.bytes);
+        let start = self.profiler.begin();
+        let _pin = self.pin(target.access(false), false)?;
+        let block_ref = self.allocate_buffer(Placement::Host, target.bytes, Some(entry), site)?;
+        let copy = Operand::new(Place::Block(block_ref.block), 0..target.bytes);
         let due = self.issue(&|emit| target.exchange(emit, 0, copy, false))?;
         // The batch ends here, so that a wait for it is not a wait for what comes after.
         let mut state = self.lock_checked()?;
         state.submit()?;
-        let mapped = state.pool.blocks[held.block].mapped;
+        let mapped = state.pool.blocks[block_ref.block].mapped;
         drop(state);
-        self.device.tap.end_transfer(start, Call::Download, target.bytes, site);
-        Ok((held, mapped, due))
+        self.profiler.end_transfer(start, HostCall::Download, target.bytes, site);
+        Ok((block_ref, mapped, due))
     }
 }

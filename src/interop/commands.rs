@@ -8,11 +8,11 @@ use std::sync::Arc;
 use ash::vk;
 use bytemuck::Pod;
 
-use crate::command::{Command, Op, Operand, Place, Recorded};
-use crate::engine::{Anchor, Sink};
-use crate::error::Result;
-use crate::kernel::{Arguments, Bind, dispatch};
-use crate::plan::hazards::Domains;
+use crate::api::kernel::{Arguments, Bind, dispatch};
+use crate::engine::{BlockPtr, Sink};
+use crate::stream::command::{Command, CommandKind, EncodedBuffer, Operand, Place};
+use crate::types::barrier::Domains;
+use crate::types::error::Result;
 use crate::vulkan::{CommandPool, process};
 use crate::{Frame, Grid, Image, Slice};
 
@@ -24,7 +24,7 @@ impl<K: Bind> AnyKernel for K {}
 #[derive(Default)]
 #[must_use]
 pub struct Uses<'a> {
-    all: Vec<(Anchor, Operand)>,
+    all: Vec<(BlockPtr, Operand)>,
     borrows: PhantomData<&'a ()>,
 }
 
@@ -36,34 +36,34 @@ impl<'a> Uses<'a> {
 
     /// It reads this slice.
     pub fn reads<T: Pod>(self, slice: &'a Slice<T>) -> Self {
-        self.with(slice.region.anchor, slice.region.at(Place::Nowhere))
+        self.with(slice.region.ptr, slice.region.at(Place::Nowhere))
     }
 
     /// It writes this slice, and may read it.
     pub fn writes<T: Pod>(self, slice: &'a mut Slice<T>) -> Self {
-        self.with(slice.region.anchor, slice.region.at(Place::Nowhere).written())
+        self.with(slice.region.ptr, slice.region.at(Place::Nowhere).written())
     }
 
     /// It reads these levels.
     pub fn reads_image(self, image: &'a Image) -> Self {
-        self.with(image.levels.anchor, image.levels.at(Place::Nowhere))
+        self.with(image.levels.ptr, image.levels.at(Place::Nowhere))
     }
 
     /// It writes these levels, and may read them.
     pub fn writes_image(self, image: &'a mut Image) -> Self {
-        self.with(image.levels.anchor, image.levels.at(Place::Nowhere).written())
+        self.with(image.levels.ptr, image.levels.at(Place::Nowhere).written())
     }
 
-    fn with(mut self, anchor: Anchor, operand: Operand) -> Self {
+    fn with(mut self, ptr: BlockPtr, operand: Operand) -> Self {
         if operand.len() > 0 {
-            self.all.push((anchor, operand));
+            self.all.push((ptr, operand));
         }
         self
     }
 
     fn admit(&self, sink: Sink<'_>, domains: Domains) -> Result<Vec<Operand>> {
-        let admit = |(anchor, operand): &(Anchor, Operand)| {
-            Ok(Operand { place: sink.admit(anchor, "a declared use")?, domains, ..*operand })
+        let admit = |(ptr, operand): &(BlockPtr, Operand)| {
+            Ok(Operand { place: sink.admit(ptr, "a declared use")?, domains, ..*operand })
         };
         self.all.iter().map(admit).collect()
     }
@@ -101,12 +101,13 @@ impl Frame<'_> {
         let mut pool = CommandPool::new(device, vk::CommandBufferLevel::SECONDARY)?;
         let buffer = process::gate(|| {
             // SAFETY: the pool is this call's alone, and outlives the recorder.
-            let recorder = unsafe { pool.begin(device, false) }?;
-            record(&device.raw, recorder.raw);
-            recorder.end()
+            let writer = unsafe { pool.begin(device, false) }?;
+            record(&device.raw, writer.raw);
+            writer.end()
         })?;
-        let recorded = Arc::new(Recorded { buffer, _pool: Arc::new(pool), _kept: Vec::new() });
-        sink.issue(&|emit| emit(Op::new(Command::Custom(recorded.clone()), &operands)), 0)
+        let recorded =
+            Arc::new(EncodedBuffer { buffer, _pool: Arc::new(pool), _keep_alive: Vec::new() });
+        sink.issue(&|emit| emit(Command::new(CommandKind::Custom(recorded.clone()), &operands)), 0)
     }
 
     /// As [`run`](Self::run), for a kernel that reaches memory through

@@ -5,7 +5,7 @@ use std::fmt;
 
 use ash::vk;
 
-use crate::error::{Error, Result, refuse};
+use crate::types::error::{Error, Result, refuse};
 use crate::vulkan::{Abilities, Device, FeatureSet, Instance, Queue, process};
 use crate::{Context, ContextBuilder};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use vk::ExternalMemoryFeatureFlags as Can;
 
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 use crate::vulkan::{Buffer, Device, Owned};
 
 pub struct External {

@@ -10,11 +10,11 @@ use vk::ExternalMemoryFeatureFlags as Can;
 
 use super::external::External;
 use super::wrap::{adopt, whole_elements};
-use crate::engine::Held;
-use crate::error::{Error, Result, refuse};
-use crate::memory::{Block, Body, Hold};
-use crate::stats::HolderKind;
-use crate::vulkan::Side;
+use crate::engine::BlockRef;
+use crate::memory::{Block, Body, LedgerEntry};
+use crate::types::error::{Error, Result, refuse};
+use crate::types::stats::HolderKind;
+use crate::vulkan::Placement;
 use crate::{Buffer, Context};
 
 const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
@@ -88,10 +88,10 @@ impl Context {
         let (engine, device, site) = (&*self.engine, &self.engine.device, Location::caller());
         let bytes = engine.bytes_of(size_of::<T>(), len)?;
         let (mut state, (block, fd, fields)) =
-            engine.insist(engine.enter()?, (bytes, site), |state, _| {
+            engine.retry_after_reclaim(engine.enter()?, (bytes, site), |state, _| {
                 let mut external = self.shareable(bytes, Can::EXPORTABLE)?;
                 let memory_type =
-                    device.memory_type(external.needs.memory_type_bits, Side::Device)?;
+                    device.memory_type(external.needs.memory_type_bits, Placement::Device)?;
                 let (allocation_bytes, dedicated, uuids) =
                     (external.needs.size, external.dedicated.into(), device.abilities.uuids);
                 let (block, fd) =
@@ -116,9 +116,9 @@ impl Context {
                     Fields { tag: TAG, bytes, allocation_bytes, memory_type, dedicated, uuids },
                 ))
             })?;
-        state.pool.set_hold(block, Some(Hold::new(site, HolderKind::Buffer, bytes)));
+        state.pool.set_ledger_entry(block, Some(LedgerEntry::new(site, HolderKind::Buffer, bytes)));
         drop(state);
-        let buffer = self.zeroed(Buffer::new(Held { engine, block }, 0..bytes, true))?;
+        let buffer = self.zeroed(Buffer::new(BlockRef { engine, block }, 0..bytes, true))?;
         Ok((buffer, fd, ExportInfo(fields)))
     }
 
@@ -164,13 +164,13 @@ impl Context {
         // An import that succeeds takes the descriptor over.
         _ = fd.into_raw_fd();
         external.bind()?;
-        let held = adopt(
+        let block_ref = adopt(
             (engine, engine.enter()?),
             (external.buffer.raw(), None),
             bytes,
             Box::new(external),
         );
-        Ok(Buffer::new(held, 0..bytes, true))
+        Ok(Buffer::new(block_ref, 0..bytes, true))
     }
 
     fn shareable(&self, bytes: u64, needed: Can) -> Result<External> {

@@ -5,9 +5,9 @@ use std::fmt;
 use ash::vk;
 use bytemuck::Pod;
 
-use crate::engine::{Anchor, Owner};
-use crate::error::{Error, Result, refuse};
+use crate::engine::{BlockPtr, Owner};
 use crate::memory::Block;
+use crate::types::error::{Error, Result, refuse};
 use crate::{Context, Image, Slice};
 
 /// A context's Vulkan objects, from [`Context::raw`]. They live until its device closes.
@@ -74,13 +74,13 @@ impl Context {
     }
 }
 
-fn look<T>(anchor: &Anchor, at: impl FnOnce(&Block) -> T) -> Result<T> {
-    if let Owner::Recording(_) = anchor.owner {
+fn look<T>(ptr: &BlockPtr, at: impl FnOnce(&Block) -> T) -> Result<T> {
+    if let Owner::Recording(_) = ptr.owner {
         refuse!(
             "a recording's temporary has no memory yet, so no handle or address: use a Buffer or a Texture"
         );
     }
-    Ok(at(&anchor.engine().enter()?.pool.blocks[anchor.index]))
+    Ok(at(&ptr.engine().enter()?.pool.blocks[ptr.index]))
 }
 
 impl<T: Pod> Slice<T> {
@@ -94,7 +94,7 @@ impl<T: Pod> Slice<T> {
         if self.is_empty() {
             refuse!("an empty slice has no memory, so no handle or address");
         }
-        look(&self.region.anchor, |block| RawSlice {
+        look(&self.region.ptr, |block| RawSlice {
             buffer: block.buffer,
             offset: self.region.offset,
             bytes: self.region.bytes,
@@ -111,7 +111,7 @@ impl<T: Pod> Slice<T> {
     /// As [`raw`](Self::raw), and [`Unsupported`](Error::Unsupported) without
     /// [`Features::device_addresses`](crate::Features::device_addresses).
     pub unsafe fn device_address(&self) -> Result<u64> {
-        let device = &self.region.anchor.engine().device;
+        let device = &self.region.ptr.engine().device;
         let info = &device.abilities.info;
         if !info.features.device_addresses {
             return Err(Error::unsupported(format!(
@@ -135,7 +135,7 @@ impl Image {
     /// [`InvalidArgument`](Error::InvalidArgument) for a recording's temporary.
     pub fn raw(&self) -> Result<RawImage> {
         let (format, first_level) = (self.desc().format().vulkan(), self.levels.first as u32);
-        look(&self.levels.anchor, |block| RawImage {
+        look(&self.levels.ptr, |block| RawImage {
             image: block.image().owned.raw(),
             format,
             first_level,

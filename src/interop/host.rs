@@ -13,10 +13,10 @@ use bytemuck::Pod;
 use super::Refused;
 use super::external::External;
 use super::wrap::{adopt, whole_elements};
-use crate::buffer::zeroed_vec;
-use crate::engine::lock;
-use crate::error::{Error, Result, refuse};
-use crate::vulkan::{Mapped, Side};
+use crate::api::buffer::zeroed_vec;
+use crate::types::error::{Error, Result, refuse};
+use crate::types::lock;
+use crate::vulkan::{Mapped, Placement};
 use crate::{Buffer, Context, Slice};
 
 /// No system that Vulkan runs on has larger pages by default.
@@ -113,13 +113,13 @@ impl Context {
         match imported.and_then(|external| Ok((external, self.engine.enter()?))) {
             Ok((external, state)) => {
                 let buffer = (external.buffer.raw(), Some(first));
-                let held = adopt(
+                let block_ref = adopt(
                     (&self.engine, state),
                     buffer,
                     bytes,
                     Box::new((external, memory.clone())),
                 );
-                Ok(Imported { buffer: Buffer::new(held, 0..bytes, true), memory })
+                Ok(Imported { buffer: Buffer::new(block_ref, 0..bytes, true), memory })
             }
             Err(error) => Err(Refused { error, value: unpark(&memory) }),
         }
@@ -154,8 +154,10 @@ impl Context {
             // SAFETY: the extension is on, and the pointer is aligned host memory.
             unsafe { ask(raw.handle(), kind, pointer, &mut answer) }.result()
         })?;
-        let memory_type = device
-            .memory_type(answer.memory_type_bits & external.needs.memory_type_bits, Side::Host)?;
+        let memory_type = device.memory_type(
+            answer.memory_type_bits & external.needs.memory_type_bits,
+            Placement::Host,
+        )?;
         if external.needs.size > bytes || external.dedicated {
             return Err(Error::unsupported(format!(
                 "{} cannot put a buffer on exactly these pages",
@@ -191,15 +193,15 @@ impl<T: Pod, M> Imported<T, M> {
     }
 
     fn settle(&self) -> Result<()> {
-        let (engine, block) = (&self.buffer.handle.engine, self.buffer.handle.block);
+        let (engine, block) = (&self.buffer.block_ref.engine, self.buffer.block_ref.block);
         crate::vulkan::process::check()?;
         let (shared, due) = engine.report(|state| {
             (state.pool.blocks[block].is_shared(), state.pool.blocks[block].last_use)
         });
         if shared {
             let holders = engine
-                .report(|state| state.pool.holders(|hold| hold.kind == crate::HolderKind::Graph));
-            let table = crate::stats::Table(&holders);
+                .report(|state| state.pool.holders(|entry| entry.kind == crate::HolderKind::Graph));
+            let table = crate::types::stats::Table(&holders);
             let message = format!(
                 "imported memory cannot be given back while a graph uses it: drop the graph first{table}"
             );

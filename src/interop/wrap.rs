@@ -7,10 +7,10 @@ use bytemuck::Pod;
 use vk::BufferUsageFlags as Usage;
 
 use super::Refused;
-use crate::engine::{Engine, Guard, Held};
-use crate::error::{Result, refuse};
-use crate::memory::{Block, Body, Hold};
-use crate::stats::HolderKind;
+use crate::engine::{BlockRef, Engine, Guard};
+use crate::memory::{Block, Body, LedgerEntry};
+use crate::types::error::{Result, refuse};
+use crate::types::stats::HolderKind;
 use crate::vulkan::Mapped;
 use crate::{Buffer, Context};
 
@@ -72,10 +72,13 @@ pub(super) fn adopt<'e>(
     (buffer, mapped): (vk::Buffer, Option<Mapped>),
     bytes: u64,
     owner: Box<dyn Send>,
-) -> Held<'e> {
+) -> BlockRef<'e> {
     let block = state.pool.adopt(Block::foreign(buffer, mapped, Body::Foreign(owner)));
-    state.pool.set_hold(block, Some(Hold::new(Location::caller(), HolderKind::Foreign, bytes)));
-    Held { engine, block }
+    state.pool.set_ledger_entry(
+        block,
+        Some(LedgerEntry::new(Location::caller(), HolderKind::Foreign, bytes)),
+    );
+    BlockRef { engine, block }
 }
 
 impl Context {
@@ -104,7 +107,8 @@ impl Context {
             Ok(state) => state,
             Err(error) => return Err(Refused { error, value: owner }),
         };
-        let held = adopt((engine, state), (foreign.buffer, None), foreign.bytes, Box::new(owner));
-        Ok(Buffer::new(held, foreign.offset..foreign.offset + foreign.bytes, false).wrapped())
+        let block_ref =
+            adopt((engine, state), (foreign.buffer, None), foreign.bytes, Box::new(owner));
+        Ok(Buffer::new(block_ref, foreign.offset..foreign.offset + foreign.bytes, false).wrapped())
     }
 }

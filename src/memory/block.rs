@@ -5,21 +5,21 @@ use std::ops::{Index, IndexMut};
 
 use ash::vk;
 
-use super::Hold;
-use super::pages::Lot;
-use crate::desc::Layout;
-use crate::plan::hazards::Hazards;
-use crate::vulkan::{Buffer, Image, Mapped, Side};
+use super::LedgerEntry;
+use super::pages::Suballocation;
+use crate::memory::hazards::Hazards;
+use crate::types::texture_desc::Layout;
+use crate::vulkan::{Buffer, Image, Mapped, Placement};
 
 /// Names a block until it is destroyed, which is never before the device is done with it.
 pub type BlockId = u32;
 
 /// What a caller needs a block to be. Idle blocks are shelved by it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Want {
+pub enum Request {
     /// No memory: only a line in the ledger.
     Nothing,
-    Buffer(Side, u64),
+    Buffer(Placement, u64),
     /// May use the headroom that the limit keeps, and is never reused.
     Staging(u64),
     Image(Layout),
@@ -49,11 +49,11 @@ pub struct Block {
     /// An image that has not had its first layout transition.
     pub unprepared: bool,
     /// The shelf for it when it is idle; none if it is not to be reused.
-    pub(super) shelf: Option<Want>,
-    pub(super) lot: Option<Lot>,
+    pub(super) shelf: Option<Request>,
+    pub(super) suballocation: Option<Suballocation>,
     /// Its owner, and each graph, recording or lease that keeps it alive.
-    pub(super) keepers: u32,
-    pub(super) hold: Option<Hold>,
+    pub(super) references: u32,
+    pub(super) entry: Option<LedgerEntry>,
 }
 
 impl Block {
@@ -66,7 +66,7 @@ impl Block {
     /// Whether a graph or a recording keeps it, besides its owner.
     #[cfg(feature = "interop")]
     pub fn is_shared(&self) -> bool {
-        self.keepers > 1
+        self.references > 1
     }
 
     /// Whether the host may look at it directly. Other code may have mapped its own memory.

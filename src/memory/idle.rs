@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{BlockId, Want};
+use super::{BlockId, Request};
 
 struct Entry {
     block: BlockId,
@@ -14,7 +14,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Idle {
     /// Oldest first. A shelf that reuse has emptied stays, so that a loop allocates no heap.
-    shelves: BTreeMap<Want, VecDeque<Entry>>,
+    shelves: BTreeMap<Request, VecDeque<Entry>>,
     bytes: u64,
     clock: u64,
     /// No block here is free of the device before this command has ended.
@@ -34,8 +34,9 @@ impl Idle {
     }
 
     #[inline]
-    pub fn put(&mut self, shelf: Want, block: BlockId, bytes: u64, last_use: u64) {
-        let bytes = if matches!(shelf, Want::Image(_)) { bytes.max(LIGHTEST_IMAGE) } else { bytes };
+    pub fn put(&mut self, shelf: Request, block: BlockId, bytes: u64, last_use: u64) {
+        let bytes =
+            if matches!(shelf, Request::Image(_)) { bytes.max(LIGHTEST_IMAGE) } else { bytes };
         self.clock += 1;
         self.bytes += bytes;
         self.earliest = self.earliest.min(last_use);
@@ -49,15 +50,15 @@ impl Idle {
 
     /// The newest of the smallest blocks that will do, with at most an eighth to spare.
     #[inline]
-    pub fn take(&mut self, want: Want) -> Option<BlockId> {
-        let largest = match want {
-            Want::Buffer(side, bytes) => {
-                Want::Buffer(side, size_class(bytes).max(bytes + bytes / 8))
+    pub fn take(&mut self, request: Request) -> Option<BlockId> {
+        let largest = match request {
+            Request::Buffer(placement, bytes) => {
+                Request::Buffer(placement, size_class(bytes).max(bytes + bytes / 8))
             }
-            _ => want,
+            _ => request,
         };
         let entry =
-            self.shelves.range_mut(want..=largest).find_map(|(_, shelf)| shelf.pop_back())?;
+            self.shelves.range_mut(request..=largest).find_map(|(_, shelf)| shelf.pop_back())?;
         self.bytes -= entry.bytes;
         Some(entry.block)
     }
@@ -86,5 +87,5 @@ impl Idle {
 /// Rounds a size up by at most a sixteenth, so that buffers of nearly one size share blocks.
 pub fn size_class(bytes: u64) -> u64 {
     let step = (1 << bytes.max(1).ilog2()) / 16;
-    bytes.next_multiple_of(u64::clamp(step, crate::plan::ALIGNMENT, 2 << 20))
+    bytes.next_multiple_of(u64::clamp(step, crate::types::ALIGNMENT, 2 << 20))
 }

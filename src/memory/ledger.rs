@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::capture::Change;
-use crate::stats::{Holder, HolderKind, Site};
+use crate::profiler::LedgerChange;
+use crate::types::stats::{Holder, HolderKind, Site};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Hold {
+pub struct LedgerEntry {
     pub site: Site,
     pub kind: HolderKind,
     pub bytes: u64,
@@ -15,15 +15,15 @@ pub struct Hold {
     pub counts: bool,
 }
 
-impl Hold {
+impl LedgerEntry {
     pub fn new(site: Site, kind: HolderKind, bytes: u64) -> Self {
         Self { site, kind, bytes, counts: true }
     }
 
     /// As a profile sees it. A clone of the context is no memory.
-    pub fn for_capture(&self) -> Option<Change> {
+    pub fn for_profile(&self) -> Option<LedgerChange> {
         let Self { site, kind, bytes, counts } = *self;
-        (kind != HolderKind::Context).then_some(Change { site, kind, bytes, counts })
+        (kind != HolderKind::Context).then_some(LedgerChange { site, kind, bytes, counts })
     }
 
     /// What it adds to `MemoryStats::used`.
@@ -33,9 +33,9 @@ impl Hold {
 }
 
 /// Sums entries by site and kind, largest first.
-pub fn summarize(holds: impl Iterator<Item = Hold>) -> Vec<Holder> {
+pub fn summarize(ledger: impl Iterator<Item = LedgerEntry>) -> Vec<Holder> {
     let mut rows = BTreeMap::new();
-    for Hold { site, kind, bytes, counts } in holds {
+    for LedgerEntry { site, kind, bytes, counts } in ledger {
         let row = rows.entry((site, kind)).or_insert(Holder { site, kind, count: 0, bytes: 0 });
         row.count += usize::from(counts);
         row.bytes += bytes;

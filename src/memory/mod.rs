@@ -2,12 +2,15 @@
 //! waits: a caller says how far the device has come.
 
 mod block;
+mod free_ranges;
+pub mod hazards;
 mod idle;
 mod ledger;
 mod pages;
 mod pool;
 
-pub use block::{Block, BlockId, Blocks, Body, Want};
-pub use ledger::Hold;
+pub use block::{Block, BlockId, Blocks, Body, Request};
+pub use free_ranges::FreeRanges;
+pub use ledger::LedgerEntry;
 pub use pages::Fit;
 pub use pool::Pool;

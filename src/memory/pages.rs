@@ -9,22 +9,23 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::error::{Error, Result};
-use crate::plan::ALIGNMENT;
-use crate::plan::ranges::Ranges;
-use crate::stats::{Bytes, MemoryStats};
-use crate::vulkan::{Device, Mapped, Memory, Side};
+use crate::memory::FreeRanges;
+use crate::profiler::Profiler;
+use crate::types::ALIGNMENT;
+use crate::types::error::{Error, Result};
+use crate::types::stats::{Bytes, MemoryStats};
+use crate::vulkan::{Device, Mapped, Memory, Placement};
 
 /// Whether an allocation may take more than it needs, for the sake of later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
-    Roomy,
+    Padded,
     Exact,
 }
 
 /// What may lie side by side. Images and buffers never do, as some devices need a gap between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenant {
+pub enum PageKind {
     Buffer,
     Image,
     Staging,
@@ -32,29 +33,30 @@ pub enum Tenant {
 
 /// A block's part of a page.
 #[derive(Debug)]
-pub struct Lot {
+pub struct Suballocation {
     page: u64,
     pub range: Range<u64>,
 }
 
 /// What a page costs.
 #[derive(Clone, Copy, Debug)]
-pub struct Charge {
+pub struct PageDesc {
     pub memory_type: u32,
     pub bytes: u64,
-    pub tenant: Tenant,
+    pub kind: PageKind,
 }
 
 struct Page {
     /// None if its one block owns the memory.
     memory: Option<Memory>,
-    charge: Charge,
-    free: Ranges,
-    lots: usize,
+    desc: PageDesc,
+    free: FreeRanges,
+    suballocations: usize,
 }
 
 pub struct Pages {
     device: Arc<Device>,
+    pub profiler: Arc<Profiler>,
     pages: BTreeMap<u64, Page>,
     /// The pages that may have room, oldest first.
     shared: Vec<u64>,
@@ -65,9 +67,9 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn new(device: Arc<Device>, limit: u64) -> Self {
+    pub fn new(device: Arc<Device>, profiler: Arc<Profiler>, limit: u64) -> Self {
         let (pages, shared, by_heap, stats) = Default::default();
-        Self { device, pages, shared, limit, by_heap, staging: 0, stats }
+        Self { device, profiler, pages, shared, limit, by_heap, staging: 0, stats }
     }
 
     /// The most that a page, a spare chunk or the ring takes of the limit: a power of two.
@@ -84,55 +86,55 @@ impl Pages {
     pub fn take(
         &mut self,
         needs: vk::MemoryRequirements,
-        side: Side,
-        tenant: Tenant,
+        placement: Placement,
+        kind: PageKind,
         fit: Fit,
-    ) -> Result<(Lot, vk::DeviceMemory, Option<Mapped>)> {
-        let memory_type = self.device.memory_type(needs.memory_type_bits, side)?;
+    ) -> Result<(Suballocation, vk::DeviceMemory, Option<Mapped>)> {
+        let memory_type = self.device.memory_type(needs.memory_type_bits, placement)?;
         let alignment = needs.alignment.max(ALIGNMENT);
         // Drivers may allow only 4,096 allocations, so the more there are, the more blocks share.
         let page_bytes = (4 << 20 << (self.pages.len() / 64).min(6)).min(self.share_of_limit());
-        let shares = needs.size <= page_bytes / 16 && tenant != Tenant::Staging;
+        let shares = needs.size <= page_bytes / 16 && kind != PageKind::Staging;
 
         let in_shared = self.shared.iter().filter(|_| shares || fit == Fit::Exact).find_map(|id| {
             let page = self.pages.get_mut(id)?;
-            let suits = page.charge.memory_type == memory_type && page.charge.tenant == tenant;
+            let suits = page.desc.memory_type == memory_type && page.desc.kind == kind;
             let range = suits.then(|| page.free.take(needs.size, alignment))??;
-            page.lots += 1;
-            Some(Lot { page: *id, range })
+            page.suballocations += 1;
+            Some(Suballocation { page: *id, range })
         });
-        let lot = match in_shared {
-            Some(lot) => lot,
+        let suballocation = match in_shared {
+            Some(suballocation) => suballocation,
             None => {
-                let bytes = if shares && fit == Fit::Roomy { page_bytes } else { needs.size };
-                let charge = Charge { memory_type, bytes, tenant };
-                self.admit(charge)?;
+                let bytes = if shares && fit == Fit::Padded { page_bytes } else { needs.size };
+                let desc = PageDesc { memory_type, bytes, kind };
+                self.admit(desc)?;
                 let memory = Memory::new(&self.device, memory_type, bytes)?;
-                self.add(Some(memory), charge, needs.size)
+                self.add(Some(memory), desc, needs.size)
             }
         };
-        let Some(memory) = &self.pages[&lot.page].memory else {
+        let Some(memory) = &self.pages[&suballocation.page].memory else {
             unreachable!("a page without memory is never shared")
         };
-        let mapped = memory.mapped().filter(|_| self.device.is_mapped(memory_type, side));
+        let mapped = memory.mapped().filter(|_| self.device.is_mapped(memory_type, placement));
         // SAFETY: the lot lies in the page, all of which is mapped.
-        let mapped = mapped.map(|page| unsafe { page.add(lot.range.start) });
-        Ok((lot, memory.raw(), mapped))
+        let mapped = mapped.map(|page| unsafe { page.add(suballocation.range.start) });
+        Ok((suballocation, memory.raw(), mapped))
     }
 
     /// Counts an allocation that is about to be made. Fails if it would pass the context's limit
     /// or the driver's budget.
-    pub fn admit(&mut self, charge: Charge) -> Result<()> {
-        let refuse = |why: String| Err(Error::exhausted(charge.bytes, why));
-        let kept = if charge.tenant == Tenant::Staging {
+    pub fn admit(&mut self, desc: PageDesc) -> Result<()> {
+        let refuse = |why: String| Err(Error::exhausted(desc.bytes, why));
+        let kept = if desc.kind == PageKind::Staging {
             0
         } else {
             self.headroom().saturating_sub(self.staging)
         };
         let reserved = self.stats.reserved;
-        if reserved + kept + charge.bytes > self.limit {
+        if reserved + kept + desc.bytes > self.limit {
             let (used, limit) = (Bytes(reserved), Bytes(self.limit));
-            return match reserved + charge.bytes > self.limit {
+            return match reserved + desc.bytes > self.limit {
                 true => refuse(format!("with {used} of the {limit} limit in use")),
                 false => refuse(format!(
                     "with {used} of the {limit} limit in use, and {} kept for reading results",
@@ -140,10 +142,10 @@ impl Pages {
                 )),
             };
         }
-        let heap = self.device.heap_of(charge.memory_type);
+        let heap = self.device.heap_of(desc.memory_type);
         let (used, budget) = self.device.heap_budget(heap, self.by_heap[heap])?;
         // Where staging shares the heap, the driver's budget keeps the same headroom.
-        if used + kept + charge.bytes > budget {
+        if used + kept + desc.bytes > budget {
             return refuse(format!(
                 "with {} of the {} that the driver allows in use",
                 Bytes(used),
@@ -159,38 +161,40 @@ impl Pages {
     }
 
     /// Charges the page that `admit` has just passed, whose first lot is `bytes` long.
-    pub fn add(&mut self, memory: Option<Memory>, charge: Charge, bytes: u64) -> Lot {
+    pub fn add(&mut self, memory: Option<Memory>, desc: PageDesc, bytes: u64) -> Suballocation {
         let page = self.stats.driver_allocations;
-        if bytes < charge.bytes {
+        if bytes < desc.bytes {
             self.shared.push(page);
         }
-        self.pages
-            .insert(page, Page { memory, charge, free: Ranges::new(bytes..charge.bytes), lots: 1 });
-        self.account(charge, u64::wrapping_add);
+        self.pages.insert(
+            page,
+            Page { memory, desc, free: FreeRanges::new(bytes..desc.bytes), suballocations: 1 },
+        );
+        self.account(desc, u64::wrapping_add);
         self.stats.peak_reserved = self.stats.peak_reserved.max(self.stats.reserved);
-        log::debug!(target: "vkarena", "took {} from the driver; {} reserved", Bytes(charge.bytes), Bytes(self.stats.reserved));
-        Lot { page, range: 0..bytes }
+        log::debug!(target: "vkarena", "took {} from the driver; {} reserved", Bytes(desc.bytes), Bytes(self.stats.reserved));
+        Suballocation { page, range: 0..bytes }
     }
 
     /// The block that lay there is gone. An empty page goes back to the driver at once.
-    pub fn give_back(&mut self, lot: Lot) {
-        let Some(page) = self.pages.get_mut(&lot.page) else { return };
-        page.lots -= 1;
-        if page.lots > 0 {
-            return page.free.give_back(lot.range);
+    pub fn give_back(&mut self, suballocation: Suballocation) {
+        let Some(page) = self.pages.get_mut(&suballocation.page) else { return };
+        page.suballocations -= 1;
+        if page.suballocations > 0 {
+            return page.free.give_back(suballocation.range);
         }
-        let charge = page.charge;
-        self.pages.remove(&lot.page);
-        self.shared.retain(|&id| id != lot.page);
-        self.account(charge, u64::wrapping_sub);
+        let desc = page.desc;
+        self.pages.remove(&suballocation.page);
+        self.shared.retain(|&id| id != suballocation.page);
+        self.account(desc, u64::wrapping_sub);
     }
 
-    fn account(&mut self, charge: Charge, apply: fn(u64, u64) -> u64) {
-        let staging = (charge.tenant == Tenant::Staging).then_some(&mut self.staging);
-        let heap = &mut self.by_heap[self.device.heap_of(charge.memory_type)];
+    fn account(&mut self, desc: PageDesc, apply: fn(u64, u64) -> u64) {
+        let staging = (desc.kind == PageKind::Staging).then_some(&mut self.staging);
+        let heap = &mut self.by_heap[self.device.heap_of(desc.memory_type)];
         for total in [heap, &mut self.stats.reserved].into_iter().chain(staging) {
-            *total = apply(*total, charge.bytes);
+            *total = apply(*total, desc.bytes);
         }
-        self.device.tap.note(|capture| capture.reserved(self.stats.reserved));
+        self.profiler.note(|profile| profile.reserved(self.stats.reserved));
     }
 }

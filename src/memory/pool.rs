@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::idle::{Idle, size_class};
-use super::pages::{Pages, Tenant};
-use super::{Block, BlockId, Blocks, Body, Fit, Hold, Want, ledger};
-use crate::error::Result;
-use crate::stats::{Holder, MemoryStats};
-use crate::vulkan::{Buffer, Device, Image, Side};
+use super::pages::{PageKind, Pages};
+use super::{Block, BlockId, Blocks, Body, Fit, LedgerEntry, Request, ledger};
+use crate::profiler::Profiler;
+use crate::types::error::Result;
+use crate::types::stats::{Holder, MemoryStats};
+use crate::vulkan::{Buffer, Device, Image, Placement};
 
 pub struct Pool {
     // Before `pages`, so that each buffer and image is destroyed before its memory.
@@ -21,11 +22,11 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(device: &Arc<Device>, limit: u64, idle_limit: u64) -> Self {
+    pub fn new(device: &Arc<Device>, profiler: Arc<Profiler>, limit: u64, idle_limit: u64) -> Self {
         let (blocks, idle, doomed) = Default::default();
         Self {
             blocks,
-            pages: Pages::new(device.clone(), limit),
+            pages: Pages::new(device.clone(), profiler, limit),
             device: device.clone(),
             idle,
             idle_limit,
@@ -37,20 +38,20 @@ impl Pool {
         self.pages.stats
     }
 
-    pub fn holds(&self) -> impl Iterator<Item = Hold> {
-        self.blocks.iter().filter_map(|block| block.hold)
+    pub fn ledger(&self) -> impl Iterator<Item = LedgerEntry> {
+        self.blocks.iter().filter_map(|block| block.entry)
     }
 
-    pub fn holders(&self, shown: impl Fn(&Hold) -> bool) -> Vec<Holder> {
-        ledger::summarize(self.holds().filter(shown))
+    pub fn holders(&self, shown: impl Fn(&LedgerEntry) -> bool) -> Vec<Holder> {
+        ledger::summarize(self.ledger().filter(shown))
     }
 
     /// An idle block, which the caller now keeps. The device may still be working on it.
     #[inline]
-    pub fn reuse(&mut self, want: Want) -> Option<BlockId> {
-        let id = match want {
-            Want::Nothing => self.blocks.insert(Block::default()),
-            _ => self.idle.take(want)?,
+    pub fn reuse(&mut self, request: Request) -> Option<BlockId> {
+        let id = match request {
+            Request::Nothing => self.blocks.insert(Block::default()),
+            _ => self.idle.take(request)?,
         };
         self.keep(id);
         Some(id)
@@ -58,32 +59,35 @@ impl Pool {
 
     /// A new block, which the caller now keeps. A buffer's size is between 1 and the device's
     /// limit, and an image's texture has passed `check_texture`.
-    pub fn create(&mut self, want: Want, fit: Fit) -> Result<BlockId> {
-        let block = match want {
-            Want::Nothing => Block::default(),
-            Want::Buffer(side, bytes) => {
+    pub fn create(&mut self, request: Request, fit: Fit) -> Result<BlockId> {
+        let block = match request {
+            Request::Nothing => Block::default(),
+            Request::Buffer(placement, bytes) => {
                 let bytes =
-                    if fit == Fit::Roomy { size_class(bytes) } else { bytes.next_multiple_of(16) };
+                    if fit == Fit::Padded { size_class(bytes) } else { bytes.next_multiple_of(16) };
                 let bytes = bytes.min(self.device.limits().buffer_bytes.next_multiple_of(16));
-                let block = self.buffer(bytes, side, Tenant::Buffer, fit)?;
-                Block { shelf: Some(Want::Buffer(side, bytes)), ..block }
+                let block = self.buffer(bytes, placement, PageKind::Buffer, fit)?;
+                Block { shelf: Some(Request::Buffer(placement, bytes)), ..block }
             }
-            Want::Staging(bytes) => self.buffer(bytes, Side::Host, Tenant::Staging, fit)?,
-            Want::Image(layout) => {
+            Request::Staging(bytes) => {
+                self.buffer(bytes, Placement::Host, PageKind::Staging, fit)?
+            }
+            Request::Image(layout) => {
                 let (mut image, needs) = Image::new(&self.device, layout)?;
-                let (lot, memory, _) = self.pages.take(needs, Side::Device, Tenant::Image, fit)?;
+                let (suballocation, memory, _) =
+                    self.pages.take(needs, Placement::Device, PageKind::Image, fit)?;
                 // SAFETY: the lot was taken for these needs, and is given back after the image.
-                if let Err(error) = unsafe { image.bind(memory, lot.range.start) } {
+                if let Err(error) = unsafe { image.bind(memory, suballocation.range.start) } {
                     drop(image);
-                    self.pages.give_back(lot);
+                    self.pages.give_back(suballocation);
                     return Err(error);
                 }
                 let body = Body::Image(Box::new(image));
                 Block {
                     body,
                     unprepared: true,
-                    shelf: Some(want),
-                    lot: Some(lot),
+                    shelf: Some(request),
+                    suballocation: Some(suballocation),
                     ..Block::default()
                 }
             }
@@ -91,27 +95,33 @@ impl Pool {
         Ok(self.adopt(block))
     }
 
-    fn buffer(&mut self, bytes: u64, side: Side, tenant: Tenant, fit: Fit) -> Result<Block> {
+    fn buffer(
+        &mut self,
+        bytes: u64,
+        placement: Placement,
+        kind: PageKind,
+        fit: Fit,
+    ) -> Result<Block> {
         let (mut buffer, needs) = Buffer::new(&self.device, bytes, Default::default())?;
-        let (lot, memory, mapped) = self.pages.take(needs, side, tenant, fit)?;
+        let (suballocation, memory, mapped) = self.pages.take(needs, placement, kind, fit)?;
         // SAFETY: the lot was taken for these needs, and is given back after the buffer.
-        if let Err(error) = unsafe { buffer.bind(memory, lot.range.start) } {
+        if let Err(error) = unsafe { buffer.bind(memory, suballocation.range.start) } {
             drop(buffer);
-            self.pages.give_back(lot);
+            self.pages.give_back(suballocation);
             return Err(error);
         }
         Ok(Block {
             buffer: buffer.raw(),
             body: Body::Buffer(buffer),
             mapped,
-            lot: Some(lot),
+            suballocation: Some(suballocation),
             ..Block::default()
         })
     }
 
     /// Takes a block in, which the caller now keeps.
     pub fn adopt(&mut self, block: Block) -> BlockId {
-        self.blocks.insert(Block { keepers: 1, ..block })
+        self.blocks.insert(Block { references: 1, ..block })
     }
 
     /// Takes in a block that `make` allocates for itself, if the budget has room for that.
@@ -122,27 +132,27 @@ impl Pool {
         bytes: u64,
         make: impl FnOnce() -> Result<(Block, T)>,
     ) -> Result<(BlockId, T)> {
-        let charge = super::pages::Charge { memory_type, bytes, tenant: Tenant::Buffer };
-        self.pages.admit(charge)?;
+        let desc = super::pages::PageDesc { memory_type, bytes, kind: PageKind::Buffer };
+        self.pages.admit(desc)?;
         let (block, also) = make()?;
-        let lot = Some(self.pages.add(None, charge, bytes));
-        Ok((self.adopt(Block { lot, ..block }), also))
+        let suballocation = Some(self.pages.add(None, desc, bytes));
+        Ok((self.adopt(Block { suballocation, ..block }), also))
     }
 
     /// Changes a block's line in the ledger.
     #[inline]
-    pub fn set_hold(&mut self, id: BlockId, hold: Option<Hold>) {
+    pub fn set_ledger_entry(&mut self, id: BlockId, entry: Option<LedgerEntry>) {
         let block = &mut self.blocks[id];
-        let before = std::mem::replace(&mut block.hold, hold);
+        let before = std::mem::replace(&mut block.entry, entry);
         let stats = &mut self.pages.stats;
-        stats.used =
-            stats.used - before.map_or(0, |hold| hold.used()) + hold.map_or(0, |hold| hold.used());
+        stats.used = stats.used - before.map_or(0, |entry| entry.used())
+            + entry.map_or(0, |entry| entry.used());
         stats.peak_used = stats.peak_used.max(stats.used);
-        self.device.tap.note(move |capture| {
-            let [before, after] = [before, hold].map(|hold| hold?.for_capture());
-            capture.held(before, after);
+        self.pages.profiler.note(move |profile| {
+            let [before, after] = [before, entry].map(|entry| entry?.for_profile());
+            profile.held(before, after);
         });
-        if let Some(Hold { kind, site, .. }) = hold {
+        if let Some(LedgerEntry { kind, site, .. }) = entry {
             let name = format_args!("{} at {site}", kind.noun());
             match &mut block.body {
                 Body::Buffer(buffer) => buffer.name(name),
@@ -154,23 +164,26 @@ impl Pool {
 
     #[inline]
     pub fn keep(&mut self, id: BlockId) {
-        self.blocks[id].keepers += 1;
+        self.blocks[id].references += 1;
     }
 
     /// Undoes one `keep`. Returns true for foreign memory that now has no keeper: the caller must
     /// see the device done with it, and `destroy` it.
     #[inline]
     pub fn release(&mut self, id: BlockId) -> bool {
-        self.blocks[id].keepers -= 1;
-        if self.blocks[id].keepers > 0 {
+        self.blocks[id].references -= 1;
+        if self.blocks[id].references > 0 {
             return false;
         }
-        self.set_hold(id, None);
+        self.set_ledger_entry(id, None);
         let block = &self.blocks[id];
-        match (&block.body, block.shelf, &block.lot) {
-            (_, Some(shelf), Some(lot)) => {
-                self.idle.put(shelf, id, lot.range.end - lot.range.start, block.last_use)
-            }
+        match (&block.body, block.shelf, &block.suballocation) {
+            (_, Some(shelf), Some(suballocation)) => self.idle.put(
+                shelf,
+                id,
+                suballocation.range.end - suballocation.range.start,
+                block.last_use,
+            ),
             (Body::Empty, ..) => _ = self.destroy(id),
             #[cfg(feature = "interop")]
             (Body::Foreign(_), ..) => return true,
@@ -181,10 +194,10 @@ impl Pool {
 
     /// Destroys a block that the device is done with. Returns what is left to drop unlocked.
     pub fn destroy(&mut self, id: BlockId) -> Body {
-        let Block { mut body, lot, .. } = self.blocks.remove(id);
-        if let Some(lot) = lot {
+        let Block { mut body, suballocation, .. } = self.blocks.remove(id);
+        if let Some(suballocation) = suballocation {
             body = Body::Empty;
-            self.pages.give_back(lot);
+            self.pages.give_back(suballocation);
         }
         body
     }

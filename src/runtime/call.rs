@@ -5,7 +5,7 @@ use super::program::Program;
 use super::reflected::{Interface, Resource, Type, field_name};
 use super::rust_type::describe;
 use crate::__private::{Arguments, Bind, Shader};
-use crate::error::refuse;
+use crate::types::error::refuse;
 use crate::{Kernel, Result};
 
 /// A [`Program`] with arguments that fit it: the [`Kernel`] that

@@ -12,7 +12,7 @@ use super::{Argument, Call};
 use crate::__private::{
     Arguments, Binding, BindingKind, Constant, Number, Shader, ShaderId, Shape,
 };
-use crate::error::refuse;
+use crate::types::error::refuse;
 use crate::{Context, Error, Result};
 
 /// A compute shader with values for its specialization constants. It belongs to no [`Context`],

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::command::Kept;
-use crate::error::Result;
+use super::KeepAlive;
+use crate::types::error::Result;
 use crate::vulkan::{CommandPool, Device};
 
 const MOST_IN_FLIGHT: usize = 16;
@@ -15,7 +15,7 @@ const MOST_FULL: usize = 4;
 
 struct Batch {
     pool: Option<CommandPool>,
-    kept: Vec<Kept>,
+    keep_alive: Vec<KeepAlive>,
     /// Its last command.
     end: u64,
     full: bool,
@@ -23,7 +23,7 @@ struct Batch {
 
 pub struct Batches {
     device: Arc<Device>,
-    flying: VecDeque<Batch>,
+    in_flight: VecDeque<Batch>,
     /// The last is the next to be used.
     spare: Vec<Batch>,
     full: usize,
@@ -34,68 +34,68 @@ impl Batches {
     pub fn new(device: Arc<Device>, commands: usize) -> Self {
         let count = MOST_IN_FLIGHT + 2;
         let spare = (0..count).map(|_| Batch::new(commands)).collect();
-        Self { device, flying: VecDeque::with_capacity(count), spare, full: 0 }
+        Self { device, in_flight: VecDeque::with_capacity(count), spare, full: 0 }
     }
 
     /// An empty pool for the next batch, and the list of what that keeps alive.
-    pub fn next(&mut self) -> Result<(&mut CommandPool, &mut Vec<Kept>)> {
+    pub fn next(&mut self) -> Result<(&mut CommandPool, &mut Vec<KeepAlive>)> {
         if self.spare.is_empty() {
             self.spare.push(Batch::new(0));
         }
         let last = self.spare.len() - 1;
-        let Batch { pool, kept, .. } = &mut self.spare[last];
+        let Batch { pool, keep_alive, .. } = &mut self.spare[last];
         let pool = match pool {
             Some(pool) => pool,
             None => pool.insert(CommandPool::new(&self.device, vk::CommandBufferLevel::PRIMARY)?),
         };
         // SAFETY: a spare batch has ended, or was never submitted.
         unsafe { pool.reset() }?;
-        kept.clear();
-        Ok((pool, kept))
+        keep_alive.clear();
+        Ok((pool, keep_alive))
     }
 
     /// The batch from `next` has been submitted.
     pub fn launch(&mut self, end: u64, full: bool) {
-        self.flying.extend(self.spare.pop().map(|batch| Batch { end, full, ..batch }));
+        self.in_flight.extend(self.spare.pop().map(|batch| Batch { end, full, ..batch }));
         self.full += usize::from(full);
     }
 
     pub fn retire(&mut self, done: u64) {
-        while let Some(mut batch) = self.flying.pop_front_if(|batch| batch.end <= done) {
+        while let Some(mut batch) = self.in_flight.pop_front_if(|batch| batch.end <= done) {
             self.full -= usize::from(batch.full);
             // SAFETY: the batch has ended.
             if batch.pool.as_mut().is_some_and(|pool| unsafe { pool.reset() }.is_err()) {
                 batch.pool = None;
             }
-            batch.kept.clear();
+            batch.keep_alive.clear();
             self.spare.push(batch);
         }
     }
 
     #[inline]
     pub fn congestion(&self) -> Option<u64> {
-        let congested = self.flying.len() >= MOST_IN_FLIGHT || self.full >= MOST_FULL;
-        self.flying.front().filter(|_| congested).map(|oldest| oldest.end)
+        let congested = self.in_flight.len() >= MOST_IN_FLIGHT || self.full >= MOST_FULL;
+        self.in_flight.front().filter(|_| congested).map(|oldest| oldest.end)
     }
 
     pub fn ends(&self) -> impl Iterator<Item = u64> {
-        self.flying.iter().map(|batch| batch.end)
+        self.in_flight.iter().map(|batch| batch.end)
     }
 
     pub fn ends_full_batch(&self, command: u64) -> bool {
-        self.flying.front().is_some_and(|oldest| oldest.end == command && oldest.full)
+        self.in_flight.front().is_some_and(|oldest| oldest.end == command && oldest.full)
     }
 
     pub fn trim(&mut self) {
         for batch in &mut self.spare {
             batch.pool = None;
-            batch.kept.clear();
+            batch.keep_alive.clear();
         }
     }
 }
 
 impl Batch {
     fn new(commands: usize) -> Self {
-        Self { pool: None, kept: Vec::with_capacity(commands), end: 0, full: false }
+        Self { pool: None, keep_alive: Vec::with_capacity(commands), end: 0, full: false }
     }
 }

@@ -4,25 +4,32 @@
 //! Nothing here waits for work in flight; it says what to wait for, and the engine does, unlocked.
 
 mod batches;
-pub mod copy;
-mod piece;
+pub mod command;
+mod encoder;
+mod list;
+pub mod pace;
+pub mod ring;
+mod segment;
 mod staging;
-mod timer;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use batches::Batches;
-pub use piece::{Piece, footprint};
-pub use staging::{Lease, Staging};
-use timer::Timer;
+pub use encoder::{Encoder, KeepAlive};
+pub use list::List;
+pub use segment::{Segment, footprint};
+pub use staging::{Reservation, Staging};
 
-use crate::command::{Command, Encoder, List, Op, Operand};
-use crate::error::Result;
+use crate::profiler::{Profiler, Timer};
+
 use crate::memory::Blocks;
-use crate::plan::hazards::{Barrier, Domains, Order};
-use crate::plan::pace::{MOST_COMMANDS, Pace};
-use crate::stats::Activity;
+use crate::memory::hazards::BarrierHistory;
+use crate::stream::command::{Command, CommandKind, Operand};
+use crate::stream::pace::{MOST_COMMANDS, Pace};
+use crate::types::barrier::{Barrier, Domains};
+use crate::types::error::Result;
+use crate::types::stats::Activity;
 use crate::vulkan::{Device, Queue, Timeline};
 
 /// A full batch, and the commands of the call that filled it.
@@ -38,7 +45,7 @@ pub struct Stream {
     batches: Batches,
     /// Issued, and not yet submitted.
     open: List,
-    order: Order,
+    order: BarrierHistory,
     /// The domains in which the open batch writes memory that the host can see.
     seen_by_host: Domains,
     issued: u64,
@@ -46,17 +53,22 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(device: &Arc<Device>, queue: Queue, timeline: Arc<Timeline>) -> Self {
+    pub fn new(
+        device: &Arc<Device>,
+        queue: Queue,
+        timeline: Arc<Timeline>,
+        profiler: Arc<Profiler>,
+    ) -> Self {
         Self {
             queue,
             encoder: Encoder::new(device.clone(), 2 * LIST_CAPACITY),
             pace: Pace::default(),
             activity: Activity::default(),
-            timer: Timer::new(device.clone()),
+            timer: Timer::new(device.clone(), profiler),
             timeline,
             batches: Batches::new(device.clone(), LIST_CAPACITY),
             open: List::with_capacity(LIST_CAPACITY),
-            order: Order::default(),
+            order: BarrierHistory::default(),
             seen_by_host: Domains::NONE,
             issued: 0,
             submitted: 0,
@@ -76,25 +88,25 @@ impl Stream {
     }
 
     #[inline]
-    pub fn push(&mut self, op: Op<'_>, blocks: &mut Blocks) {
+    pub fn push(&mut self, op: Command<'_>, blocks: &mut Blocks) {
         let barrier = self.barrier_before(op.operands, blocks);
         self.note(barrier, op.operands, op.weight(), blocks);
         op.count(&mut self.activity);
-        if let Command::Dispatch { .. } = op.command {
+        if let CommandKind::Dispatch { .. } = op.command {
             self.timer.note_run();
         }
         self.open.push(barrier, op);
     }
 
-    pub fn push_piece(&mut self, piece: &Piece, blocks: &mut Blocks) {
-        let mut barrier = self.barrier_before(&piece.footprint, blocks);
-        if piece.opening.from.contains(barrier.from) {
+    pub fn push_segment(&mut self, segment: &Segment, blocks: &mut Blocks) {
+        let mut barrier = self.barrier_before(&segment.footprint, blocks);
+        if segment.opening.from.contains(barrier.from) {
             barrier = Barrier::default();
         }
-        self.order.apply(piece.opening, self.issued);
-        self.note(barrier, &piece.footprint, piece.weight, blocks);
-        self.activity.add(&piece.activity);
-        self.open.push(barrier, Op::new(Command::Replay(piece.recorded.clone()), &[]));
+        self.order.apply(segment.opening, self.issued);
+        self.note(barrier, &segment.footprint, segment.weight, blocks);
+        self.activity.add(&segment.activity);
+        self.open.push(barrier, Command::new(CommandKind::Replay(segment.recorded.clone()), &[]));
     }
 
     #[inline]
@@ -102,8 +114,8 @@ impl Stream {
         let mut barrier = Barrier::default();
         for operand in operands {
             if let Some(id) = operand.block() {
-                let past = blocks[id].hazards.past(operand.range());
-                self.order.require(&mut barrier, &past, operand.domains, operand.writes);
+                let last_access = blocks[id].hazards.last_access(operand.range());
+                self.order.require(&mut barrier, &last_access, operand.domains, operand.writes);
             }
         }
         barrier
@@ -138,12 +150,12 @@ impl Stream {
         // The timeline orders the host behind the device, but only this shows it the writes.
         let last = Barrier { from: self.seen_by_host, to: Domains::HOST };
         let mut timed = self.timer.begin(self.open.len(), self.issued)?;
-        let sheet = timed.as_mut().map(|timed| &mut timed.sheet);
-        let (pool, kept) = self.batches.next()?;
+        let timestamps = timed.as_mut().map(|timed| &mut timed.timestamps);
+        let (pool, keep_alive) = self.batches.next()?;
         // SAFETY: each command was checked by its maker. Its blocks are not destroyed before
         // their `last_use`, and the batch keeps the rest until the timeline reaches `issued`.
         let timed = unsafe {
-            self.encoder.encode((&self.open, last), blocks, pool, kept, true, sheet)?;
+            self.encoder.encode((&self.open, last), blocks, pool, keep_alive, true, timestamps)?;
             let timed = timed.map(|timed| (timed, Instant::now()));
             self.queue.submit(&self.encoder.buffers, &self.timeline, self.issued)?;
             timed

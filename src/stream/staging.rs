@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
+use super::ring::{Busy, Ring};
 use crate::memory::{BlockId, Pool};
-use crate::plan::ring::{Busy, Ring};
 
 const LARGEST: u64 = 32 << 20;
 
@@ -13,7 +13,7 @@ pub struct Staging(Option<(BlockId, Ring)>);
 
 /// Part of the ring, for one thread to use until it gives it back. It keeps its block, so the
 /// ring may be replaced meanwhile.
-pub struct Lease {
+pub struct Reservation {
     pub block: BlockId,
     pub range: Range<u64>,
 }
@@ -46,22 +46,28 @@ impl Staging {
 
     /// Leases `wanted.start` bytes or more, and `wanted.end` or fewer. `None` if the ring is too
     /// small for that.
-    pub fn lease(
+    pub fn reservation(
         &mut self,
         wanted: Range<u64>,
         done: u64,
         pool: &mut Pool,
-    ) -> Option<Result<Lease, Busy>> {
+    ) -> Option<Result<Reservation, Busy>> {
         let (block, ring) = self.0.as_mut().filter(|(_, ring)| ring.capacity() >= wanted.start)?;
         let bytes = (ring.capacity() / 2).clamp(wanted.start, wanted.end);
-        let lease = ring.lease(bytes, done).map(|range| Lease { block: *block, range });
-        Some(lease.inspect(|lease| pool.keep(lease.block)))
+        let reservation =
+            ring.reservation(bytes, done).map(|range| Reservation { block: *block, range });
+        Some(reservation.inspect(|reservation| pool.keep(reservation.block)))
     }
 
-    pub fn end(&mut self, lease: &Lease, pool: &mut Pool) {
-        if let Some((block, ring)) = self.0.as_mut().filter(|(block, _)| *block == lease.block) {
-            ring.end(&lease.range, pool.blocks[*block].hazards.past(lease.range.clone()).due(true));
+    pub fn end(&mut self, reservation: &Reservation, pool: &mut Pool) {
+        if let Some((block, ring)) =
+            self.0.as_mut().filter(|(block, _)| *block == reservation.block)
+        {
+            ring.end(
+                &reservation.range,
+                pool.blocks[*block].hazards.last_access(reservation.range.clone()).due(true),
+            );
         }
-        pool.release(lease.block);
+        pool.release(reservation.block);
     }
 }

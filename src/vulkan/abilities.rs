@@ -5,8 +5,8 @@ use std::ffi::{CStr, CString};
 use ash::{ext, khr, vk};
 
 use super::capabilities;
-use crate::info::{DeviceInfo, DeviceKind, Features, Limits};
-use crate::settings::Quirks;
+use crate::types::info::{DeviceInfo, DeviceKind, Features, Limits};
+use crate::types::settings::Quirks;
 
 /// The features and extensions that matter here. Its structs are chained only during a call.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ash::vk;
 use vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stage};
 
-use super::{Image, Recorder};
-use crate::plan::hazards::{Barrier, Domains};
+use super::{CommandWriter, Image};
+use crate::types::barrier::{Barrier, Domains};
 
 /// A domain, its stage, its reads and its writes.
 const DOMAINS: [(Domains, Stage, Access, Access); 5] = [
@@ -59,7 +59,7 @@ fn old_stage(stage: Stage) -> vk::PipelineStageFlags {
     vk::PipelineStageFlags::from_raw(stage.as_raw() as u32)
 }
 
-impl Recorder<'_> {
+impl CommandWriter<'_> {
     #[inline]
     pub fn barrier(&mut self, barrier: Barrier) {
         if barrier.is_empty() || self.device.quirks.no_barriers {

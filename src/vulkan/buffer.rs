@@ -7,8 +7,8 @@ use ash::vk;
 use vk::BufferUsageFlags as Usage;
 
 use super::{Device, Owned};
-use crate::error::Result;
-use crate::format::Format;
+use crate::types::error::Result;
+use crate::types::format::Format;
 
 pub type Buffer = Owned<vk::Buffer>;
 pub type BufferView = Owned<vk::BufferView>;

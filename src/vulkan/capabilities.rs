@@ -5,7 +5,7 @@ use ash::vk;
 use vk::SubgroupFeatureFlags as Subgroup;
 
 use super::FeatureSet;
-use crate::info::Features;
+use crate::types::info::Features;
 
 /// A capability's number, what it is to a reader of GLSL, and whether the device has it.
 pub type Row = (u32, &'static str, bool);

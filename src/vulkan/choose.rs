@@ -8,9 +8,9 @@ use ash::vk;
 use super::device::failure;
 use super::instance::INSTALL;
 use super::{Abilities, Device, FeatureSet, Instance, Queue, process};
-use crate::error::{Error, Result};
-use crate::info::DeviceInfo;
-use crate::settings::{Choice, Settings};
+use crate::types::error::{Error, Result};
+use crate::types::info::DeviceInfo;
+use crate::types::settings::{Choice, Settings};
 
 struct Candidate {
     physical: vk::PhysicalDevice,
@@ -141,7 +141,7 @@ fn best(found: &[(&DeviceInfo, Result<u32, &str>)], choice: &Choice) -> Result<(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::info::DeviceKind::{self, *};
+    use crate::types::info::DeviceKind::{self, *};
 
     fn info(name: &str, kind: DeviceKind) -> DeviceInfo {
         let (limits, features) = Default::default();

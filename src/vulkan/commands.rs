@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::device::with_c_str;
 use super::{BufferView, DescriptorPools, Device, Image, Owned, Pipeline};
-use crate::error::Result;
-use crate::plan::cuboid::Cuboid;
+use crate::types::cuboid::Cuboid;
+use crate::types::error::Result;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -56,7 +56,11 @@ impl CommandPool {
     /// # Safety
     /// `device` is the pool's. While the recorder lives, the pool is not reset, dropped or used
     /// by another thread, and the caller is inside `process::gate`.
-    pub unsafe fn begin<'d>(&mut self, device: &'d Device, once: bool) -> Result<Recorder<'d>> {
+    pub unsafe fn begin<'d>(
+        &mut self,
+        device: &'d Device,
+        once: bool,
+    ) -> Result<CommandWriter<'d>> {
         if self.begun == self.buffers.len() {
             let info = vk::CommandBufferAllocateInfo::default()
                 .command_pool(self.owned.raw())
@@ -81,7 +85,7 @@ impl CommandPool {
         device
             // SAFETY: the buffer is new or was reset.
             .call("a command buffer", |raw| unsafe { raw.begin_command_buffer(buffer, &info) })?;
-        Ok(Recorder { device, raw: buffer })
+        Ok(CommandWriter { device, raw: buffer })
     }
 }
 
@@ -97,13 +101,13 @@ pub struct ImageCopy {
 ///
 /// Each unsafe method needs the same of its caller: the objects are this device's and live until
 /// it is done, the ranges lie within them, and the command keeps Vulkan's rules on alignment.
-pub struct Recorder<'d> {
+pub struct CommandWriter<'d> {
     pub(super) device: &'d Device,
     pub raw: vk::CommandBuffer,
 }
 
 #[allow(clippy::missing_safety_doc, reason = "stated once, on the type")]
-impl Recorder<'_> {
+impl CommandWriter<'_> {
     pub fn end(self) -> Result<vk::CommandBuffer> {
         // SAFETY: the buffer is recording.
         self.device.call("a command buffer", |raw| unsafe { raw.end_command_buffer(self.raw) })?;

@@ -4,8 +4,8 @@ use ash::vk;
 use smallvec::SmallVec;
 use vk::DescriptorType as Type;
 
-use super::{Owned, Pipeline, Recorder};
-use crate::error::Result;
+use super::{CommandWriter, Owned, Pipeline};
+use crate::types::error::Result;
 
 /// One argument, with the raw objects behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ enum Info {
     Texels(vk::BufferView),
 }
 
-impl Recorder<'_> {
+impl CommandWriter<'_> {
     /// # Safety
     /// There is one descriptor for each of the pipeline's slots, of its type and within the
     /// device's limits. Their objects, and `pools`, live until the device is done.

@@ -7,11 +7,10 @@ use std::sync::{Arc, OnceLock};
 use ash::{ext, khr, vk};
 
 use super::{Abilities, Instance, process};
-use crate::capture::Tap;
-use crate::error::{Error, Result};
-use crate::format::{Format, FormatSupport};
-use crate::info::Limits;
-use crate::settings::{Quirks, Settings};
+use crate::types::error::{Error, Result};
+use crate::types::format::{Format, FormatSupport};
+use crate::types::info::Limits;
+use crate::types::settings::{Quirks, Settings};
 
 pub struct Device {
     pub raw: ash::Device,
@@ -28,8 +27,6 @@ pub struct Device {
     lost: OnceLock<String>,
     owned: bool,
     pub instance: Instance,
-    /// Here, since every layer that has something to tell a profile holds the device.
-    pub tap: Tap,
 }
 
 impl Device {
@@ -92,7 +89,6 @@ impl Device {
             lost,
             owned,
             instance,
-            tap: Tap::default(),
         })
     }
 
@@ -110,7 +106,7 @@ impl Device {
     pub fn check(&self) -> Result<()> {
         match self.lost.get() {
             Some(message) => Err(Error::DeviceLost { message: message.clone() }),
-            None => self.instance.findings.check(),
+            None => self.instance.validation_errors.check(),
         }
     }
 

@@ -9,10 +9,10 @@ use ash::vk;
 use vk::ImageUsageFlags as Usage;
 
 use super::{Device, Owned};
-use crate::desc::{Address, Coordinates, Filter, Layout, Sampling, TextureDesc};
-use crate::error::{Error, Result};
-use crate::shader::Shape;
-use crate::stats::Bytes;
+use crate::types::error::{Error, Result};
+use crate::types::shader::Shape;
+use crate::types::stats::Bytes;
+use crate::types::texture_desc::{Address, Coordinates, Filter, Layout, Sampling, TextureDesc};
 
 impl Device {
     /// Checks that this device can make and sample such a texture.

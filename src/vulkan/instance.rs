@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use ash::{ext, khr, vk};
 
 use super::device::failure;
-use super::messages::Findings;
+use super::messages::ValidationErrors;
 use super::process;
-use crate::error::{Error, Result};
-use crate::settings::Settings;
+use crate::types::error::{Error, Result};
+use crate::types::settings::Settings;
 
 const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -27,7 +27,7 @@ pub struct Instance {
     /// The newest version that may be used.
     pub version: u32,
     pub has_debug_utils: bool,
-    pub findings: Arc<Findings>,
+    pub validation_errors: Arc<ValidationErrors>,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     owned: bool,
 }
@@ -39,7 +39,7 @@ impl Instance {
         let mut instance = process::exclusively(|| Self::create(&entry, settings))?;
         if settings.validation || settings.printf {
             let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
-            let info = instance.findings.messenger(settings.printf);
+            let info = instance.validation_errors.messenger(settings.printf);
             // SAFETY: the layer provides the extension, and `drop` destroys the messenger before
             // the findings go.
             let create = || unsafe { utils.create_debug_utils_messenger(&info, None) };
@@ -52,8 +52,15 @@ impl Instance {
     /// Wraps an instance that its maker keeps alive, and destroys.
     #[cfg(feature = "interop")]
     pub fn borrowed(raw: ash::Instance, version: u32) -> Self {
-        let findings = Arc::default();
-        Self { raw, version, has_debug_utils: false, findings, messenger: None, owned: false }
+        let validation_errors = Arc::default();
+        Self {
+            raw,
+            version,
+            has_debug_utils: false,
+            validation_errors,
+            messenger: None,
+            owned: false,
+        }
     }
 
     fn create(entry: &ash::Entry, settings: &Settings) -> Result<Self> {
@@ -103,8 +110,8 @@ impl Instance {
         let values = layer_values();
         let mut layer_settings = vk::LayerSettingsCreateInfoEXT::default().settings(&values);
         // Without a messenger from the start, a layer that prints greets on standard output.
-        let findings = Arc::<Findings>::default();
-        let mut messenger = findings.messenger(settings.printf);
+        let validation_errors = Arc::<ValidationErrors>::default();
+        let mut messenger = validation_errors.messenger(settings.printf);
         if settings.printf {
             info = info.push_next(&mut messenger);
         }
@@ -129,7 +136,7 @@ impl Instance {
         })?;
         process::pin_nvidia_tls();
         process::watch_exit();
-        Ok(Self { raw, version, has_debug_utils, findings, messenger: None, owned: true })
+        Ok(Self { raw, version, has_debug_utils, validation_errors, messenger: None, owned: true })
     }
 }
 
@@ -197,7 +204,7 @@ impl Drop for Instance {
         });
         if destroyed.is_err() {
             // The messenger lives on, and points at these.
-            std::mem::forget(self.findings.clone());
+            std::mem::forget(self.validation_errors.clone());
         }
     }
 }

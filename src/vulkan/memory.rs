@@ -14,12 +14,12 @@ use gpu_allocator::{AllocationError, MemoryLocation};
 use vk::MemoryPropertyFlags as Flags;
 
 use super::{Device, process};
-use crate::error::{Error, Result};
-use crate::info::DeviceKind;
+use crate::types::error::{Error, Result};
+use crate::types::info::DeviceKind;
 
 /// Who should reach memory quickly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Side {
+pub enum Placement {
     Device,
     Host,
 }
@@ -47,7 +47,7 @@ const MAPPABLE: Flags =
 
 impl Device {
     /// The best of the `allowed` memory types.
-    pub fn memory_type(&self, allowed: u32, side: Side) -> Result<u32> {
+    pub fn memory_type(&self, allowed: u32, placement: Placement) -> Result<u32> {
         let known = MAPPABLE | Flags::DEVICE_LOCAL | Flags::HOST_CACHED;
         let shares_memory = self.abilities.info.kind != DeviceKind::Discrete;
         let types = (0..).zip(self.abilities.memory.memory_types_as_slice());
@@ -55,18 +55,18 @@ impl Device {
         let usable = types.filter(|&(index, flags)| {
             allowed >> index & 1 == 1
                 && known.contains(flags)
-                && (side == Side::Device || flags.contains(MAPPABLE))
+                && (placement == Placement::Device || flags.contains(MAPPABLE))
         });
         let flaws = |&(_, flags): &(u32, Flags)| {
             let (local, cached) = (
                 flags.contains(Flags::DEVICE_LOCAL),
                 flags.contains(MAPPABLE | Flags::HOST_CACHED),
             );
-            match side {
-                Side::Device => {
+            match placement {
+                Placement::Device => {
                     [!local, shares_memory && !cached, flags.contains(Flags::HOST_VISIBLE)]
                 }
-                Side::Host => [!cached, local, false],
+                Placement::Host => [!cached, local, false],
             }
         };
         let best = usable.min_by_key(flaws).map(|(index, _)| index);
@@ -74,9 +74,9 @@ impl Device {
     }
 
     /// Whether the host should use memory of this type in place.
-    pub fn is_mapped(&self, memory_type: u32, side: Side) -> bool {
+    pub fn is_mapped(&self, memory_type: u32, placement: Placement) -> bool {
         let flags = self.abilities.memory.memory_types[memory_type as usize].property_flags;
-        side == Side::Host
+        placement == Placement::Host
             || (flags.contains(MAPPABLE | Flags::HOST_CACHED) && !self.quirks.force_staging)
     }
 

@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use ash::vk;
 use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
 
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// The validation layer's first finding. Later ones tend to follow from it, and are only logged.
 #[derive(Debug, Default)]
-pub struct Findings(OnceLock<String>);
+pub struct ValidationErrors(OnceLock<String>);
 
-impl Findings {
+impl ValidationErrors {
     #[inline]
     pub fn check(&self) -> Result<()> {
         match self.0.get() {
@@ -36,13 +36,17 @@ unsafe extern "system" fn hear(
     severity: Severity,
     kind: Type,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    findings: *mut c_void,
+    validation_errors: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: Vulkan passes valid data with C strings in it, and the pointer that `messenger`
     // gave it, whose target outlives the messenger.
-    let (id, text, findings) = unsafe {
+    let (id, text, validation_errors) = unsafe {
         let data = &*data;
-        (data.message_id_name_as_c_str(), data.message_as_c_str(), &*findings.cast::<Findings>())
+        (
+            data.message_id_name_as_c_str(),
+            data.message_as_c_str(),
+            &*validation_errors.cast::<ValidationErrors>(),
+        )
     };
     let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
     // In order to print, newer layers change limits and features, and warn that they do.
@@ -57,7 +61,7 @@ unsafe extern "system" fn hear(
         log::debug!(target: "vkarena::vulkan", "{text}");
     } else {
         log::error!(target: "vkarena::validation", "{text}");
-        findings.0.get_or_init(|| format!("the validation layer reports {id}: {text}"));
+        validation_errors.0.get_or_init(|| format!("the validation layer reports {id}: {text}"));
     }
     vk::FALSE
 }

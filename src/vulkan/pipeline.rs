@@ -6,8 +6,8 @@ use ash::vk;
 use vk::DescriptorType as Type;
 
 use super::{Device, Owned, PipelineCache};
-use crate::error::Result;
-use crate::shader::{BindingKind, Shader};
+use crate::types::error::Result;
+use crate::types::shader::{BindingKind, Shader};
 
 pub struct PipelineDesc<'a> {
     pub shader: &'a Shader,

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ash::vk;
 
 use super::{Device, Owned};
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 const MAGIC: &[u8] = b"vkarena pipeline cache 1\n";
 const LARGEST: u64 = 1 << 30;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use super::{Device, Owned};
-use crate::error::Result;
+use crate::types::error::Result;
 
 /// The right to submit. Its owner drains it before anything that the device uses is dropped.
 pub struct Queue {

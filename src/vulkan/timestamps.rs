@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Device, Owned, Recorder, process};
-use crate::error::Result;
+use super::{CommandWriter, Device, Owned, process};
+use crate::types::error::Result;
 
 /// Room for the timestamps of one batch.
 pub struct Timestamps {
@@ -59,7 +59,7 @@ impl Device {
     }
 }
 
-impl Recorder<'_> {
+impl CommandWriter<'_> {
     /// Reads the clock once all earlier commands have ended. Index 0 also clears the others.
     ///
     /// # Safety

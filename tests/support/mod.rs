@@ -22,7 +22,8 @@ pub fn builder(
 ) -> ContextBuilder {
     let mut quirks = Quirks::default();
     let builder = adjust(Context::builder().validation(true), &mut quirks);
-    vkarena::testing::with_quirks(builder, quirks)
+    // SAFETY: only the tests that expect a race set the quirks that remove guards.
+    unsafe { vkarena::testing::with_quirks(builder, quirks) }
 }
 
 /// Makes the device as poor as Vulkan 1.2 allows, with memory that the host cannot reach.

@@ -1,0 +1,93 @@
+//! A read that has been issued and not yet waited for.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use bytemuck::Pod;
+
+use super::{check_lengths, zeroed_vec};
+use crate::engine::{Engine, OwnedBlockRef, Target};
+use crate::types::error::Result;
+use crate::types::stats::Site;
+use crate::vulkan::Mapped;
+
+/// A read that has been issued. It owns a copy of the values as of that moment, outlives their
+/// frame, and is a holder until it is waited for or dropped.
+#[must_use = "a download does nothing but wait to be read"]
+pub struct Download<T> {
+    block_ref: OwnedBlockRef,
+    /// None if it is empty.
+    mapped: Option<Mapped>,
+    due: u64,
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Download<T> {
+    /// The target holds a whole number of `T`.
+    pub(crate) fn start(engine: &Engine, target: &Target, site: Site) -> Result<Self> {
+        let (block_ref, mapped, due) = engine.download(target, site)?;
+        let len = target.bytes as usize / size_of::<T>();
+        Ok(Self {
+            block_ref: OwnedBlockRef::new(block_ref),
+            mapped,
+            due,
+            len,
+            element: PhantomData,
+        })
+    }
+
+    /// The number of values.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no values.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether a wait would return at once. The work has been started, so polling ends.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    pub fn is_ready(&self) -> Result<bool> {
+        self.block_ref.engine.flush()?;
+        self.block_ref.engine.is_done(self.due)
+    }
+
+    /// Waits for the values, and not for work that was issued later.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::Error::OutOfMemory) if the host has no room for them.
+    #[track_caller]
+    pub fn wait(self) -> Result<Vec<T>> {
+        let mut values = zeroed_vec(self.len, Location::caller())?;
+        self.wait_into(&mut values)?;
+        Ok(values)
+    }
+
+    /// As [`wait`](Self::wait), into memory of the caller's.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if its length is not
+    /// [`len`](Self::len).
+    pub fn wait_into(self, into: &mut [T]) -> Result<()> {
+        check_lengths("read", self.len, into.len())?;
+        let engine = &self.block_ref.engine;
+        engine.check()?;
+        engine.wait_as_host(self.due)?;
+        match self.mapped {
+            // SAFETY: the block is this download's alone and that long, and the copy has ended.
+            Some(copy) => unsafe { engine.read_mapped(copy, bytemuck::cast_slice_mut(into)) },
+            None => Ok(()),
+        }
+    }
+}
+
+impl<T> fmt::Debug for Download<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Download<{}> {{ len: {} }}", std::any::type_name::<T>(), self.len)
+    }
+}

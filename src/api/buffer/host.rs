@@ -1,0 +1,161 @@
+//! The host's reads, writes and maps of a slice.
+
+use std::panic::Location;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::{Download, Slice};
+use crate::engine::memcpy::expect_writes;
+use crate::engine::{Owner, Target};
+use crate::types::error::{Error, Result, refuse};
+use crate::types::stats::{Bytes, Line, Site};
+
+/// Each of these waits for the work that it needs, and no lock is held meanwhile.
+///
+/// # Errors
+/// Each gives [`InvalidArgument`](Error::InvalidArgument) for a recording's temporary, and for a
+/// buffer that an open recording has used.
+impl<T: Pod> Slice<T> {
+    /// Replaces its elements. `data` is free to change once this returns. To write fewer, take
+    /// [`view_mut`](Self::view_mut) first.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](Error::InvalidArgument) if the lengths differ.
+    #[track_caller]
+    pub fn write(&mut self, data: &[T]) -> Result<()> {
+        check_lengths("write", data.len(), self.len())?;
+        self.region.ptr.engine().write(
+            &self.region.for_host()?,
+            cast_slice(data),
+            Location::caller(),
+        )
+    }
+
+    /// Copies its elements to the host.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](Error::InvalidArgument) if the lengths differ.
+    #[track_caller]
+    pub fn read(&self, into: &mut [T]) -> Result<()> {
+        check_lengths("read", self.len(), into.len())?;
+        self.region.ptr.engine().read(
+            &self.region.for_host()?,
+            cast_slice_mut(into),
+            Location::caller(),
+        )
+    }
+
+    /// Its elements, on the host.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](Error::OutOfMemory) if the host has no room for them.
+    #[track_caller]
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.region.for_host()?;
+        let mut values = zeroed_vec(self.len(), Location::caller())?;
+        self.read(&mut values)?;
+        Ok(values)
+    }
+
+    /// The one element of a slice of length one.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](Error::InvalidArgument) for any other length.
+    #[track_caller]
+    pub fn item(&self) -> Result<T> {
+        if self.len() != 1 {
+            refuse!(
+                "`item` needs a slice of one element, not {}: take `view(i..=i)` first",
+                self.len()
+            );
+        }
+        let mut value = T::zeroed();
+        self.read(std::slice::from_mut(&mut value))?;
+        Ok(value)
+    }
+
+    /// Starts a read of its elements as they are at this point of the stream, and returns at once.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](Error::OutOfMemory) if the copy does not fit the context's limit.
+    #[track_caller]
+    pub fn download(&self) -> Result<Download<T>> {
+        Download::start(self.region.ptr.engine(), &self.region.for_host()?, Location::caller())
+    }
+
+    /// Shows its elements to `look`: in place where the host can read the memory quickly, through
+    /// a copy elsewhere. A replay that would write them fails meanwhile.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](Error::OutOfMemory) if the host has no room for the copy.
+    #[track_caller]
+    pub fn map<R>(&self, look: impl FnOnce(&[T]) -> R) -> Result<R> {
+        // SAFETY: the elements are only read, and `&self` keeps writers off them.
+        self.lend(false, Location::caller(), |elements| look(unsafe { &*elements }))
+    }
+
+    /// As [`map`](Self::map), to edit them. If `edit` panics, each element has its old value or
+    /// its new one.
+    ///
+    /// # Errors
+    /// As [`map`](Self::map).
+    #[track_caller]
+    pub fn map_mut<R>(&mut self, edit: impl FnOnce(&mut [T]) -> R) -> Result<R> {
+        // SAFETY: `&mut self` keeps all others off the elements.
+        self.lend(true, Location::caller(), |elements| edit(unsafe { &mut *elements }))
+    }
+
+    /// Gives `user` aligned elements that neither the device nor a replay touches meanwhile.
+    fn lend<R>(&self, writes: bool, site: Site, user: impl FnOnce(*mut [T]) -> R) -> Result<R> {
+        let (engine, target) = (self.region.ptr.engine(), self.region.for_host()?);
+        if self.is_empty() {
+            engine.check()?;
+            return Ok(user(&mut []));
+        }
+        let pin = engine.pin(target.access(writes), true)?;
+        if let Some(first) = pin.mapped.and_then(|block| self.in_place(block, &target)) {
+            engine.wait_as_host(pin.due)?;
+            return Ok(user(std::ptr::slice_from_raw_parts_mut(first, self.len())));
+        }
+        let mut copy = zeroed_vec::<T>(self.len(), site)?;
+        engine.read_pinned(&pin, &target, cast_slice_mut(&mut copy), site)?;
+        let result = user(copy.as_mut_slice());
+        if writes {
+            engine.write_pinned(&pin, &target, cast_slice(&copy), site)?;
+        }
+        Ok(result)
+    }
+
+    fn in_place(&self, block: crate::vulkan::Mapped, target: &Target) -> Option<*mut T> {
+        let region = &self.region;
+        // Without exact bounds, a kernel that overruns a neighbour could change the elements
+        // under a Rust reference.
+        let alone = region.ptr.owner == Owner::Object && region.first && region.last;
+        // SAFETY: the target lies in the block.
+        let first = unsafe { block.add(target.start) }.0.cast::<T>();
+        let safe = alone || region.ptr.engine().device.abilities.exact_bounds;
+        (safe && first.is_aligned()).then_some(first.as_ptr())
+    }
+}
+
+pub fn check_lengths(action: &str, from: usize, to: usize) -> Result<()> {
+    if from != to {
+        refuse!(
+            "cannot {action} {from} elements into {to}: the lengths must match, so take a view of the longer side"
+        );
+    }
+    Ok(())
+}
+
+/// Room on the host for a read, without the abort that `vec!` has for a lack of it.
+pub fn zeroed_vec<T: Pod>(len: usize, site: Site) -> Result<Vec<T>> {
+    let mut values = bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| {
+        let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
+        Error::exhausted(
+            bytes,
+            format!("out of host memory: asked for {} at {}", Bytes(bytes), Line(site)),
+        )
+    })?;
+    expect_writes(cast_slice_mut(&mut values));
+    Ok(values)
+}

@@ -1,0 +1,218 @@
+//! What users call first: the context, its life, and its reports.
+
+mod builder;
+mod create;
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use builder::{ContextBuilder, devices};
+
+use crate::api::frame::{Arena, Frame};
+use crate::api::graph::Graph;
+use crate::api::kernel::{Arguments, Compiled};
+use crate::api::profile::Profile;
+use crate::engine::{Engine, OwnedBlockRef};
+use crate::memory::{LedgerEntry, Request};
+use crate::types::error::{Error, Result};
+use crate::types::info::DeviceInfo;
+use crate::types::stats::{Activity, Holder, HolderKind, MemoryStats, Table};
+
+/// One open device and its ordered stream of work. Clones share both.
+///
+/// Work appears to run in the order of the calls that issue it, from any thread. It starts no
+/// later than the next [`flush`](Self::flush), [`wait`](Self::wait) or read. The device closes
+/// when the last clone and the last handle made from it are gone.
+pub struct Context {
+    pub(crate) engine: Arc<Engine>,
+    /// Its line in the ledger, by which another clone's `shutdown` names it.
+    _line: Option<OwnedBlockRef>,
+}
+
+impl Context {
+    /// Opens the best device, or the one whose name holds `VKARENA_DEVICE`.
+    ///
+    /// # Errors
+    /// As [`ContextBuilder::build`].
+    #[track_caller]
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Opens a context with other than the defaults.
+    pub fn builder() -> ContextBuilder {
+        ContextBuilder::new()
+    }
+
+    #[track_caller]
+    pub(crate) fn of(engine: Arc<Engine>) -> Self {
+        let site = Location::caller();
+        let line = engine.allocate(
+            Request::Nothing,
+            Some(LedgerEntry::new(site, HolderKind::Context, 0)),
+            site,
+        );
+        Self { _line: line.ok().map(OwnedBlockRef::new), engine }
+    }
+
+    /// The device that it has open, with its limits and features.
+    pub fn device(&self) -> &DeviceInfo {
+        &self.engine.device.abilities.info
+    }
+
+    /// Takes `bytes` now and never grows: its frames cannot lose memory to anyone else.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](Error::OutOfMemory) if they do not fit, and
+    /// [`TooLarge`](Error::TooLarge) if they are more than the device has.
+    #[track_caller]
+    pub fn arena(&self, bytes: u64) -> Result<Arena> {
+        let DeviceInfo { name, memory_bytes, .. } = self.device();
+        if bytes > *memory_bytes {
+            return Err(Error::too_large(format!(
+                "an arena of {bytes} bytes is more than the {memory_bytes} that {name} has"
+            )));
+        }
+        Arena::new(Self { engine: self.engine.clone(), _line: None }, bytes, Location::caller())
+    }
+
+    /// A frame on a growing arena that the context lends. Any number may be open.
+    ///
+    /// The arena's memory stays reserved for the next frame, until [`trim`](Self::trim) or until
+    /// something else needs it.
+    #[inline]
+    #[track_caller]
+    pub fn frame(&self) -> Frame<'_> {
+        Frame::growing(self, Location::caller())
+    }
+
+    /// Captures what `work` issues, and runs none of it.
+    ///
+    /// The work may use buffers, textures and its own temporaries. Making a buffer or a texture
+    /// inside it happens at once. Other work that this thread issues meanwhile is an error, and
+    /// so is host access to anything that the recording has used.
+    ///
+    /// # Errors
+    /// Whatever `work` returns, and [`OutOfMemory`](Error::OutOfMemory) if the temporaries do not
+    /// fit.
+    #[track_caller]
+    pub fn record(&self, work: impl FnOnce(&Frame<'_>) -> Result<()>) -> Result<Graph> {
+        Graph::record(self, work, Location::caller())
+    }
+
+    /// Builds a kernel's pipeline now, so that its first run does not pause for that. It is kept
+    /// until [`trim`](Self::trim). Pass `Default::default()` for the shader's own constants.
+    ///
+    /// # Errors
+    /// Those of [`Frame::run`] that do not depend on the arguments.
+    pub fn prepare<K: Compiled>(&self, constants: K::Constants) -> Result<()> {
+        let [mut given, mut defaults] = [Arguments::new(), Arguments::new()];
+        K::__constants(&constants, &mut given);
+        K::__constants(&K::Constants::default(), &mut defaults);
+        self.engine.pipeline(K::__shader(), &given.constants)?;
+        if given.constants == defaults.constants {
+            // A run that does not specialize finds its pipeline under no constants.
+            self.engine.pipeline(K::__shader(), &[])?;
+        }
+        Ok(())
+    }
+
+    /// Starts all issued work.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    pub fn flush(&self) -> Result<()> {
+        self.engine.flush().map(drop)
+    }
+
+    /// Returns when all issued work is done.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    pub fn wait(&self) -> Result<()> {
+        self.engine.wait_all(None).map(drop)
+    }
+
+    /// As [`wait`](Self::wait), for at most `timeout`. `false` if work is still running; that is
+    /// no error.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.engine.wait_all(Instant::now().checked_add(timeout))
+    }
+
+    /// How much memory it holds, and has held.
+    pub fn memory(&self) -> MemoryStats {
+        self.engine.report(|state| state.pool.stats())
+    }
+
+    /// Who holds memory now, by call site, largest first.
+    pub fn holders(&self) -> Vec<Holder> {
+        self.engine.report(|state| state.holders())
+    }
+
+    /// How much work it has issued.
+    pub fn activity(&self) -> Activity {
+        self.engine.report(|state| state.stream.activity)
+    }
+
+    /// Starts a profile of all that this context and its clones do until [`Profile::finish`].
+    /// It starts the work issued so far, which it leaves out. Any number may be open.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    #[track_caller]
+    pub fn profile(&self) -> Result<Profile> {
+        Profile::start(&self.engine, Location::caller())
+    }
+
+    /// Waits, then hands every idle byte back to the driver, and empties the caches.
+    ///
+    /// # Errors
+    /// Only those that any call can give.
+    pub fn trim(&self) -> Result<()> {
+        self.engine.trim()
+    }
+
+    /// Waits, then closes the device and the instance. Afterwards the process holds nothing on
+    /// the GPU, and can open it again.
+    ///
+    /// # Errors
+    /// [`StillInUse`](Error::StillInUse) if a handle or a clone is alive; they go on working, and
+    /// the device closes when the last is dropped. If the wait fails, the device still closes.
+    pub fn shutdown(self) -> Result<()> {
+        let waited = self.wait();
+        let Self { engine, _line: line } = self;
+        drop(line);
+        let validation_errors = engine.device.instance.validation_errors.clone();
+        match Arc::try_unwrap(engine) {
+            Ok(engine) => drop(engine),
+            Err(engine) => {
+                crate::vulkan::process::check()?;
+                let holders = engine.report(|state| state.pool.holders(|_| true));
+                let message = format!(
+                    "the context cannot shut down until these are dropped:{}",
+                    Table(&holders)
+                );
+                return Err(Error::StillInUse { holders, message });
+            }
+        }
+        waited.and_then(|()| validation_errors.check())
+    }
+}
+
+impl Clone for Context {
+    #[track_caller]
+    fn clone(&self) -> Self {
+        Self::of(self.engine.clone())
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("device", &self.device().name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! Lowers a fill of any range with any value. The device's own fill takes one aligned word, so
+//! the rest is done with copies, which take any bytes.
+
+use super::pattern;
+use crate::api::buffer::Region;
+use crate::engine::{Scratch, Sink};
+use crate::stream::command::{self, Command, CommandKind, Emit, Operand};
+use crate::types::error::Result;
+use crate::types::stats::Site;
+
+/// The host writes this much of a pattern, and the device doubles it from there.
+const SEED_BYTES: usize = 1024;
+
+/// Fills exactly the region's bytes with a run of `value`s.
+pub fn fill(sink: Sink<'_>, to: &Region, value: &[u8], site: Site) -> Result<()> {
+    let to = to.at(sink.admit(&to.ptr, "the destination of a fill")?);
+    if to.len() == 0 {
+        return sink.check_open();
+    }
+    let fill = Fill::new(sink, to, value, site)?;
+    sink.issue(&|emit| fill.emit(emit), 0)
+}
+
+/// A fill whose host data is in place.
+pub struct Fill<'a> {
+    to: Operand,
+    /// The word, and the bytes before the first aligned one and after the last.
+    words: Option<(u32, u64, u64)>,
+    /// The start of the run.
+    seed: Option<Scratch<'a>>,
+}
+
+impl<'a> Fill<'a> {
+    /// `to` is not empty. This takes the call's host data.
+    pub fn new(sink: Sink<'a>, to: Operand, value: &[u8], site: Site) -> Result<Self> {
+        let head = (to.start.next_multiple_of(4) - to.start).min(to.len());
+        let words = pattern::word(value, head).map(|word| (word, head, (to.len() - head) % 4));
+        let seed_bytes = match words {
+            Some((_, 0, 0)) => 0,
+            Some(_) => 8,
+            None => (SEED_BYTES.next_multiple_of(value.len()) as u64).min(to.len()) as usize,
+        };
+        let seed = (seed_bytes > 0)
+            .then(|| sink.data(seed_bytes, site, |bytes| pattern::repeat(value, bytes)));
+        Ok(Self { to, words, seed: seed.transpose()? })
+    }
+
+    pub fn emit(&self, emit: Emit<'_>) {
+        let (to, len) = (self.to, self.to.len());
+        if let Some((word, head, tail)) = self.words.filter(|(_, head, tail)| head + tail < len) {
+            emit(Command::new(CommandKind::Fill(word), &[to.part(head..len - tail).written()]));
+        }
+        let Some(seed) = self.seed.as_ref().map(|seed| seed.operand) else { return };
+        if let Some((_, head, tail)) = self.words {
+            for (start, bytes) in
+                [(0, head), (len - tail, tail)].into_iter().filter(|&(_, bytes)| bytes > 0)
+            {
+                command::copy(
+                    emit,
+                    seed.part(start % 4..start % 4 + bytes),
+                    to.part(start..start + bytes),
+                );
+            }
+            return;
+        }
+        let mut filled = seed.len();
+        command::copy(emit, seed, to.part(0..filled));
+        while filled < len {
+            let more = filled.min(len - filled);
+            command::copy(emit, to.part(0..more), to.part(filled..filled + more));
+            filled += more;
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Frames issue work and lend temporaries. The same calls feed the stream or a recording.
+
+mod arena;
+mod fill;
+mod images;
+mod pattern;
+
+use std::fmt;
+use std::panic::Location;
+
+pub use arena::Arena;
+use bytemuck::Pod;
+pub(crate) use fill::fill;
+
+use crate::api::buffer::{Region, Slice, ViewMut, check_lengths};
+use crate::api::context::Context;
+use crate::api::kernel::{Arguments, Grid, Kernel, dispatch};
+use crate::engine::arena::SharedArena;
+use crate::engine::arena::ranges::FrameId;
+use crate::engine::{BlockPtr, Owner, Recording, Sink, Temporary};
+use crate::stream::command;
+use crate::types::error::Result;
+use crate::types::stats::Site;
+
+/// Issues work and lends temporaries. Its drop takes them all back at once, without waiting for
+/// the device; using one later does not compile.
+///
+/// Code that takes a `&Frame` runs at once from [`Context::frame`] or [`Arena::frame`], and is
+/// captured from [`Context::record`].
+///
+/// Each method that issues work gives [`InvalidArgument`](crate::Error::InvalidArgument) for an
+/// argument of another context, for a temporary that crosses the edge of a recording, and when
+/// its thread is recording through another frame.
+pub struct Frame<'a> {
+    context: &'a Context,
+    source: Source<'a>,
+}
+
+/// Where a frame's temporaries come from.
+enum Source<'a> {
+    /// The outermost frame on a growing arena.
+    Own(SharedArena),
+    /// A nested frame, or with the number 0 the outermost on a fixed arena.
+    Shared(&'a SharedArena, FrameId),
+    Recording(&'a Recording<'a>),
+}
+
+impl<'a> Frame<'a> {
+    #[inline]
+    pub(crate) fn growing(context: &'a Context, site: Site) -> Self {
+        Self { context, source: Source::Own(SharedArena::new(None, site)) }
+    }
+
+    pub(crate) fn recording(context: &'a Context, recording: &'a Recording<'a>) -> Self {
+        Self { context, source: Source::Recording(recording) }
+    }
+}
+
+impl Frame<'_> {
+    /// The context that its work goes to.
+    pub fn context(&self) -> &Context {
+        self.context
+    }
+
+    /// Whether its work is captured for a graph, and not run.
+    pub fn is_recording(&self) -> bool {
+        matches!(self.source, Source::Recording(_))
+    }
+
+    /// Same arena, same destination for work; its temporaries go back when it is dropped.
+    pub fn nested(&self) -> Frame<'_> {
+        let source = match self.arena() {
+            Ok((arena, _)) => Source::Shared(arena, arena.next_frame()),
+            Err(recording) => Source::Recording(recording),
+        };
+        Frame { context: self.context, source }
+    }
+
+    #[inline]
+    fn arena(&self) -> Result<(&SharedArena, FrameId), &Recording<'_>> {
+        match &self.source {
+            Source::Own(arena) => Ok((arena, 0)),
+            Source::Shared(arena, frame) => Ok((arena, *frame)),
+            Source::Recording(recording) => Err(recording),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn sink(&self) -> Sink<'_> {
+        Sink::new(&self.context.engine, self.arena().err())
+    }
+
+    /// # Safety
+    /// The anchor goes only into a view that borrows this frame, and the frame keeps `index`.
+    #[inline]
+    unsafe fn ptr(&self, index: u32) -> BlockPtr {
+        let owner =
+            self.arena().map_or_else(|recording| Owner::Recording(recording.id), |_| Owner::Frame);
+        // SAFETY: the caller's promise, and the frame borrows the context.
+        unsafe { BlockPtr::new(&self.context.engine, owner, index) }
+    }
+
+    /// A temporary. Its contents are unspecified until written.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::Error::OutOfMemory) if a fixed arena is full or a growing one
+    /// cannot grow; otherwise as [`Context::alloc`].
+    #[inline]
+    #[track_caller]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<ViewMut<'_, T>> {
+        let engine = &self.context.engine;
+        let bytes = engine.bytes_of(size_of::<T>(), len)?;
+        engine.check()?;
+        let (index, offset) = match self.arena() {
+            _ if bytes == 0 => (0, 0),
+            Ok((arena, frame)) => match arena.bump(frame, bytes) {
+                Some(span) => span,
+                None => arena.take(engine, frame, bytes, Location::caller())?,
+            },
+            Err(recording) => (recording.temporary(Temporary::Bytes(bytes))?, 0),
+        };
+        // SAFETY: the view borrows `self`, which has just taken that span.
+        let ptr = unsafe { self.ptr(index) };
+        Ok(ViewMut::new(Region { ptr, offset, bytes, first: false, last: true }))
+    }
+
+    /// A temporary of zeros. In a recording, every replay zeroes it.
+    ///
+    /// # Errors
+    /// As [`alloc`](Self::alloc).
+    #[track_caller]
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<ViewMut<'_, T>> {
+        let zeros = self.alloc(len)?;
+        fill(self.sink(), &zeros.region, &[0], Location::caller())?;
+        Ok(zeros)
+    }
+
+    /// A temporary that holds `data`. In a recording, every replay starts from this data.
+    ///
+    /// # Errors
+    /// As [`alloc`](Self::alloc).
+    #[track_caller]
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<ViewMut<'_, T>> {
+        let sink = self.sink();
+        sink.check_open()?;
+        let mut values = self.alloc(data.len())?;
+        if !self.is_recording() {
+            values.write(data)?;
+        } else if !data.is_empty() {
+            let data = bytemuck::cast_slice(data);
+            let kept =
+                sink.data(data.len(), Location::caller(), |bytes| bytes.copy_from_slice(data))?;
+            let to = values.region.at(values.region.ptr.place());
+            sink.issue(&|emit| command::copy(emit, kept.operand, to), 0)?;
+        }
+        Ok(values)
+    }
+
+    /// Runs a kernel. The grid comes first, so that `run(y.len(), Axpy { y: &mut y, .. })`
+    /// borrow-checks.
+    ///
+    /// # Errors
+    /// - [`TooLarge`](crate::Error::TooLarge) if the grid, a binding, the group or the shared
+    ///   memory is past a limit of the device.
+    /// - [`Unsupported`](crate::Error::Unsupported) if the device lacks a feature or a format.
+    /// - [`InvalidArgument`](crate::Error::InvalidArgument) for a negative grid, a texture that
+    ///   does not match its binding, or a specialized size of zero.
+    #[inline]
+    #[track_caller]
+    pub fn run<'g>(&self, grid: impl Into<Grid<'g>>, kernel: impl Kernel) -> Result<()> {
+        let mut arguments = Arguments::new();
+        kernel.bind(&mut arguments);
+        dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
+    }
+
+    /// Copies one slice into another.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+    pub fn copy<T: Pod>(&self, from: &Slice<T>, to: &mut Slice<T>) -> Result<()> {
+        check_lengths("copy", from.len(), to.len())?;
+        let sink = self.sink();
+        let from = from.region.at(sink.admit(&from.region.ptr, "the source of a copy")?);
+        let to = to.region.at(sink.admit(&to.region.ptr, "the destination of a copy")?);
+        match from.len() {
+            0 => sink.check_open(),
+            _ => sink.issue(&|emit| command::copy(emit, from, to), 0),
+        }
+    }
+
+    /// Sets every element to `value`.
+    ///
+    /// # Errors
+    /// Only those of any method that issues work.
+    #[track_caller]
+    pub fn fill<T: Pod>(&self, to: &mut Slice<T>, value: T) -> Result<()> {
+        fill(self.sink(), &to.region, bytemuck::bytes_of(&value), Location::caller())
+    }
+}
+
+impl Drop for Frame<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        match &mut self.source {
+            Source::Own(arena) => arena.give_back(&self.context.engine),
+            Source::Shared(arena, frame) => arena.end(&self.context.engine, *frame),
+            Source::Recording(_) => {}
+        }
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame").field("is_recording", &self.is_recording()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,238 @@
+//! Lowers a run to commands. Every argument is checked, and all scratch taken, before any work is
+//! issued.
+
+use std::fmt::{self, Display};
+
+use smallvec::SmallVec;
+
+use super::arguments::Argument;
+use super::grid::Groups;
+use super::indirect::CLAMP_GRID;
+use super::{Arguments, Grid, images};
+use crate::api::buffer::{Region, Slice};
+use crate::engine::pipelines::spirv::asks_a_length;
+use crate::engine::{Owner, Scratch, Sink};
+use crate::stream::command::{self, Command, CommandKind, Operand, Place, Role};
+use crate::types::ALIGNMENT;
+use crate::types::barrier::Domains;
+use crate::types::error::{Error, Result, refuse};
+use crate::types::shader::{Binding, BindingKind, Shader};
+use crate::types::stats::{Bytes, Site};
+
+/// Names an argument in an error.
+struct What<'a>(&'a Shader, &'a Binding, u32);
+
+impl Display for What<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(shader, binding, element) = self;
+        match binding.count {
+            1 => write!(f, "`{}` of kernel {}", binding.name, shader.name),
+            _ => write!(f, "`{}[{element}]` of kernel {}", binding.name, shader.name),
+        }
+    }
+}
+
+struct Binder<'a> {
+    sink: Sink<'a>,
+    site: Site,
+    operands: SmallVec<[Operand; 32]>,
+    /// Stand-ins for views that cannot be bound where they lie, each with that view if it is not
+    /// empty.
+    stand_ins: SmallVec<[(Scratch<'a>, Option<Operand>); 8]>,
+    /// The bytes of all uniform blocks, each aligned.
+    uniform_bytes: usize,
+}
+
+pub fn dispatch(
+    sink: Sink<'_>,
+    grid: Grid<'_>,
+    shader: &Shader,
+    arguments: &mut Arguments<'_>,
+    site: Site,
+) -> Result<()> {
+    let mut pipeline = sink.engine.pipeline(shader, &arguments.constants)?;
+    let groups = grid.fit(shader, pipeline.group_size, sink.engine.device.limits())?;
+    if arguments.descriptors.len() != pipeline.descriptors() {
+        refuse!(
+            "kernel {} takes {} bindings, not {}",
+            shader.name,
+            pipeline.descriptors(),
+            arguments.descriptors.len()
+        );
+    }
+    arguments.push.resize(shader.push_bytes as usize, 0);
+
+    let mut binder = Binder {
+        sink,
+        site,
+        operands: SmallVec::new(),
+        stand_ins: SmallVec::new(),
+        uniform_bytes: 0,
+    };
+    let (mut given, mut large) = (arguments.descriptors.iter(), SmallVec::<[_; 4]>::new());
+    let too_long = sink.engine.device.quirks.lengths_fail_from.unwrap_or(1 << 31);
+    for (index, binding) in (0..).zip(shader.bindings.iter()) {
+        for (element, argument) in (0..binding.count).zip(&mut given) {
+            let operand = binder.bind(&What(shader, binding, element), argument)?;
+            if operand.len() >= too_long && matches!(argument, Argument::Buffer(_)) {
+                large.push((index, operand.len()));
+            }
+            binder.operands.push(operand);
+        }
+    }
+    if !large.is_empty() && asks_a_length(&shader.spirv) {
+        pipeline = sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large)?;
+    }
+    let (groups, clamp) = match groups {
+        Groups::Known([0, ..]) => return sink.check_open(),
+        Groups::Known(groups) => (groups, None),
+        Groups::Indirect(counts) => ([1; 3], Some(binder.indirect(counts)?)),
+    };
+    binder.operands.extend_from_slice(&arguments.unbound);
+    let _uniforms = binder.stage_uniforms(&arguments.descriptors)?;
+
+    let copied =
+        || binder.stand_ins.iter().filter_map(|(scratch, view)| Some((scratch.operand, (*view)?)));
+    let work = |emit: command::Emit<'_>| {
+        copied().for_each(|(stand_in, view)| command::copy(emit, view, stand_in));
+        if let Some((pipeline, operands)) = &clamp {
+            let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+            emit(Command {
+                command,
+                operands,
+                push: bytemuck::bytes_of(&sink.engine.device.limits().groups),
+            });
+        }
+        let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+        emit(Command { command, operands: &binder.operands, push: &arguments.push });
+        copied()
+            .filter(|(_, view)| view.writes)
+            .for_each(|(stand_in, view)| command::copy(emit, stand_in, view));
+    };
+    sink.issue(&work, copied().count() as u64)
+}
+
+impl<'a> Binder<'a> {
+    #[inline]
+    fn bind(&mut self, what: &What<'_>, argument: &Argument<'_>) -> Result<Operand> {
+        let device = &*self.sink.engine.device;
+        Ok(match (what.1.kind, *argument) {
+            (BindingKind::Storage { writes, min_bytes }, Argument::Buffer(region)) => {
+                self.storage(what, region, writes, min_bytes)?
+            }
+            (BindingKind::Uniform { bytes }, Argument::Uniform(value))
+                if value.len() >= bytes as usize =>
+            {
+                let start = self.uniform_bytes as u64;
+                // A block is read in whole vectors, up to the limit, which is a multiple of 16.
+                let end = start + u64::from(bytes.max(1)).next_multiple_of(16);
+                self.uniform_bytes = end.next_multiple_of(ALIGNMENT) as usize;
+                Operand::new(Place::Constants, start..end).used_in(Domains::FETCH, false)
+            }
+            (BindingKind::Texels { number }, Argument::Texels(texels)) => {
+                images::check_texels(what, number, &texels, device)?;
+                let view = texels
+                    .region
+                    .at(self.sink.admit(&texels.region.ptr, what)?)
+                    .used_in(Domains::FETCH, false);
+                let suits = view.start.is_multiple_of(device.abilities.texel_alignment)
+                    && texels.region.ptr.owner != Owner::Wrapper;
+                let operand =
+                    self.in_place_or_not(view, suits, texels.format.texel_bytes() as u64)?;
+                Operand { role: Role::Texels(texels.format), ..operand }
+            }
+            (BindingKind::Sampled { shape, number, plain }, Argument::Image(levels)) => {
+                images::check_sampled(what, (shape, number), plain, &levels.desc)?;
+                let all = levels.at(self.sink.admit(&levels.ptr, what)?);
+                Operand {
+                    role: Role::Sampled(levels.desc.sampling),
+                    ..all.used_in(Domains::FETCH, false)
+                }
+            }
+            (BindingKind::Image { shape, number, format, writes }, Argument::Image(levels)) => {
+                images::check_storage(what, (shape, number), format, &levels.desc, device)?;
+                let first = levels.at(self.sink.admit(&levels.ptr, what)?).part(0..1);
+                Operand { role: Role::Image, ..first.used_in(Domains::STORAGE, writes) }
+            }
+            (kind, _) => refuse!("{what} was given something other than {kind:?}"),
+        })
+    }
+
+    #[inline]
+    fn storage(
+        &mut self,
+        what: &impl Display,
+        region: &Region,
+        writes: bool,
+        min_bytes: u32,
+    ) -> Result<Operand> {
+        let view = region.at(self.sink.admit(&region.ptr, what)?).used_in(Domains::STORAGE, writes);
+        let limits = self.sink.engine.device.limits();
+        if region.bytes < min_bytes.into() {
+            refuse!("{what} needs at least {min_bytes} bytes, but was given {}", region.bytes);
+        }
+        if region.bytes > limits.binding_bytes {
+            return Err(Error::too_large(format!(
+                "{what} has {} bytes, and the device binds at most {} ({}): run the kernel on views of it",
+                region.bytes,
+                limits.binding_bytes,
+                Bytes(limits.binding_bytes)
+            )));
+        }
+        // Bounds checks go by whole words, so a ragged end would let a stray write reach a sibling.
+        let ragged = writes && !region.last && !region.bytes.is_multiple_of(4);
+        self.in_place_or_not(view, view.start & (limits.binding_alignment - 1) == 0 && !ragged, 1)
+    }
+
+    /// Binds the view itself if it can; else a copy of it, or something for an empty one.
+    #[inline]
+    fn in_place_or_not(&mut self, view: Operand, suits: bool, least_bytes: u64) -> Result<Operand> {
+        let is_empty = view.len() == 0;
+        if is_empty && self.sink.engine.device.abilities.null_descriptors {
+            return Ok(Operand { place: Place::Nowhere, ..view });
+        }
+        if suits && !is_empty {
+            return Ok(view);
+        }
+        let scratch = self.sink.scratch(view.len().max(least_bytes), self.site)?;
+        let operand = scratch.operand.used_in(view.domains, view.writes);
+        self.stand_ins.push((scratch, (!is_empty).then_some(view)));
+        Ok(operand)
+    }
+
+    /// Adds the operand that holds the clamped counts, and returns the dispatch that writes it.
+    #[cold]
+    fn indirect(
+        &mut self,
+        counts: &Slice<u32>,
+    ) -> Result<(std::sync::Arc<crate::vulkan::Pipeline>, [Operand; 2])> {
+        let pipeline = self.sink.engine.pipeline(&CLAMP_GRID, &[])?;
+        let asked = self.storage(&"the indirect grid", &counts.region, false, 12)?;
+        let scratch = self.sink.scratch(12, self.site)?;
+        let allowed = scratch.operand;
+        self.stand_ins.push((scratch, None));
+        self.operands.push(allowed.used_in(Domains::INDIRECT, false));
+        Ok((pipeline, [asked, allowed.used_in(Domains::STORAGE, true)]))
+    }
+
+    /// Puts all uniform blocks where the device can read them, and points their operands there.
+    #[inline]
+    fn stage_uniforms(&mut self, arguments: &[Argument<'_>]) -> Result<Option<Scratch<'a>>> {
+        if self.uniform_bytes == 0 {
+            return Ok(None);
+        }
+        let staged = self.sink.data(self.uniform_bytes, self.site, |bytes| {
+            for (argument, operand) in arguments.iter().zip(&self.operands) {
+                if let Argument::Uniform(value) = argument {
+                    let length = value.len().min(operand.len() as usize);
+                    bytes[operand.start as usize..][..length].copy_from_slice(&value[..length]);
+                }
+            }
+        })?;
+        for operand in self.operands.iter_mut().filter(|operand| operand.place == Place::Constants)
+        {
+            *operand = staged.operand.part(operand.range()).used_in(Domains::FETCH, false);
+        }
+        Ok(Some(staged))
+    }
+}

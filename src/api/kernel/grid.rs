@@ -1,0 +1,143 @@
+//! How many invocations a kernel runs.
+
+use std::fmt;
+
+use super::fold::fold;
+use crate::api::buffer::Slice;
+use crate::types::error::{Error, Result, refuse};
+use crate::types::info::Limits;
+use crate::types::shader::Shader;
+
+/// The size of a run. From `n`, `[x, y]` or `[x, y, z]`: invocations, rounded up to whole groups.
+/// A grid with a side of zero runs nothing.
+///
+/// A 1-D grid that is too wide for the device is folded if the kernel uses `vka_index()`. A
+/// folded grid may hold a few more groups, so the kernel must compare its index with its length.
+#[derive(Clone, Copy)]
+pub struct Grid<'a>(Size<'a>);
+
+#[derive(Clone, Copy)]
+enum Size<'a> {
+    Invocations([u64; 3]),
+    Groups([u64; 3]),
+    Indirect(&'a Slice<u32>),
+    Negative([i32; 3]),
+}
+
+/// A grid that suits the device.
+pub(super) enum Groups<'a> {
+    Known([u32; 3]),
+    Indirect(&'a Slice<u32>),
+}
+
+impl<'a> Grid<'a> {
+    /// That many groups along each axis.
+    pub fn groups(groups: [usize; 3]) -> Self {
+        Self(Size::Groups(groups.map(|count| count as u64)))
+    }
+
+    /// Three group counts that the device computed; clamped there to its limits.
+    pub fn indirect(groups: &'a Slice<u32>) -> Self {
+        Self(Size::Indirect(groups))
+    }
+
+    #[inline]
+    pub(super) fn fit(
+        self,
+        shader: &Shader,
+        group_size: [u32; 3],
+        limits: &Limits,
+    ) -> Result<Groups<'a>> {
+        let groups: [u64; 3] = match self.0 {
+            Size::Invocations(sides) => {
+                std::array::from_fn(|i| sides[i].div_ceil(group_size[i].into()))
+            }
+            Size::Groups(groups) => groups,
+            Size::Indirect(counts) if counts.len() == 3 => return Ok(Groups::Indirect(counts)),
+            Size::Indirect(counts) => refuse!(
+                "an indirect grid is 3 group counts, not {}: take a view of 3",
+                counts.len()
+            ),
+            Size::Negative(sides) => refuse!(
+                "kernel {} cannot run on a grid of {sides:?}: a side is negative",
+                shader.name
+            ),
+        };
+        if groups.contains(&0) {
+            return Ok(Groups::Known([0; 3]));
+        }
+        if (0..3).all(|i| groups[i] <= limits.groups[i].into()) {
+            return Ok(Groups::Known(groups.map(|count| count as u32)));
+        }
+        too_wide(shader, groups, group_size, limits).map(Groups::Known)
+    }
+}
+
+fn too_wide(
+    shader: &Shader,
+    groups: [u64; 3],
+    group_size: [u32; 3],
+    limits: &Limits,
+) -> Result<[u32; 3]> {
+    let invocations = group_size.iter().map(|&side| u64::from(side)).product();
+    let remedy = match (groups, shader.folds) {
+        ([count, 1, 1], true) => match fold(count, invocations, limits.groups) {
+            Some(folded) => return Ok(folded),
+            None => "`vka_index()` counts to 2^32, so run it in pieces",
+        },
+        ([_, 1, 1], false) => {
+            "`#include <vkarena.glsl>` and index with `vka_index()`, so that the grid can be folded"
+        }
+        _ => "use larger groups, or run it in pieces",
+    };
+    Err(Error::too_large(format!(
+        "kernel {} needs {groups:?} groups of {group_size:?}, and the device allows {:?}: {remedy}",
+        shader.name, limits.groups
+    )))
+}
+
+macro_rules! grids {
+    ($($type:ty: $size:expr;)*) => {$(
+        impl From<[$type; 3]> for Grid<'_> {
+            #[inline]
+            fn from(sides: [$type; 3]) -> Self {
+                Self($size(sides))
+            }
+        }
+
+        impl From<[$type; 2]> for Grid<'_> {
+            #[inline]
+            fn from([x, y]: [$type; 2]) -> Self {
+                [x, y, 1].into()
+            }
+        }
+
+        impl From<$type> for Grid<'_> {
+            #[inline]
+            fn from(x: $type) -> Self {
+                [x, 1, 1].into()
+            }
+        }
+    )*};
+}
+
+// `i32` is what a bare literal falls back to.
+grids! {
+    usize: |sides: [usize; 3]| Size::Invocations(sides.map(|side| side as u64));
+    u32: |sides: [u32; 3]| Size::Invocations(sides.map(u64::from));
+    i32: |sides: [i32; 3]| match sides.iter().any(|&side| side < 0) {
+        true => Size::Negative(sides),
+        false => Size::Invocations(sides.map(|side| side as u64)),
+    };
+}
+
+impl fmt::Debug for Grid<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Size::Invocations(sides) => write!(f, "Grid({sides:?})"),
+            Size::Negative(sides) => write!(f, "Grid({sides:?})"),
+            Size::Groups(groups) => write!(f, "Grid::groups({groups:?})"),
+            Size::Indirect(counts) => write!(f, "Grid::indirect({counts:?})"),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The host's reads and writes of an image.
+
+use std::panic::Location;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::Image;
+use crate::api::buffer::{Download, zeroed_vec};
+use crate::engine::Target;
+use crate::types::area::Area;
+use crate::types::cuboid::Cuboid;
+use crate::types::error::{Result, refuse};
+use crate::types::texture_desc::TextureDesc;
+
+/// These reach the first level. Texels are packed: x fastest, then y, then depth or layers. `T`
+/// is a channel or a whole texel.
+impl Image {
+    /// Replaces the first level. `texels` is free to change once this returns.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if `T` or the length does not suit the
+    /// image, for a recording's temporary, and for a texture that an open recording has used.
+    #[track_caller]
+    pub fn write<T: Pod>(&mut self, texels: &[T]) -> Result<()> {
+        self.write_area(Area::all(), texels)
+    }
+
+    /// Replaces part of the first level.
+    ///
+    /// # Errors
+    /// As [`write`](Self::write), and if the area leaves the image.
+    #[track_caller]
+    pub fn write_area<T: Pod>(&mut self, area: Area, texels: &[T]) -> Result<()> {
+        let target = self.target::<T>(area, Some(texels.len()))?;
+        self.levels.ptr.engine().write(&target, cast_slice(texels), Location::caller())
+    }
+
+    /// Copies the first level to the host.
+    ///
+    /// # Errors
+    /// As [`write`](Self::write).
+    #[track_caller]
+    pub fn read<T: Pod>(&self, into: &mut [T]) -> Result<()> {
+        self.read_area(Area::all(), into)
+    }
+
+    /// Copies part of the first level to the host.
+    ///
+    /// # Errors
+    /// As [`write_area`](Self::write_area).
+    #[track_caller]
+    pub fn read_area<T: Pod>(&self, area: Area, into: &mut [T]) -> Result<()> {
+        let target = self.target::<T>(area, Some(into.len()))?;
+        self.levels.ptr.engine().read(&target, cast_slice_mut(into), Location::caller())
+    }
+
+    /// The first level, on the host.
+    ///
+    /// # Errors
+    /// As [`write`](Self::write).
+    #[track_caller]
+    pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
+        let len = self.target::<T>(Area::all(), None)?.bytes as usize / size_of::<T>();
+        let mut texels = zeroed_vec(len, Location::caller())?;
+        self.read(&mut texels)?;
+        Ok(texels)
+    }
+
+    /// Starts a read of the first level as it is at this point of the stream, and returns at once.
+    ///
+    /// # Errors
+    /// As [`write`](Self::write).
+    #[track_caller]
+    pub fn download<T: Pod>(&self) -> Result<Download<T>> {
+        self.download_area(Area::all())
+    }
+
+    /// As [`download`](Self::download), for part of the first level.
+    ///
+    /// # Errors
+    /// As [`write_area`](Self::write_area).
+    #[track_caller]
+    pub fn download_area<T: Pod>(&self, area: Area) -> Result<Download<T>> {
+        Download::start(
+            self.levels.ptr.engine(),
+            &self.target::<T>(area, None)?,
+            Location::caller(),
+        )
+    }
+
+    fn target<T>(&self, area: Area, len: Option<usize>) -> Result<Target> {
+        let area = self.desc().host_area::<T>(area, len)?;
+        let (block, texel) =
+            (self.levels.ptr.block_for_host()?, self.desc().format().texel_bytes() as u64);
+        Ok(Target {
+            block,
+            start: self.levels.first as u64,
+            bytes: area.texels() * texel,
+            texels: Some((area, texel)),
+        })
+    }
+}
+
+impl TextureDesc {
+    /// Checks that `len` elements of `T` fill the area.
+    pub(crate) fn host_area<T>(&self, area: Area, len: Option<usize>) -> Result<Cuboid> {
+        let format = self.format();
+        format.check_element(size_of::<T>())?;
+        let area = area.within(self)?;
+        let needed = area.texels() * (format.texel_bytes() / size_of::<T>()) as u64;
+        if let Some(len) = len.filter(|&len| len as u64 != needed) {
+            let [width, height, depth] = area.size;
+            let remedy = if len as u64 == needed / 4 * 3 {
+                "; `rgb_to_rgba` gives three-channel pixels a fourth"
+            } else {
+                ""
+            };
+            refuse!(
+                "{width} × {height} × {depth} texels of {format:?} are {needed} elements of `{}`, not {len}{remedy}",
+                std::any::type_name::<T>()
+            );
+        }
+        Ok(area)
+    }
+}

@@ -1,0 +1,157 @@
+//! The borrowed form of a texture, and views of some of its levels.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+
+use crate::engine::BlockPtr;
+use crate::stream::command::{Operand, Place};
+use crate::types::error::{Result, refuse};
+use crate::types::texture_desc::TextureDesc;
+
+/// One or more levels of an image. A copy is only ever put in a view that borrows from the
+/// original.
+#[derive(Clone, Copy, Debug)]
+pub struct Levels {
+    pub ptr: BlockPtr,
+    /// The number of the first among all the image's levels.
+    pub first: usize,
+    /// Describes these levels alone.
+    pub desc: TextureDesc,
+}
+
+impl Levels {
+    fn part(self, levels: Range<usize>) -> Result<Self> {
+        if levels.is_empty() || levels.end > self.desc.levels() {
+            refuse!("levels {levels:?} are not one or more of the image's {}", self.desc.levels());
+        }
+        Ok(Self { first: self.first + levels.start, desc: self.desc.of_levels(levels), ..self })
+    }
+
+    /// All of them as an operand, at the place that its sink admitted.
+    pub fn at(&self, place: Place) -> Operand {
+        Operand::new(place, self.first as u64..(self.first + self.desc.levels()) as u64)
+    }
+}
+
+/// Texels in device memory. [`Texture`](crate::Texture), [`ImageView`] and [`ImageViewMut`] all
+/// dereference to it.
+///
+/// A sampler sees all its levels. A storage image, a copy and the host see the first.
+#[repr(C)]
+pub struct Image {
+    pub(crate) levels: Levels,
+    tail: [()],
+}
+
+impl Image {
+    pub(super) fn wrap(levels: &Levels) -> &Self {
+        let fat = std::ptr::slice_from_raw_parts(std::ptr::from_ref(levels).cast::<()>(), 0);
+        // SAFETY: `Image` is `repr(C)`, and its tail has no size or alignment.
+        unsafe { &*(fat as *const Self) }
+    }
+
+    pub(super) fn wrap_mut(levels: &mut Levels) -> &mut Self {
+        let fat = std::ptr::slice_from_raw_parts_mut(std::ptr::from_mut(levels).cast::<()>(), 0);
+        // SAFETY: as in `wrap`.
+        unsafe { &mut *(fat as *mut Self) }
+    }
+
+    /// Tells all about it. Of a view of some levels, it describes those levels.
+    pub fn desc(&self) -> TextureDesc {
+        self.levels.desc
+    }
+
+    /// One of its levels.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if it has no such level.
+    pub fn level(&self, level: usize) -> Result<ImageView<'_>> {
+        self.levels(level..level.saturating_add(1))
+    }
+
+    /// One of its levels, to write.
+    ///
+    /// # Errors
+    /// As [`level`](Self::level).
+    pub fn level_mut(&mut self, level: usize) -> Result<ImageViewMut<'_>> {
+        self.levels_mut(level..level.saturating_add(1))
+    }
+
+    /// Some of its levels.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if the range is empty or past the last.
+    pub fn levels(&self, levels: Range<usize>) -> Result<ImageView<'_>> {
+        Ok(ImageView { levels: self.levels.part(levels)?, borrow: PhantomData })
+    }
+
+    /// Some of its levels, to write.
+    ///
+    /// # Errors
+    /// As [`levels`](Self::levels).
+    pub fn levels_mut(&mut self, levels: Range<usize>) -> Result<ImageViewMut<'_>> {
+        self.levels.part(levels).map(ImageViewMut::new)
+    }
+
+    /// The levels before `at`, and the rest: a kernel can read one while it writes the next.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if either side would have no level.
+    pub fn split_levels_mut(&mut self, at: usize) -> Result<(ImageViewMut<'_>, ImageViewMut<'_>)> {
+        let (before, rest) =
+            (self.levels.part(0..at)?, self.levels.part(at..self.desc().levels())?);
+        Ok((ImageViewMut::new(before), ImageViewMut::new(rest)))
+    }
+}
+
+/// Some levels of an [`Image`], to read.
+#[derive(Clone, Copy)]
+pub struct ImageView<'a> {
+    levels: Levels,
+    borrow: PhantomData<&'a ()>,
+}
+
+/// Some levels of an [`Image`], or a frame's temporary texture, to read and write.
+pub struct ImageViewMut<'a> {
+    levels: Levels,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+impl ImageViewMut<'_> {
+    /// The caller picks the lifetime so that the image's owner is borrowed for all of it.
+    pub(crate) fn new(levels: Levels) -> Self {
+        Self { levels, borrow: PhantomData }
+    }
+}
+
+impl Deref for ImageView<'_> {
+    type Target = Image;
+    fn deref(&self) -> &Image {
+        Image::wrap(&self.levels)
+    }
+}
+
+impl Deref for ImageViewMut<'_> {
+    type Target = Image;
+    fn deref(&self) -> &Image {
+        Image::wrap(&self.levels)
+    }
+}
+
+impl DerefMut for ImageViewMut<'_> {
+    fn deref_mut(&mut self) -> &mut Image {
+        Image::wrap_mut(&mut self.levels)
+    }
+}
+
+macro_rules! shown_by_desc {
+    ($($type:ty: $name:literal),*) => {$(
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple($name).field(&self.desc()).finish()
+            }
+        }
+    )*};
+}
+shown_by_desc!(Image: "Image", ImageView<'_>: "ImageView", ImageViewMut<'_>: "ImageViewMut", super::Texture: "Texture");

@@ -1,0 +1,37 @@
+//! The owner of an image.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Image, Levels};
+use crate::engine::{BlockRef, OwnedBlockRef};
+use crate::types::texture_desc::TextureDesc;
+
+/// An image, its views, its share of a sampler and its memory, under one owner. Drop frees them
+/// all. It keeps its context open.
+pub struct Texture {
+    levels: Levels,
+    _block_ref: OwnedBlockRef,
+}
+
+impl Texture {
+    /// The block is an image of that layout.
+    pub(crate) fn new(block_ref: BlockRef<'_>, desc: TextureDesc) -> Self {
+        let block_ref = OwnedBlockRef::new(block_ref);
+        // SAFETY: the texture has the handle, and views borrow from the texture.
+        let ptr = unsafe { block_ref.ptr() };
+        Self { levels: Levels { ptr, first: 0, desc }, _block_ref: block_ref }
+    }
+}
+
+impl Deref for Texture {
+    type Target = Image;
+    fn deref(&self) -> &Image {
+        Image::wrap(&self.levels)
+    }
+}
+
+impl DerefMut for Texture {
+    fn deref_mut(&mut self) -> &mut Image {
+        Image::wrap_mut(&mut self.levels)
+    }
+}

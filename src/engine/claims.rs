@@ -1,0 +1,158 @@
+//! Keeps replays apart from other uses of their memory.
+//!
+//! The borrow checker orders every other pair of uses. A graph holds no borrow, so a replay and
+//! whatever overlaps it take turns here, first come, first served.
+#![forbid(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::stream::command::Operand;
+
+/// Part of a block, and what is done to it.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub block: u32,
+    pub range: Range<u64>,
+    pub writes: bool,
+}
+
+impl Access {
+    /// What a command does to one operand, if that lies in a block.
+    pub fn of(operand: &Operand) -> Option<Self> {
+        Some(Self { block: operand.block()?, range: operand.range(), writes: operand.writes })
+    }
+
+    fn conflicts(&self, other: &Self) -> bool {
+        let overlap = self.range.start < other.range.end && other.range.start < self.range.end;
+        self.block == other.block && overlap && (self.writes || other.writes)
+    }
+}
+
+#[derive(Debug)]
+pub enum Claim {
+    /// A host read or write, which ends by itself.
+    Transfer(Access),
+    /// A user's closure sees the memory. It may itself replay, so no replay waits for it.
+    Map(Access),
+    /// Commands that wait to enter the stream. Their thread may hold an earlier claim, so they
+    /// wait only for replays that are under way.
+    Commands(Vec<Access>),
+    Replay(Arc<[Access]>),
+}
+
+impl Claim {
+    fn accesses(&self) -> &[Access] {
+        match self {
+            Self::Transfer(access) | Self::Map(access) => std::slice::from_ref(access),
+            Self::Commands(accesses) => accesses,
+            Self::Replay(accesses) => accesses,
+        }
+    }
+
+    fn conflicts(&self, other: &Self) -> bool {
+        (matches!(self, Self::Replay(_)) || matches!(other, Self::Replay(_)))
+            && self.accesses().iter().any(|a| other.accesses().iter().any(|b| a.conflicts(b)))
+    }
+}
+
+pub type Ticket = u64;
+
+#[derive(Debug)]
+struct Entry {
+    ticket: Ticket,
+    claim: Claim,
+    granted: bool,
+}
+
+#[derive(Debug)]
+pub struct Claims {
+    /// In order of arrival.
+    entries: Vec<Entry>,
+    next: Ticket,
+}
+
+impl Default for Claims {
+    fn default() -> Self {
+        Self { entries: Vec::with_capacity(16), next: 0 }
+    }
+}
+
+impl Claims {
+    pub fn is_replaying(&self) -> bool {
+        self.entries.iter().any(|entry| entry.granted && matches!(entry.claim, Claim::Replay(_)))
+    }
+
+    /// Joins the queue. `None` for a replay of memory that is mapped.
+    pub fn join(&mut self, claim: Claim) -> Option<Ticket> {
+        let mapped = |entry: &Entry| matches!(entry.claim, Claim::Map(_));
+        if self.entries.iter().any(|entry| mapped(entry) && entry.claim.conflicts(&claim)) {
+            return None;
+        }
+        self.next += 1;
+        self.entries.push(Entry { ticket: self.next, claim, granted: false });
+        Some(self.next)
+    }
+
+    /// Whether the claim's turn has come.
+    pub fn grant(&mut self, ticket: Ticket) -> bool {
+        let index = self.entries.partition_point(|entry| entry.ticket < ticket);
+        let claim = &self.entries[index].claim;
+        let patient = !matches!(claim, Claim::Commands(_));
+        let blocks = |entry: &Entry| (patient || entry.granted) && entry.claim.conflicts(claim);
+        let granted = !self.entries[..index].iter().any(blocks);
+        self.entries[index].granted = granted;
+        granted
+    }
+
+    pub fn leave(&mut self, ticket: Ticket) {
+        self.entries.retain(|entry| entry.ticket != ticket);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn access(range: Range<u64>, writes: bool) -> Access {
+        Access { block: 7, range, writes }
+    }
+
+    fn replay() -> Claim {
+        Claim::Replay([access(0..100, true), access(100..200, false)].into())
+    }
+
+    #[test]
+    fn a_replay_is_refused_only_by_a_map_that_conflicts() {
+        for (range, writes, allowed) in [
+            (99..100, false, false),
+            (100..200, false, true),
+            (199..200, true, false),
+            (200..300, true, true),
+        ] {
+            let mut claims = Claims::default();
+            claims.join(Claim::Map(access(range, writes)));
+            assert_eq!(claims.join(replay()).is_some(), allowed);
+        }
+    }
+
+    #[test]
+    fn transfers_and_replays_take_turns_and_a_transfer_can_finish_its_copies() {
+        let mut claims = Claims::default();
+        let read = || Claim::Transfer(access(0..4, false));
+        let copy = || Claim::Commands(vec![access(0..4, false)]);
+        let [first, graph, second, copies] =
+            [read(), replay(), read(), copy()].map(|claim| claims.join(claim).unwrap());
+        assert_eq!(
+            [first, graph, second, copies].map(|t| claims.grant(t)),
+            [true, false, false, true]
+        );
+        claims.leave(copies);
+        claims.leave(first);
+        assert!(claims.grant(graph) && claims.is_replaying());
+        let late = claims.join(copy()).unwrap();
+        assert!(!claims.grant(second) && !claims.grant(late));
+        claims.leave(graph);
+        assert!(claims.grant(second) && claims.grant(late));
+    }
+}

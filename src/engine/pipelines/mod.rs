@@ -1,0 +1,119 @@
+//! The bounded cache of pipelines. A pipeline is built with no lock held.
+
+mod needs;
+pub mod spirv;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use smallvec::SmallVec;
+
+use super::{Engine, lock};
+use crate::engine::pipelines::spirv::with_known_lengths;
+use crate::profiler::HostCall;
+use crate::types::error::{Error, Result};
+use crate::types::shader::Shader;
+use crate::vulkan::{Device, Pipeline, PipelineCache, process};
+
+const MOST: usize = 512;
+
+/// A shader, its constants, and the bindings whose lengths are written in, with their bytes.
+type Key = (u64, SmallVec<[u64; 16]>, SmallVec<[(u32, u64); 4]>);
+
+#[derive(Default)]
+struct Cache {
+    /// Each with the time of its last use.
+    entries: BTreeMap<Key, (Arc<Pipeline>, u64)>,
+    clock: u64,
+    has_built: bool,
+}
+
+pub struct Pipelines {
+    cache: Mutex<Cache>,
+    file: Option<PipelineCache>,
+}
+
+impl Pipelines {
+    pub fn new(device: &Arc<Device>, file: Option<&Path>) -> Result<Self> {
+        let file = file.map(|path| PipelineCache::open(device, path)).transpose()?;
+        Ok(Self { cache: Mutex::default(), file })
+    }
+
+    /// Batches and graphs keep those that they use.
+    pub fn clear(&self) {
+        lock(&self.cache).entries.clear();
+    }
+}
+
+impl Engine {
+    /// `shader` keeps the promise of `Bind`. `constants` has a value for each of its own, or none.
+    #[inline]
+    pub fn pipeline(&self, shader: &Shader, constants: &[u64]) -> Result<Arc<Pipeline>> {
+        self.pipeline_with_lengths(shader, constants, &[])
+    }
+
+    /// As `pipeline`, for a run in which these bindings have these many bytes.
+    #[inline]
+    pub fn pipeline_with_lengths(
+        &self,
+        shader: &Shader,
+        constants: &[u64],
+        sizes: &[(u32, u64)],
+    ) -> Result<Arc<Pipeline>> {
+        process::check()?;
+        let key = (shader.id.get(), SmallVec::from_slice(constants), SmallVec::from_slice(sizes));
+        let mut guard = lock(&self.pipelines.cache);
+        let Cache { entries, clock, .. } = &mut *guard;
+        if let Some((pipeline, last_use)) = entries.get_mut(&key) {
+            *clock += 1;
+            *last_use = *clock;
+            return Ok(pipeline.clone());
+        }
+        drop(guard);
+        self.build_pipeline(shader, key)
+    }
+
+    #[cold]
+    fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
+        self.device.check()?;
+        let start = self.profiler.begin();
+        let mut desc = needs::check(&self.device.abilities, shader, &key.1)?;
+        if !key.2.is_empty() {
+            desc.spirv = with_known_lengths(&shader.spirv, &key.2).map_err(|binding| {
+                Error::too_large(format!(
+                    "kernel {} asks the length of an element of `{}`, and one is of 2 GiB or more, \
+                     where drivers get that wrong: pass the length as an argument",
+                    shader.name, shader.bindings[binding as usize].name
+                ))
+            })?.into();
+        }
+        // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
+        let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
+        let pipeline = Arc::new(self.with_reclaim(build).map_err(|error| match error {
+            Error::Other { error } => Error::unsupported(format!(
+                "{} could not compile kernel {} ({error}): try smaller local arrays, less shared \
+                 memory or a smaller group",
+                self.device.abilities.info.name, shader.name
+            )),
+            error => error,
+        })?);
+        self.device.check()?;
+        self.profiler.end(start, HostCall::Build);
+        log::debug!(target: "vkarena", "built the pipeline of {}", shader.name);
+
+        let mut cache = lock(&self.pipelines.cache);
+        if !std::mem::replace(&mut cache.has_built, true) {
+            // A driver's compiler registers exit hooks of its own at its first use.
+            process::watch_exit();
+        }
+        if cache.entries.len() >= MOST {
+            let oldest = cache.entries.values().map(|&(_, last_use)| last_use).min();
+            cache.entries.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
+        }
+        cache.clock += 1;
+        let entry = (pipeline.clone(), cache.clock);
+        cache.entries.insert(key, entry);
+        Ok(pipeline)
+    }
+}

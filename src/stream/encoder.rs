@@ -1,0 +1,250 @@
+//! Turns a list into command buffers. A failure leaves the list whole, so it can be tried again.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::List;
+use super::command::{CommandKind, Operand, Role};
+use crate::memory::Blocks;
+use crate::profiler::{BatchTimestamps, Job, Step};
+use crate::types::barrier::{Barrier, Domains};
+use crate::types::error::Result;
+use crate::vulkan::{
+    BufferView, CommandPool, CommandWriter, Descriptor, Device, Pipeline, Samplers, process,
+};
+
+/// An object that command buffers need alive.
+pub type KeepAlive = Arc<dyn Any + Send + Sync>;
+
+pub struct Encoder {
+    device: Arc<Device>,
+    samplers: Samplers,
+    descriptors: Vec<Descriptor>,
+    /// What the last `encode` made, in the order to submit it.
+    pub buffers: Vec<vk::CommandBuffer>,
+}
+
+/// What a command buffer has bound. Binding the same again is dear on some drivers.
+#[derive(Default)]
+struct Bound<'a> {
+    pipeline: Option<&'a Arc<Pipeline>>,
+    operands: &'a [Operand],
+    push: &'a [u8],
+}
+
+impl Encoder {
+    pub fn new(device: Arc<Device>, most_buffers: usize) -> Self {
+        let (descriptors, buffers) = (Vec::with_capacity(32), Vec::with_capacity(most_buffers));
+        Self { device, samplers: Samplers::default(), descriptors, buffers }
+    }
+
+    /// Encodes `list` and then `last`, for one submit or for many. Adds to `keep_alive` what the
+    /// buffers need besides `pool` and the blocks.
+    ///
+    /// # Safety
+    /// Each command keeps the promise of [`Command`](super::Op), and names only blocks that are alive.
+    /// A `timestamps`, on which the commands are timed, is empty and has room for the list.
+    pub unsafe fn encode(
+        &mut self,
+        (list, last): (&List, Barrier),
+        blocks: &mut Blocks,
+        pool: &mut CommandPool,
+        keep_alive: &mut Vec<KeepAlive>,
+        once: bool,
+        mut timestamps: Option<&mut BatchTimestamps>,
+    ) -> Result<()> {
+        let device = self.device.clone();
+        self.buffers.clear();
+        process::gate(|| {
+            // SAFETY: this function has the pool to itself until each recorder has ended.
+            let begin = |pool: &mut CommandPool| unsafe { pool.begin(&device, once) };
+            let (mut open, mut bound) = (None, Bound::default());
+            for (barrier, command, operands, push) in list.iter() {
+                if let CommandKind::Replay(recorded) = command {
+                    self.close(open.take(), barrier, || begin(pool))?;
+                    self.buffers.push(recorded.buffer);
+                    keep(keep_alive, recorded);
+                    bound = Bound::default();
+                    continue;
+                }
+                let writer = match &mut open {
+                    Some(writer) => writer,
+                    None => {
+                        let writer = open.insert(begin(pool)?);
+                        if let Some(timestamps) = &mut timestamps {
+                            // SAFETY: the caller's promise.
+                            unsafe { timestamps.mark(writer, None) };
+                        }
+                        writer
+                    }
+                };
+                writer.barrier(barrier);
+                // SAFETY: the caller's promise.
+                unsafe {
+                    match command {
+                        CommandKind::Dispatch { pipeline, groups } => {
+                            let (descriptors, others) = operands.split_at(pipeline.descriptors());
+                            let counts =
+                                others.first().filter(|it| it.domains == Domains::INDIRECT);
+                            if !bound.pipeline.is_some_and(|bound| Arc::ptr_eq(bound, pipeline)) {
+                                writer.bind_pipeline(pipeline);
+                                keep(keep_alive, pipeline);
+                                bound = Bound { pipeline: Some(pipeline), ..Bound::default() };
+                            }
+                            if std::mem::replace(&mut bound.operands, descriptors) != descriptors {
+                                self.describe(descriptors, blocks, &mut pool.views)?;
+                                writer.bind_descriptors(
+                                    pipeline,
+                                    &self.descriptors,
+                                    &mut pool.descriptors,
+                                )?;
+                            }
+                            if std::mem::replace(&mut bound.push, push) != push {
+                                writer.push_constants(pipeline, push);
+                            }
+                            writer.dispatch(
+                                &pipeline.name,
+                                *groups,
+                                counts.map(|counts| bytes_of(blocks, counts)),
+                            );
+                        }
+                        #[cfg(feature = "interop")]
+                        CommandKind::Custom(recorded) => {
+                            writer.execute(recorded.buffer);
+                            keep(keep_alive, recorded);
+                            bound = Bound::default();
+                        }
+                        _ => transfer(writer, command, operands, blocks),
+                    }
+                    if let Some(timestamps) = &mut timestamps {
+                        timestamps.mark(writer, Some(step(barrier, command, operands)));
+                    }
+                }
+            }
+            self.close(open, last, || begin(pool))
+        })
+    }
+
+    /// Ends the open buffer with a barrier, and begins one for that alone if need be.
+    fn close<'d>(
+        &mut self,
+        open: Option<CommandWriter<'d>>,
+        barrier: Barrier,
+        begin: impl FnOnce() -> Result<CommandWriter<'d>>,
+    ) -> Result<()> {
+        let mut writer = match open {
+            Some(writer) => writer,
+            None if barrier.is_empty() => return Ok(()),
+            None => begin()?,
+        };
+        writer.barrier(barrier);
+        self.buffers.push(writer.end()?);
+        Ok(())
+    }
+
+    /// # Safety
+    /// As `encode`.
+    #[inline]
+    unsafe fn describe(
+        &mut self,
+        operands: &[Operand],
+        blocks: &mut Blocks,
+        views: &mut Vec<BufferView>,
+    ) -> Result<()> {
+        self.descriptors.clear();
+        for operand in operands {
+            let block = operand.block().map(|id| &mut blocks[id]);
+            self.descriptors.push(match (operand.role, block) {
+                (Role::Texels(_), None) => Descriptor::Texels(vk::BufferView::null()),
+                (_, None) => Descriptor::Buffer {
+                    buffer: vk::Buffer::null(),
+                    offset: 0,
+                    bytes: vk::WHOLE_SIZE,
+                },
+                (Role::Bytes, Some(block)) => Descriptor::Buffer {
+                    buffer: block.buffer,
+                    offset: operand.start,
+                    bytes: operand.len(),
+                },
+                (Role::Texels(format), Some(block)) => {
+                    // SAFETY: the caller's promise.
+                    let view = unsafe {
+                        BufferView::of(&self.device, block.buffer, operand.range(), format)
+                    }?;
+                    Descriptor::Texels(views.push_mut(view).raw())
+                }
+                (role, Some(block)) => {
+                    let image = block.image_mut();
+                    let sampler = match role {
+                        Role::Sampled(sampling) => image.sampler(sampling, &mut self.samplers)?,
+                        _ => vk::Sampler::null(),
+                    };
+                    // SAFETY: the caller's promise.
+                    Descriptor::Image { view: unsafe { image.view(operand.range()) }?, sampler }
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+fn keep<T: Any + Send + Sync>(keep_alive: &mut Vec<KeepAlive>, object: &Arc<T>) {
+    let is_it = |other: &KeepAlive| std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(object));
+    if !keep_alive.iter().rev().take(8).any(is_it) {
+        keep_alive.push(object.clone());
+    }
+}
+
+fn bytes_of(blocks: &Blocks, operand: &Operand) -> (vk::Buffer, u64) {
+    (operand.block().map_or(vk::Buffer::null(), |id| blocks[id].buffer), operand.start)
+}
+
+/// # Safety
+/// As `Encoder::encode`.
+unsafe fn transfer(
+    writer: &mut CommandWriter<'_>,
+    command: &CommandKind,
+    operands: &[Operand],
+    blocks: &Blocks,
+) {
+    let bytes = |index: usize| bytes_of(blocks, &operands[index]);
+    let level = |index: usize| match operands[index].block() {
+        Some(id) => (blocks[id].image(), operands[index].start),
+        None => unreachable!("a list is encoded only once its temporaries have blocks"),
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        match command {
+            CommandKind::Copy => writer.copy(bytes(0), bytes(1), operands[0].len()),
+            CommandKind::Fill(word) => writer.fill(bytes(0), operands[0].len(), *word),
+            CommandKind::PrepareImage => writer.prepare(level(0).0, operands[0].range()),
+            CommandKind::ZeroImage => writer.zero_image(level(0).0, operands[0].range()),
+            CommandKind::ToImage(copy) => writer.copy_texels(bytes(0), level(1), copy, true),
+            CommandKind::FromImage(copy) => writer.copy_texels(bytes(1), level(0), copy, false),
+            CommandKind::CopyImage(areas) => writer.copy_image(level(0), level(1), areas),
+            _ => unreachable!("the caller encodes all but transfers"),
+        }
+    }
+}
+
+/// How a profile names a command.
+#[cold]
+fn step(barrier: Barrier, command: &CommandKind, operands: &[Operand]) -> Step {
+    let step = |job, bytes| Step { job, bytes, behind_barrier: !barrier.is_empty() };
+    let (name, bytes) = match command {
+        CommandKind::Dispatch { pipeline, .. } => {
+            return step(Job::Kernel(pipeline.name.clone()), 0);
+        }
+        CommandKind::Copy => ("copy", operands[0].len()),
+        CommandKind::Fill(_) => ("fill", operands[0].len()),
+        CommandKind::PrepareImage => ("prepare texture", 0),
+        CommandKind::ZeroImage => ("zero texture", 0),
+        CommandKind::ToImage(_) => ("copy to texture", operands[0].len()),
+        CommandKind::FromImage(_) => ("copy from texture", operands[1].len()),
+        CommandKind::CopyImage(_) => ("copy between textures", 0),
+        _ => ("raw commands", 0),
+    };
+    step(Job::Other(name), bytes)
+}

@@ -1,0 +1,72 @@
+//! Commands in order, each behind its barrier. Flat, so that a list that is reused allocates
+//! nothing.
+
+use std::ops::Range;
+
+use super::command::{Command, CommandKind, Operand};
+use crate::types::barrier::Barrier;
+
+struct Entry {
+    barrier: Barrier,
+    command: CommandKind,
+    operands: Range<usize>,
+    push: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct List {
+    entries: Vec<Entry>,
+    pub operands: Vec<Operand>,
+    push: Vec<u8>,
+}
+
+impl List {
+    /// With room for that many ordinary commands.
+    pub fn with_capacity(commands: usize) -> Self {
+        Self {
+            entries: Vec::with_capacity(commands),
+            operands: Vec::with_capacity(commands * 16),
+            push: Vec::with_capacity(commands * 128),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    #[inline]
+    pub fn push(&mut self, barrier: Barrier, op: Command<'_>) {
+        let (operands, push) = (self.operands.len(), self.push.len());
+        self.operands.extend_from_slice(op.operands);
+        self.push.extend_from_slice(op.push);
+        let (operands, push) = (operands..self.operands.len(), push..self.push.len());
+        self.entries.push(Entry { barrier, command: op.command, operands, push });
+    }
+
+    /// Each command's barrier, kind, operands and push constants.
+    pub fn iter(&self) -> impl Iterator<Item = (Barrier, &CommandKind, &[Operand], &[u8])> + Clone {
+        self.entries.iter().map(|entry| {
+            let (operands, push) = (entry.operands.clone(), entry.push.clone());
+            (entry.barrier, &entry.command, &self.operands[operands], &self.push[push])
+        })
+    }
+
+    /// Copies of the commands, to go into another list.
+    pub fn ops(&self) -> impl Iterator<Item = Command<'_>> + Clone {
+        self.iter().map(|(_, command, operands, push)| Command {
+            command: command.clone(),
+            operands,
+            push,
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.operands.clear();
+        self.push.clear();
+    }
+}

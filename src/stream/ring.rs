@@ -1,0 +1,114 @@
+//! The cursor of the staging ring. The ring is cut into equal segments; the cursor enters one
+//! only when no thread holds a lease in it and the device is done with it.
+#![forbid(unsafe_code)]
+
+use std::ops::Range;
+
+use crate::types::ALIGNMENT;
+
+const SEGMENTS: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Segment {
+    reservations: u32,
+    /// The last command that used it.
+    due: u64,
+}
+
+/// Why there is no room yet.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Busy {
+    /// Another thread is copying.
+    Reserved,
+    /// The device must first finish this command.
+    Until(u64),
+}
+
+#[derive(Debug)]
+pub struct Ring {
+    capacity: u64,
+    cursor: u64,
+    segments: [Segment; SEGMENTS],
+}
+
+impl Ring {
+    /// `capacity` is a power of two, and at least [`ALIGNMENT`].
+    pub fn new(capacity: u64) -> Self {
+        Self { capacity, cursor: 0, segments: Default::default() }
+    }
+
+    pub fn capacity(&self) -> u64 {
+        self.capacity
+    }
+
+    /// Leases between 1 and `capacity` bytes. `done` is the last command known to have ended.
+    pub fn reservation(&mut self, bytes: u64, done: u64) -> Result<Range<u64>, Busy> {
+        let start = if self.cursor + bytes > self.capacity { 0 } else { self.cursor };
+        let range = start..start + bytes;
+        let covered = self.covered(&range);
+        let first_entered = start.div_ceil(self.capacity / SEGMENTS as u64) as usize;
+        let entered = &self.segments[first_entered..covered.end];
+        if entered.iter().any(|segment| segment.reservations > 0) {
+            return Err(Busy::Reserved);
+        }
+        let due = entered.iter().map(|segment| segment.due).max().unwrap_or(0);
+        if due > done {
+            return Err(Busy::Until(due));
+        }
+        self.cursor = range.end.next_multiple_of(ALIGNMENT);
+        self.segments[covered].iter_mut().for_each(|segment| segment.reservations += 1);
+        Ok(range)
+    }
+
+    /// Ends a lease that the device uses until command `due`.
+    pub fn end(&mut self, reservation: &Range<u64>, due: u64) {
+        let covered = self.covered(reservation);
+        for segment in &mut self.segments[covered] {
+            segment.reservations -= 1;
+            segment.due = segment.due.max(due);
+        }
+    }
+
+    fn covered(&self, range: &Range<u64>) -> Range<usize> {
+        let segment = self.capacity / SEGMENTS as u64;
+        (range.start / segment) as usize..range.end.div_ceil(segment) as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_never_overlaps_one_that_is_held_or_still_in_use() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let capacity = ALIGNMENT << random.u8(0..8);
+            let mut ring = Ring::new(capacity);
+            let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, u64)>::new());
+            let (mut done, mut granted) = (0, 0);
+            for command in 1..300 {
+                let longest = capacity >> random.u8(0..5);
+                match ring.reservation(random.u64(1..=longest), done) {
+                    Ok(new) => {
+                        let busy =
+                            in_flight.iter().filter(|(_, due)| *due > done).map(|(old, _)| old);
+                        let mut all = busy.chain(&held);
+                        assert!(all.all(|old| old.end <= new.start || new.end <= old.start));
+                        assert!(new.start % ALIGNMENT == 0 && new.end <= capacity);
+                        held.push(new);
+                        granted += 1;
+                    }
+                    Err(Busy::Until(due)) => done = due,
+                    Err(Busy::Reserved) => assert!(!held.is_empty()),
+                }
+                if random.u8(0..4) > 0 && !held.is_empty() {
+                    let reservation = held.swap_remove(random.usize(0..held.len()));
+                    ring.end(&reservation, command);
+                    in_flight.push((reservation, command));
+                }
+            }
+            assert!(granted > 50);
+        }
+    }
+}
