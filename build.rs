@@ -1,4 +1,4 @@
-//! Compiles the shaders of `ops` and, in this repository, those of the tests and examples.
+//! Compiles the shaders of `ops`.
 
 #[cfg(feature = "ops")]
 #[path = "shaders/variants.rs"]
@@ -11,15 +11,6 @@ fn main() {
 
 #[cfg(feature = "ops")]
 fn main() -> Result<(), vkarena_build::Error> {
-    use std::path::Path;
-    use vkarena_build::Builder;
-
     println!("cargo:rerun-if-changed=build.rs");
-    variants::builder().compile()?;
-    // The packaged crate has neither folder.
-    if cfg!(feature = "testing") && Path::new("tests/shaders").exists() {
-        Builder::new("tests/shaders").name("tests").compile()?;
-        Builder::new("examples/shaders").name("examples").compile()?;
-    }
-    Ok(())
+    variants::builder().compile()
 }

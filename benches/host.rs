@@ -1,11 +1,8 @@
 //! What the library's calls cost the host. `scripts/bench` times the device, beside the peers.
 
 use divan::{Bencher, black_box};
+use test_kernels::examples as kernels;
 use vkarena::{Buffer, Context, Format, Frame, Slice, TextureDesc};
-
-mod kernels {
-    vkarena::include_kernels!("examples");
-}
 
 fn main() {
     divan::main();

@@ -11,7 +11,7 @@ use std::{f32::consts::PI, time::Instant};
 use vkarena::{Buffer, Context, Frame, ops};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const BURST: usize = 50;

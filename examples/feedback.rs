@@ -8,7 +8,7 @@ use std::time::Instant;
 use vkarena::{Buffer, Context, Frame, Slice};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const WIDTH: u32 = 300;

@@ -8,7 +8,7 @@ use vkarena::ops::{self, Random};
 use vkarena::{Context, DeviceKind, Error, Result};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const SPOT: f64 = 100.0;

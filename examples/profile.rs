@@ -5,7 +5,7 @@
 use vkarena::{Buffer, Context, Frame, Result, Slice, ops};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const SIDE: u32 = 256;

@@ -3,7 +3,7 @@
 use vkarena::{Context, Result, Slice};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 fn multiply(gpu: &Context, rows: &Slice<[f32; 4]>, products: &mut Slice<f32>) -> Result<()> {

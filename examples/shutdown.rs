@@ -10,7 +10,7 @@ use std::{env, process, thread, time::Duration};
 use vkarena::{Context, Error};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const LEN: usize = 1 << 20;

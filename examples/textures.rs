@@ -7,7 +7,7 @@ use kernels::probe;
 use vkarena::{Context, Encoding, Format, Image, Texture, TextureDesc, half::f16};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 /// Channel `i` of each array, counted through all its texels, holds `i % PERIOD`.

@@ -2,7 +2,7 @@
 
 mod common;
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 use anyhow::{Result, ensure};

@@ -4,7 +4,7 @@
 //! reset with their frame, and drop is the free. You write no barrier, fence or submit.
 //!
 //! ```
-//! # mod kernels { vkarena::include_kernels!("examples"); }
+//! # use test_kernels::examples as kernels;
 //! let gpu = vkarena::Context::new()?;
 //! let mut y = gpu.zeros::<f32>(1024)?;
 //! for _ in 0..100 {

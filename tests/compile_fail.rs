@@ -17,13 +17,13 @@ fn tool(name: &str, source: &str) -> Command {
         Path::new(env!("CARGO")).with_file_name(name).with_extension(env::consts::EXE_EXTENSION);
     let mut command = Command::new(if beside_cargo.exists() { beside_cargo } else { name.into() });
     let library = library();
-    command.current_dir(folder).env("OUT_DIR", env!("OUT_DIR"));
+    command.current_dir(folder).env("OUT_DIR", test_kernels::OUT_DIR);
     command.args(["user.rs", "--crate-type=lib", "--extern"]);
     command.arg(format!("vkarena={}", library.display())).arg("-L").arg(library.parent().unwrap());
     command
 }
 
-/// The folder may hold builds with other features, whose kernels are elsewhere.
+/// The newest build of the library with every feature. The folder may hold others too.
 fn library() -> PathBuf {
     let files = fs::read_dir(env::current_exe().unwrap().parent().unwrap()).unwrap();
     let builds = files.filter_map(|file| {
@@ -31,7 +31,9 @@ fn library() -> PathBuf {
         let stem = path.file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".rlib")?;
         let inputs = path.with_file_name(format!("{stem}.d"));
         let inputs = stem.starts_with("vkarena-").then(|| fs::read_to_string(inputs).ok())??;
-        Some((inputs.contains(env!("OUT_DIR")), path.metadata().ok()?.modified().ok()?, path))
+        let has = |module| inputs.replace('\\', "/").contains(&format!("src/{module}/"));
+        let is_complete = ["interop", "ops", "runtime"].into_iter().all(has);
+        Some((is_complete, path.metadata().ok()?.modified().ok()?, path))
     });
     builds.max().expect("the library is beside the test").2
 }

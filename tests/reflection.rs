@@ -17,7 +17,11 @@ struct Built {
 }
 
 fn every_kernel() -> Vec<Built> {
-    let out = Path::new(env!("OUT_DIR")).join("vkarena");
+    [env!("OUT_DIR"), test_kernels::OUT_DIR].into_iter().flat_map(kernels_in).collect()
+}
+
+fn kernels_in(out_dir: &str) -> Vec<Built> {
+    let out = Path::new(out_dir).join("vkarena");
     let files = fs::read_dir(&out).unwrap().map(|entry| entry.unwrap().path());
     let mut kernels = Vec::new();
     for set in files.filter(|path| path.is_file()) {

@@ -7,7 +7,7 @@ mod common;
 mod scene;
 mod solver;
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 use anyhow::{Result, ensure};

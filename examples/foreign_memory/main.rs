@@ -14,7 +14,7 @@ use vkarena::interop::{ForeignBuffer, RawContext};
 use vkarena::{Buffer, Context};
 
 mod kernels {
-    vkarena::include_kernels!("examples");
+    vkarena::include_kernels!();
 }
 
 const LEN: usize = 1 << 20;

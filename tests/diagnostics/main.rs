@@ -8,9 +8,7 @@ mod support;
 #[path = "../examples/program.rs"]
 mod program;
 
-mod shaders {
-    vkarena::include_kernels!("tests");
-}
+use test_kernels::tests as shaders;
 
 mod environment;
 mod messages;

@@ -3,9 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod shaders {
-    vkarena::include_kernels!("tests");
-}
+use test_kernels::tests as shaders;
 
 mod census;
 mod driver;

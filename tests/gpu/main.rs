@@ -7,9 +7,7 @@ mod support;
 #[path = "../examples/program.rs"]
 mod program;
 
-mod shaders {
-    vkarena::include_kernels!("tests");
-}
+use test_kernels::tests as shaders;
 
 mod api;
 mod buffers;

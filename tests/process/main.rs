@@ -9,9 +9,7 @@ mod support;
 #[path = "../faults/driver.rs"]
 mod driver;
 
-mod shaders {
-    vkarena::include_kernels!("tests");
-}
+use test_kernels::tests as shaders;
 
 mod card;
 mod children;

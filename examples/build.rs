@@ -1,0 +1,5 @@
+//! Compiles the examples' shaders.
+
+fn main() -> Result<(), vkarena_build::Error> {
+    vkarena_build::compile("shaders")
+}
