@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{BlockRef, Engine, Guard, State};
 use crate::memory::{BlockId, Fit, LedgerEntry, Request};
 use crate::stream::command::{Command, CommandKind, Operand, Place};
+use crate::types::CommandNumber;
 use crate::types::error::{Error, Result};
 use crate::types::stats::{Bytes, Holder, HolderKind, Line, Site, Table};
 use crate::types::texture_desc::TextureDesc;
@@ -61,7 +62,8 @@ impl Engine {
         if self.lock_checked()?.pool.blocks[block_ref.block].unprepared {
             let levels =
                 [Operand::new(Place::Block(block_ref.block), 0..desc.levels() as u64).written()];
-            self.issue(&|emit| emit(Command::new(CommandKind::PrepareImage, &levels)))?;
+            // SAFETY: the levels are those of an image that nothing else can reach yet.
+            unsafe { self.issue(&|emit| emit(Command::new(CommandKind::PrepareImage, &levels))) }?;
             super::lock(&self.state).pool.blocks[block_ref.block].unprepared = false;
         }
         Ok(block_ref)
@@ -153,7 +155,7 @@ impl Engine {
         let due = state.pool.next_reap();
         if self.device.is_lost() {
             state.stream.abandon();
-            state.give_up_idle(0, u64::MAX);
+            state.give_up_idle(0, CommandNumber::NEVER);
         } else if due <= state.stream.submitted() && self.is_done(due).unwrap_or(false) {
             state.pool.reap(self.timeline.seen());
         }
@@ -198,7 +200,7 @@ impl Engine {
 }
 
 impl State {
-    fn give_up_idle(&mut self, ring_to_keep: u64, done: u64) -> bool {
+    fn give_up_idle(&mut self, ring_to_keep: u64, done: CommandNumber) -> bool {
         while let Some(mut store) = self.stores.pop() {
             store.give_up(&mut self.pool);
         }

@@ -1,4 +1,4 @@
-//! What ties a slice or an image to its engine and its block.
+//! The pointer from a slice or an image to its engine and its memory.
 
 use std::ptr::NonNull;
 
@@ -12,22 +12,23 @@ use crate::types::error::{Result, refuse};
 pub enum Owner {
     /// A `Buffer` or a `Texture`.
     Object,
-    /// A `Buffer` over one that other code made, with no more usage than kernels and copies need.
+    /// A `Buffer` that wraps a `VkBuffer` made by other code. It may lack usages that ours have.
     #[cfg_attr(not(feature = "interop"), allow(dead_code))]
     Wrapper,
-    /// A frame that feeds the stream.
+    /// A frame whose work goes to the stream.
     Frame,
     /// The recording with this number. The memory does not exist yet.
     Recording(u32),
 }
 
-/// Owns nothing. It is only ever reached through a borrow of its owner, which holds the engine.
+/// Like a raw pointer, it owns nothing. It is only ever reached through a borrow of the owner,
+/// which keeps both the engine and the block alive.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockPtr {
     engine: NonNull<Engine>,
     pub owner: Owner,
-    /// A block, or one of a recording's temporaries. Unused for an empty temporary.
-    pub index: u32,
+    /// A block, one of a recording's temporaries, or nowhere for an empty temporary.
+    place: Place,
 }
 
 // SAFETY: it acts as a `&Engine`, and `Engine` is `Sync`.
@@ -37,27 +38,25 @@ unsafe impl Sync for BlockPtr where Engine: Sync {}
 
 impl BlockPtr {
     /// # Safety
-    /// The anchor and its copies are used only while the engine is alive and `index` is kept.
+    /// The pointer and its copies must be used only while the engine and the memory at `place`
+    /// are alive.
     #[inline]
-    pub unsafe fn new(engine: &Engine, owner: Owner, index: u32) -> Self {
-        Self { engine: engine.into(), owner, index }
+    pub unsafe fn new(engine: &Engine, owner: Owner, place: Place) -> Self {
+        Self { engine: engine.into(), owner, place }
     }
 
     #[inline]
     pub fn engine(&self) -> &Engine {
-        // SAFETY: the promise of `new`.
+        // SAFETY: the caller of `new` keeps the engine alive.
         unsafe { self.engine.as_ref() }
     }
 
     #[inline]
     pub fn place(&self) -> Place {
-        match self.owner {
-            Owner::Recording(_) => Place::Temporary(self.index),
-            _ => Place::Block(self.index),
-        }
+        self.place
     }
 
-    /// The block, for the host to read or write.
+    /// The block, for the host to read or write. An empty temporary gives an id of no block.
     pub fn block_for_host(&self) -> Result<BlockId> {
         if let Owner::Recording(_) = self.owner {
             refuse!(
@@ -65,6 +64,6 @@ impl BlockPtr {
                  a replay: copy it to or from a Buffer, or start it with `frame.upload`"
             );
         }
-        Ok(self.index)
+        Ok(if let Place::Block(block) = self.place { block } else { BlockId::default() })
     }
 }

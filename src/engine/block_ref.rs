@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{BlockPtr, Engine, Owner};
 use crate::memory::BlockId;
+use crate::stream::command::Place;
 
 /// Keeps a block within one call, so that an early `?` leaks nothing.
 pub struct BlockRef<'a> {
@@ -42,7 +43,7 @@ impl OwnedBlockRef {
     #[inline]
     pub unsafe fn ptr(&self) -> BlockPtr {
         // SAFETY: the caller's promise; the engine does not move, as it lies in an `Arc`.
-        unsafe { BlockPtr::new(&self.engine, Owner::Object, self.block) }
+        unsafe { BlockPtr::new(&self.engine, Owner::Object, Place::Block(self.block)) }
     }
 }
 

@@ -7,12 +7,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::memory::BlockId;
 use crate::stream::command::Operand;
 
 /// Part of a block, and what is done to it.
 #[derive(Clone, Debug)]
 pub struct Access {
-    pub block: u32,
+    pub block: BlockId,
     pub range: Range<u64>,
     pub writes: bool,
 }
@@ -115,7 +116,7 @@ mod tests {
     use super::*;
 
     fn access(range: Range<u64>, writes: bool) -> Access {
-        Access { block: 7, range, writes }
+        Access { block: BlockId::default(), range, writes }
     }
 
     fn replay() -> Claim {

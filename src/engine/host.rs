@@ -9,6 +9,7 @@ use crate::memory::{Fit, Request};
 use crate::stream::command::{Operand, Place};
 use crate::stream::ring::Busy;
 use crate::stream::{Reservation, Staging};
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::Site;
 use crate::vulkan::Mapped;
@@ -52,7 +53,7 @@ pub struct HostAccess<'a> {
     /// The address of the block, if the host can use it in place.
     pub mapped: Option<Mapped>,
     /// The command that must end before it does.
-    pub due: u64,
+    pub due: CommandNumber,
 }
 
 impl Engine {
@@ -123,7 +124,7 @@ impl Engine {
     }
 
     /// Waits for a command whose results the host is about to use.
-    pub fn wait_as_host(&self, due: u64) -> Result<()> {
+    pub fn wait_as_host(&self, due: CommandNumber) -> Result<()> {
         if self.device.quirks.no_host_waits { Ok(()) } else { self.wait_for(due) }
     }
 }

@@ -9,6 +9,7 @@ use crate::profiler::HostCall;
 use crate::stream::List;
 use crate::stream::Segment;
 use crate::stream::command::Emit;
+use crate::types::CommandNumber;
 use crate::types::error::{Result, refuse};
 
 /// Makes the commands of one call. It may be asked twice.
@@ -43,18 +44,25 @@ impl Drop for Claimed<'_> {
 
 impl Engine {
     /// Issues all of the work or none, and returns the number of its last command.
+    ///
+    /// # Safety
+    /// Every command must be valid on this device: its operands lie in live blocks, are aligned as
+    /// Vulkan requires, and are borrowed by the caller, mutably if the command writes them.
     #[inline]
-    pub fn issue(&self, work: Work<'_>) -> Result<u64> {
-        self.issue_locked(self.enter()?, work, 0)
+    pub unsafe fn issue(&self, work: Work<'_>) -> Result<CommandNumber> {
+        // SAFETY: the caller's promise.
+        unsafe { self.issue_locked(self.enter()?, work, 0) }
     }
 
+    /// # Safety
+    /// As [`issue`](Self::issue).
     #[inline]
-    pub(super) fn issue_locked<'a>(
+    pub(super) unsafe fn issue_locked<'a>(
         &'a self,
         state: Guard<'a>,
         work: Work<'_>,
         realigned: u64,
-    ) -> Result<u64> {
+    ) -> Result<CommandNumber> {
         let mut state = self.make_room(state)?;
         if state.claims.is_replaying() {
             state = self.wait_for_replays(state, work)?;

@@ -33,6 +33,7 @@ use crate::engine::claims::Claims;
 use crate::memory::Pool;
 use crate::profiler::{HostCall, Profiler};
 use crate::stream::{Staging, Stream};
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::info::DeviceKind;
 use crate::types::lock;
@@ -159,7 +160,7 @@ impl Engine {
     }
 
     /// Submits all that is issued, and returns the number of the last command.
-    pub fn flush(&self) -> Result<u64> {
+    pub fn flush(&self) -> Result<CommandNumber> {
         let mut state = self.enter()?;
         state.submit()?;
         self.device.check()?;
@@ -167,12 +168,12 @@ impl Engine {
     }
 
     /// Whether a command has ended. It submits nothing.
-    pub fn is_done(&self, command: u64) -> Result<bool> {
+    pub fn is_done(&self, command: CommandNumber) -> Result<bool> {
         Ok(command <= self.timeline.seen() || command <= self.timeline.poll()?)
     }
 
     /// Waits for a command to end. `false` if the deadline came first.
-    pub fn wait_until(&self, command: u64, deadline: Option<Instant>) -> Result<bool> {
+    pub fn wait_until(&self, command: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
         if command > self.timeline.seen() {
             let mut state = self.lock_checked()?;
             if command > state.stream.submitted() {
@@ -194,7 +195,7 @@ impl Engine {
         self.device.check().map(|()| true)
     }
 
-    pub fn wait_for(&self, command: u64) -> Result<()> {
+    pub fn wait_for(&self, command: CommandNumber) -> Result<()> {
         self.wait_until(command, None).map(drop)
     }
 

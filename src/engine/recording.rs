@@ -81,7 +81,9 @@ impl<'a> Recording<'a> {
         Ok(Operand::new(Place::Constants, start as u64..constants.len() as u64))
     }
 
-    pub(super) fn capture(&self, work: Work<'_>, realigned: u64) -> Result<()> {
+    /// # Safety
+    /// As [`Sink::issue`](super::Sink::issue).
+    pub(super) unsafe fn record(&self, work: Work<'_>, realigned: u64) -> Result<()> {
         let mut guard = self.engine.enter()?;
         let State { recordings, pool, .. } = &mut *guard;
         let open = recordings.iter_mut().find(|open| open.id == self.id);

@@ -96,19 +96,26 @@ impl<'a> Sink<'a> {
 
     /// Fails where `issue` would for the order of calls, so that a call can fail before it acts.
     pub fn check_open(&self) -> Result<()> {
-        self.issue(&|_| (), 0)
+        // SAFETY: there are no commands.
+        unsafe { self.issue(&|_| (), 0) }
     }
 
-    /// Issues or captures all of the work, or none. `realigned` counts its aligned copies.
+    /// Issues or records all of the work, or none. `realigned` counts its aligned copies.
+    ///
+    /// # Safety
+    /// As [`Engine::issue`], and every operand must have passed [`admit`](Self::admit) or come from
+    /// this sink.
     #[inline]
-    pub fn issue(&self, work: Work<'_>, realigned: u64) -> Result<()> {
+    pub unsafe fn issue(&self, work: Work<'_>, realigned: u64) -> Result<()> {
         if let Some(recording) = self.recording {
-            return recording.capture(work, realigned);
+            // SAFETY: the caller's promise.
+            return unsafe { recording.record(work, realigned) };
         }
         let state = self.engine.enter()?;
         if !self.initial {
             state.check_not_recording("issue work through another frame")?;
         }
-        self.engine.issue_locked(state, work, realigned).map(drop)
+        // SAFETY: the caller's promise.
+        unsafe { self.engine.issue_locked(state, work, realigned) }.map(drop)
     }
 }

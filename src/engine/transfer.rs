@@ -8,6 +8,7 @@ use crate::engine::memcpy::{CHUNK, copy, in_chunks};
 use crate::memory::{BlockId, LedgerEntry};
 use crate::profiler::HostCall;
 use crate::stream::command::{self, Emit, Operand, Place};
+use crate::types::CommandNumber;
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
 use crate::types::stats::{HolderKind, Site};
@@ -61,15 +62,22 @@ const WORTH_A_WAIT: usize = 8 << 20;
 const LEAST: u64 = 16;
 
 impl Engine {
-    /// `data` is as long as the target, which the caller has borrowed mutably.
-    pub fn write(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
+    /// # Safety
+    /// The target must lie in a live block, the caller must have borrowed it mutably, and `data`
+    /// must be exactly as long.
+    pub unsafe fn write(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
         match data.is_empty() {
             true => self.check(),
-            false => self.write_pinned(&self.pin(target.access(true), false)?, target, data, site),
+            // SAFETY: the caller's promise.
+            false => unsafe {
+                self.write_pinned(&self.pin(target.access(true), false)?, target, data, site)
+            },
         }
     }
 
-    pub fn write_pinned(
+    /// # Safety
+    /// As [`write`](Self::write), and `pin` must be for writing the target.
+    pub unsafe fn write_pinned(
         &self,
         pin: &HostAccess<'_>,
         target: &Target,
@@ -98,20 +106,26 @@ impl Engine {
                     Ok(())
                 })
             }
-            _ => self.write_staged(target, data, site),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.write_staged(target, data, site) },
         }?;
         self.profiler.end_transfer(start, HostCall::Write, target.bytes, site);
         Ok(())
     }
 
-    fn write_staged(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
+    /// # Safety
+    /// As [`write`](Self::write).
+    unsafe fn write_staged(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
         in_chunks(data.chunks(CHUNK), data.len(), self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
                 let left = chunk.len() as u64;
                 let staged = self.stage(left.min(LEAST)..left, site)?;
                 // SAFETY: the lease is ours alone, and no longer than the chunk.
                 unsafe { copy(chunk.as_ptr(), staged.pointer(), staged.len(), data.len()) };
-                self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))?;
+                // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
+                unsafe {
+                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))
+                }?;
                 // Lets the device copy this piece while the host fills the next. If that fails,
                 // the piece is issued all the same.
                 if staged.len() < data.len() {
@@ -123,15 +137,22 @@ impl Engine {
         })
     }
 
-    /// `into` is as long as the target, which the caller has borrowed.
-    pub fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+    /// # Safety
+    /// The target must lie in a live block, the caller must have borrowed it, and `into` must be
+    /// exactly as long.
+    pub unsafe fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
         match into.is_empty() {
             true => self.check(),
-            false => self.read_pinned(&self.pin(target.access(false), false)?, target, into, site),
+            // SAFETY: the caller's promise.
+            false => unsafe {
+                self.read_pinned(&self.pin(target.access(false), false)?, target, into, site)
+            },
         }
     }
 
-    pub fn read_pinned(
+    /// # Safety
+    /// As [`read`](Self::read), and `pin` must be for the target.
+    pub unsafe fn read_pinned(
         &self,
         pin: &HostAccess<'_>,
         target: &Target,
@@ -145,7 +166,8 @@ impl Engine {
             // off it, and the device has finished writing it.
             unsafe { self.read_mapped(block.add(target.start), into) }?;
         } else {
-            self.read_staged(target, into, site)?;
+            // SAFETY: the caller's promise.
+            unsafe { self.read_staged(target, into, site) }?;
         }
         self.profiler.end_transfer(start, HostCall::Read, target.bytes, site);
         Ok(())
@@ -162,15 +184,19 @@ impl Engine {
         })
     }
 
-    fn read_staged(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+    /// # Safety
+    /// As [`read`](Self::read).
+    unsafe fn read_staged(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
         self.widen_staging(target.bytes)?;
         let total = into.len();
         in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
                 let left = chunk.len() as u64;
                 let staged = self.stage(left.min(LEAST)..left, site)?;
-                let due =
-                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))?;
+                // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
+                let due = unsafe {
+                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))
+                }?;
                 self.wait_as_host(due)?;
                 // SAFETY: the lease is ours alone and no longer than the chunk, and the device
                 // has filled it.
@@ -183,20 +209,28 @@ impl Engine {
 
     /// Starts a copy of the target into a host block of its own, outside the ring. Returns that
     /// block, its address, and the command to wait for.
-    pub fn download(
+    ///
+    /// # Safety
+    /// The target must lie in a live block, and the caller must have borrowed it.
+    pub unsafe fn download(
         &self,
         target: &Target,
         site: Site,
-    ) -> Result<(BlockRef<'_>, Option<Mapped>, u64)> {
+    ) -> Result<(BlockRef<'_>, Option<Mapped>, CommandNumber)> {
         let entry = LedgerEntry::new(site, HolderKind::Download, target.bytes);
         if target.bytes == 0 {
-            return Ok((self.allocate_buffer(Placement::Host, 0, Some(entry), site)?, None, 0));
+            return Ok((
+                self.allocate_buffer(Placement::Host, 0, Some(entry), site)?,
+                None,
+                CommandNumber::NONE,
+            ));
         }
         let start = self.profiler.begin();
         let _pin = self.pin(target.access(false), false)?;
         let block_ref = self.allocate_buffer(Placement::Host, target.bytes, Some(entry), site)?;
         let copy = Operand::new(Place::Block(block_ref.block), 0..target.bytes);
-        let due = self.issue(&|emit| target.exchange(emit, 0, copy, false))?;
+        // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
+        let due = unsafe { self.issue(&|emit| target.exchange(emit, 0, copy, false)) }?;
         // The batch ends here, so that a wait for it is not a wait for what comes after.
         let mut state = self.lock_checked()?;
         state.submit()?;

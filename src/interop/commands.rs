@@ -107,7 +107,13 @@ impl Frame<'_> {
         })?;
         let recorded =
             Arc::new(EncodedBuffer { buffer, _pool: Arc::new(pool), _keep_alive: Vec::new() });
-        sink.issue(&|emit| emit(Command::new(CommandKind::Custom(recorded.clone()), &operands)), 0)
+        // SAFETY: the caller's promise.
+        unsafe {
+            sink.issue(
+                &|emit| emit(Command::new(CommandKind::Custom(recorded.clone()), &operands)),
+                0,
+            )
+        }
     }
 
     /// As [`run`](Self::run), for a kernel that reaches memory through
@@ -129,7 +135,10 @@ impl Frame<'_> {
         let mut arguments = Arguments::new();
         kernel.bind(&mut arguments);
         arguments.unbound = uses.admit(self.sink(), Domains::STORAGE)?;
-        dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
+        // SAFETY: `Bind` vouches for the shader, and the caller for the addresses that it follows.
+        unsafe {
+            dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
+        }
     }
 
     /// Ends this context's use of shared memory, so that another context, process or API sees its

@@ -118,7 +118,9 @@ impl Context {
             })?;
         state.pool.set_ledger_entry(block, Some(LedgerEntry::new(site, HolderKind::Buffer, bytes)));
         drop(state);
-        let buffer = self.zeroed(Buffer::new(BlockRef { engine, block }, 0..bytes, true))?;
+        // SAFETY: the block was just made for this many bytes, padded to whole words.
+        let buffer =
+            self.zeroed(unsafe { Buffer::new(BlockRef { engine, block }, 0..bytes, true) })?;
         Ok((buffer, fd, ExportInfo(fields)))
     }
 
@@ -170,7 +172,8 @@ impl Context {
             bytes,
             Box::new(external),
         );
-        Ok(Buffer::new(block_ref, 0..bytes, true))
+        // SAFETY: the block was just made for this many bytes, padded to whole words.
+        Ok(unsafe { Buffer::new(block_ref, 0..bytes, true) })
     }
 
     fn shareable(&self, bytes: u64, needed: Can) -> Result<External> {

@@ -80,7 +80,7 @@ fn look<T>(ptr: &BlockPtr, at: impl FnOnce(&Block) -> T) -> Result<T> {
             "a recording's temporary has no memory yet, so no handle or address: use a Buffer or a Texture"
         );
     }
-    Ok(at(&ptr.engine().enter()?.pool.blocks[ptr.index]))
+    Ok(at(&ptr.engine().enter()?.pool.blocks[ptr.block_for_host()?]))
 }
 
 impl<T: Pod> Slice<T> {

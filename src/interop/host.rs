@@ -119,7 +119,8 @@ impl Context {
                     bytes,
                     Box::new((external, memory.clone())),
                 );
-                Ok(Imported { buffer: Buffer::new(block_ref, 0..bytes, true), memory })
+                // SAFETY: the block was just made over exactly these pages.
+                Ok(Imported { buffer: unsafe { Buffer::new(block_ref, 0..bytes, true) }, memory })
             }
             Err(error) => Err(Refused { error, value: unpark(&memory) }),
         }

@@ -109,6 +109,8 @@ impl Context {
         };
         let block_ref =
             adopt((engine, state), (foreign.buffer, None), foreign.bytes, Box::new(owner));
-        Ok(Buffer::new(block_ref, foreign.offset..foreign.offset + foreign.bytes, false).wrapped())
+        // SAFETY: the caller promises that the range lies in the buffer and is ours to use.
+        Ok(unsafe { Buffer::new(block_ref, foreign.offset..foreign.offset + foreign.bytes, false) }
+            .wrapped())
     }
 }

@@ -8,11 +8,17 @@ use ash::vk;
 use super::LedgerEntry;
 use super::pages::Suballocation;
 use crate::memory::hazards::Hazards;
+use crate::types::CommandNumber;
 use crate::types::texture_desc::Layout;
 use crate::vulkan::{Buffer, Image, Mapped, Placement};
 
-/// Names a block until it is destroyed, which is never before the device is done with it.
-pub type BlockId = u32;
+/// Names a block. Slots are reused, and the generation tells a slot's blocks apart, so that using
+/// the id of a destroyed block panics. The default names no block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId {
+    slot: u32,
+    generation: u32,
+}
 
 /// What a caller needs a block to be. Idle blocks are shelved by it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +51,7 @@ pub struct Block {
     pub mapped: Option<Mapped>,
     pub hazards: Hazards,
     /// The last command that uses it.
-    pub last_use: u64,
+    pub last_use: CommandNumber,
     /// An image that has not had its first layout transition.
     pub unprepared: bool,
     /// The shelf for it when it is idle; none if it is not to be reused.
@@ -93,30 +99,34 @@ impl Block {
     }
 }
 
-/// All blocks, by their names.
+/// All blocks, by their ids.
 #[derive(Default)]
 pub struct Blocks {
-    all: Vec<Block>,
-    vacant: Vec<BlockId>,
+    /// Each with its generation, which is odd while the slot holds a block.
+    slots: Vec<(u32, Block)>,
+    vacant: Vec<u32>,
 }
 
 impl Blocks {
     pub(super) fn insert(&mut self, block: Block) -> BlockId {
-        let id = self.vacant.pop().unwrap_or_else(|| {
-            self.all.push(Block::default());
-            (self.all.len() - 1) as BlockId
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.slots.push(Default::default());
+            (self.slots.len() - 1) as u32
         });
-        self[id] = block;
-        id
+        let generation = self.slots[slot as usize].0.wrapping_add(1);
+        self.slots[slot as usize] = (generation, block);
+        BlockId { slot, generation }
     }
 
     pub(super) fn remove(&mut self, id: BlockId) -> Block {
-        self.vacant.push(id);
-        std::mem::take(&mut self[id])
+        let block = std::mem::take(&mut self[id]);
+        self.slots[id.slot as usize].0 = id.generation.wrapping_add(1);
+        self.vacant.push(id.slot);
+        block
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Block> {
-        self.all.iter()
+        self.slots.iter().map(|(_, block)| block)
     }
 }
 
@@ -124,13 +134,17 @@ impl Index<BlockId> for Blocks {
     type Output = Block;
     #[inline]
     fn index(&self, id: BlockId) -> &Block {
-        &self.all[id as usize]
+        let (generation, block) = &self.slots[id.slot as usize];
+        assert!(*generation == id.generation, "a block was used after it was destroyed");
+        block
     }
 }
 
 impl IndexMut<BlockId> for Blocks {
     #[inline]
     fn index_mut(&mut self, id: BlockId) -> &mut Block {
-        &mut self.all[id as usize]
+        let (generation, block) = &mut self.slots[id.slot as usize];
+        assert!(*generation == id.generation, "a block was used after it was destroyed");
+        block
     }
 }

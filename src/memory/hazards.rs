@@ -6,15 +6,16 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::types::CommandNumber;
 use crate::types::barrier::{Barrier, DOMAINS, Domains, WRITING};
 
 /// For each pair of domains, the last command that a barrier between them covers.
 #[derive(Debug, Default)]
-pub struct BarrierHistory([[u64; DOMAINS]; DOMAINS]);
+pub struct BarrierHistory([[CommandNumber; DOMAINS]; DOMAINS]);
 
 impl BarrierHistory {
     /// Notes a barrier that follows command `last`.
-    pub fn apply(&mut self, barrier: Barrier, last: u64) {
+    pub fn apply(&mut self, barrier: Barrier, last: CommandNumber) {
         for to in barrier.to.indices() {
             for from in barrier.from.indices() {
                 self.0[to][from] = last;
@@ -44,22 +45,22 @@ impl BarrierHistory {
 /// The last commands that read and wrote a range, by domain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LastAccess {
-    read: [u64; DOMAINS],
-    written: [u64; WRITING],
+    read: [CommandNumber; DOMAINS],
+    written: [CommandNumber; WRITING],
 }
 
 impl LastAccess {
     /// The last command that must end before the host may read, or write.
-    pub fn due(&self, writes: bool) -> u64 {
-        (0..DOMAINS).map(|from| self.conflicting(from, writes)).max().unwrap_or(0)
+    pub fn due(&self, writes: bool) -> CommandNumber {
+        (0..DOMAINS).map(|from| self.conflicting(from, writes)).max().unwrap_or_default()
     }
 
-    fn conflicting(&self, domain: usize, writes: bool) -> u64 {
-        let written = self.written.get(domain).copied().unwrap_or(0);
+    fn conflicting(&self, domain: usize, writes: bool) -> CommandNumber {
+        let written = self.written.get(domain).copied().unwrap_or_default();
         if writes { written.max(self.read[domain]) } else { written }
     }
 
-    fn note(&mut self, domains: Domains, writes: bool, command: u64) {
+    fn note(&mut self, domains: Domains, writes: bool, command: CommandNumber) {
         for domain in domains.indices() {
             match self.written.get_mut(domain) {
                 Some(written) if writes => *written = command,
@@ -101,7 +102,13 @@ impl Hazards {
         last_access
     }
 
-    pub fn note(&mut self, range: Range<u64>, domains: Domains, writes: bool, command: u64) {
+    pub fn note(
+        &mut self,
+        range: Range<u64>,
+        domains: Domains,
+        writes: bool,
+        command: CommandNumber,
+    ) {
         if self.segments.len() + 2 > MOST_SEGMENTS {
             self.coarsen();
         }
@@ -128,7 +135,7 @@ impl Hazards {
     #[cold]
     fn coarsen(&mut self) {
         let count = self.segments.len();
-        let mut ages = [(0, 0); MOST_SEGMENTS];
+        let mut ages = [(CommandNumber::NONE, 0); MOST_SEGMENTS];
         for (index, pair) in self.segments.windows(2).enumerate() {
             ages[index] = (pair[0].1.due(true).max(pair[1].1.due(true)), index + 1);
         }
@@ -167,7 +174,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut order, mut hazards) = (BarrierHistory::default(), Hazards::default());
         let (mut done, mut needless) = (Vec::<Done>::new(), 0);
-        for command in 1..400 {
+        for command in (1..400).map(CommandNumber) {
             let start = random.u64(0..bytes);
             let range = start..(start + random.u64(1..8)).min(bytes);
             let index = random.usize(0..DOMAINS);
@@ -182,11 +189,11 @@ mod tests {
             let mut barrier = Barrier::default();
             order.require(&mut barrier, &hazards.last_access(range.clone()), domain, writes);
             needless += usize::from(!barrier.is_empty() && !unordered(&done));
-            order.apply(barrier, command - 1);
+            order.apply(barrier, CommandNumber(command.0 - 1));
             for old in done.iter_mut().filter(|old| barrier.from.contains(old.domain)) {
                 old.before |= barrier.to;
             }
-            assert!(!unordered(&done), "seed {seed}, command {command}");
+            assert!(!unordered(&done), "seed {seed}, {command:?}");
 
             hazards.note(range.clone(), domain, writes, command);
             assert!(hazards.last_access(range.clone()).due(true) == command);
@@ -218,7 +225,7 @@ mod tests {
                 true,
             );
             assert!(barrier.is_empty());
-            hazards.note(range, Domains::STORAGE, true, command);
+            hazards.note(range, Domains::STORAGE, true, CommandNumber(command));
         }
     }
 }

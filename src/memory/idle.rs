@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{BlockId, Request};
+use crate::types::CommandNumber;
 
 struct Entry {
     block: BlockId,
     bytes: u64,
-    last_use: u64,
+    last_use: CommandNumber,
     age: u64,
 }
 
@@ -18,7 +19,7 @@ pub struct Idle {
     bytes: u64,
     clock: u64,
     /// No block here is free of the device before this command has ended.
-    earliest: u64,
+    earliest: CommandNumber,
 }
 
 /// Small images count as this much, which bounds how many ever new sizes leave behind.
@@ -29,12 +30,12 @@ impl Idle {
         self.bytes
     }
 
-    pub fn earliest(&self) -> u64 {
+    pub fn earliest(&self) -> CommandNumber {
         self.earliest
     }
 
     #[inline]
-    pub fn put(&mut self, shelf: Request, block: BlockId, bytes: u64, last_use: u64) {
+    pub fn put(&mut self, shelf: Request, block: BlockId, bytes: u64, last_use: CommandNumber) {
         let bytes =
             if matches!(shelf, Request::Image(_)) { bytes.max(LIGHTEST_IMAGE) } else { bytes };
         self.clock += 1;
@@ -64,14 +65,14 @@ impl Idle {
     }
 
     /// The oldest block that the device is done with.
-    pub fn evict(&mut self, done: u64) -> Option<BlockId> {
+    pub fn evict(&mut self, done: CommandNumber) -> Option<BlockId> {
         let candidates = self.shelves.iter().filter_map(|(key, shelf)| {
             let index = shelf.iter().position(|entry| entry.last_use <= done)?;
             Some((shelf[index].age, *key, index))
         });
         let Some((_, key, index)) = candidates.min() else {
             let busy = self.shelves.values().flatten().map(|entry| entry.last_use);
-            self.earliest = busy.min().unwrap_or(u64::MAX);
+            self.earliest = busy.min().unwrap_or(CommandNumber::NEVER);
             return None;
         };
         let shelf = self.shelves.get_mut(&key)?;

@@ -6,6 +6,7 @@ use super::idle::{Idle, size_class};
 use super::pages::{PageKind, Pages};
 use super::{Block, BlockId, Blocks, Body, Fit, LedgerEntry, Request, ledger};
 use crate::profiler::Profiler;
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::{Holder, MemoryStats};
 use crate::vulkan::{Buffer, Device, Image, Placement};
@@ -202,26 +203,29 @@ impl Pool {
         body
     }
 
-    /// The command whose end may let `reap` free something; `u64::MAX` if there is none.
+    /// The command whose end may let `reap` free something; `NEVER` if there is none.
     #[inline]
-    pub fn next_reap(&self) -> u64 {
-        let idle =
-            if self.idle.bytes() > self.idle_limit { self.idle.earliest() } else { u64::MAX };
-        self.doomed.iter().map(|&id| self.blocks[id].last_use).fold(idle, u64::min)
+    pub fn next_reap(&self) -> CommandNumber {
+        let idle = if self.idle.bytes() > self.idle_limit {
+            self.idle.earliest()
+        } else {
+            CommandNumber::NEVER
+        };
+        self.doomed.iter().map(|&id| self.blocks[id].last_use).fold(idle, CommandNumber::min)
     }
 
     /// Frees what lies past the idle limit, as far as the device is done with it.
-    pub fn reap(&mut self, done: u64) {
+    pub fn reap(&mut self, done: CommandNumber) {
         self.reap_down_to(self.idle_limit, done);
     }
 
     /// Frees every idle block that the device is done with. Returns whether any is left.
-    pub fn give_up_idle(&mut self, done: u64) -> bool {
+    pub fn give_up_idle(&mut self, done: CommandNumber) -> bool {
         self.reap_down_to(0, done);
         self.idle.bytes() > 0 || !self.doomed.is_empty()
     }
 
-    fn reap_down_to(&mut self, limit: u64, done: u64) {
+    fn reap_down_to(&mut self, limit: u64, done: CommandNumber) {
         while let Some(index) = self.doomed.iter().position(|&id| self.blocks[id].last_use <= done)
         {
             let id = self.doomed.swap_remove(index);

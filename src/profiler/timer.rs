@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::data::Ran;
 use super::{BatchTimestamps, HostCall, Profiler};
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::Activity;
 use crate::vulkan::{Device, Timestamps};
@@ -20,7 +21,7 @@ pub struct Timed {
     /// When its encoding began, and once it is launched, when it was submitted.
     time: Instant,
     /// Its last command.
-    last: u64,
+    last: CommandNumber,
 }
 
 pub struct Timer {
@@ -46,7 +47,7 @@ impl Timer {
     /// An empty timestamps for a batch of that many commands, if a profile is on. If the batch is not
     /// launched, dropping this undoes all.
     #[inline]
-    pub fn begin(&mut self, commands: usize, last: u64) -> Result<Option<Timed>> {
+    pub fn begin(&mut self, commands: usize, last: CommandNumber) -> Result<Option<Timed>> {
         let Some(time) = self.profiler.begin() else { return Ok(None) };
         Ok(Some(Timed { timestamps: self.timestamps(commands as u32 + 1)?, time, last }))
     }
@@ -74,7 +75,7 @@ impl Timer {
 
     /// As `read`, if this is a good moment.
     #[inline]
-    pub fn retire(&mut self, done: u64) {
+    pub fn retire(&mut self, done: CommandNumber) {
         let is_due = |newest: &Timed| newest.last <= done || self.unread.len() >= MOST_UNREAD;
         if self.unread.back().is_some_and(is_due) {
             self.read(done);
@@ -83,7 +84,7 @@ impl Timer {
 
     /// Reads the sheets of the batches that end with command `done` or before.
     #[cold]
-    pub fn read(&mut self, done: u64) {
+    pub fn read(&mut self, done: CommandNumber) {
         while let Some(Timed { timestamps, time, last }) =
             self.unread.pop_front_if(|it| it.last <= done)
         {
@@ -107,7 +108,7 @@ impl Timer {
     }
 
     /// As `read`, and frees the sheets.
-    pub fn trim(&mut self, done: u64) {
+    pub fn trim(&mut self, done: CommandNumber) {
         self.read(done);
         self.spare = Vec::new();
     }

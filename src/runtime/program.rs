@@ -124,7 +124,8 @@ impl Program {
     /// # Errors
     /// As [`Context::prepare`].
     pub fn prepare(&self, gpu: &Context) -> Result<()> {
-        gpu.engine.pipeline(self.shader(), &self.values).map(drop)
+        // SAFETY: a program is made only from valid SPIR-V, and its own reflection describes it.
+        unsafe { gpu.engine.pipeline(self.shader(), &self.values) }.map(drop)
     }
 
     /// Gives it all its arguments, in any order.

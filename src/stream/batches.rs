@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::KeepAlive;
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::vulkan::{CommandPool, Device};
 
@@ -17,7 +18,7 @@ struct Batch {
     pool: Option<CommandPool>,
     keep_alive: Vec<KeepAlive>,
     /// Its last command.
-    end: u64,
+    end: CommandNumber,
     full: bool,
 }
 
@@ -55,12 +56,12 @@ impl Batches {
     }
 
     /// The batch from `next` has been submitted.
-    pub fn launch(&mut self, end: u64, full: bool) {
+    pub fn launch(&mut self, end: CommandNumber, full: bool) {
         self.in_flight.extend(self.spare.pop().map(|batch| Batch { end, full, ..batch }));
         self.full += usize::from(full);
     }
 
-    pub fn retire(&mut self, done: u64) {
+    pub fn retire(&mut self, done: CommandNumber) {
         while let Some(mut batch) = self.in_flight.pop_front_if(|batch| batch.end <= done) {
             self.full -= usize::from(batch.full);
             // SAFETY: the batch has ended.
@@ -73,16 +74,16 @@ impl Batches {
     }
 
     #[inline]
-    pub fn congestion(&self) -> Option<u64> {
+    pub fn congestion(&self) -> Option<CommandNumber> {
         let congested = self.in_flight.len() >= MOST_IN_FLIGHT || self.full >= MOST_FULL;
         self.in_flight.front().filter(|_| congested).map(|oldest| oldest.end)
     }
 
-    pub fn ends(&self) -> impl Iterator<Item = u64> {
+    pub fn ends(&self) -> impl Iterator<Item = CommandNumber> {
         self.in_flight.iter().map(|batch| batch.end)
     }
 
-    pub fn ends_full_batch(&self, command: u64) -> bool {
+    pub fn ends_full_batch(&self, command: CommandNumber) -> bool {
         self.in_flight.front().is_some_and(|oldest| oldest.end == command && oldest.full)
     }
 
@@ -96,6 +97,11 @@ impl Batches {
 
 impl Batch {
     fn new(commands: usize) -> Self {
-        Self { pool: None, keep_alive: Vec::with_capacity(commands), end: 0, full: false }
+        Self {
+            pool: None,
+            keep_alive: Vec::with_capacity(commands),
+            end: CommandNumber::NONE,
+            full: false,
+        }
     }
 }

@@ -22,6 +22,7 @@ pub use segment::{Segment, footprint};
 pub use staging::{Reservation, Staging};
 
 use crate::profiler::{Profiler, Timer};
+use crate::types::CommandNumber;
 
 use crate::memory::Blocks;
 use crate::memory::hazards::BarrierHistory;
@@ -48,8 +49,8 @@ pub struct Stream {
     order: BarrierHistory,
     /// The domains in which the open batch writes memory that the host can see.
     seen_by_host: Domains,
-    issued: u64,
-    submitted: u64,
+    issued: CommandNumber,
+    submitted: CommandNumber,
 }
 
 impl Stream {
@@ -70,20 +71,20 @@ impl Stream {
             open: List::with_capacity(LIST_CAPACITY),
             order: BarrierHistory::default(),
             seen_by_host: Domains::NONE,
-            issued: 0,
-            submitted: 0,
+            issued: CommandNumber::NONE,
+            submitted: CommandNumber::NONE,
         }
     }
 
     /// The number of the last command.
     #[inline]
-    pub fn issued(&self) -> u64 {
+    pub fn issued(&self) -> CommandNumber {
         self.issued
     }
 
     /// The number of the last command that the device has been given.
     #[inline]
-    pub fn submitted(&self) -> u64 {
+    pub fn submitted(&self) -> CommandNumber {
         self.submitted
     }
 
@@ -130,7 +131,7 @@ impl Stream {
         self.pace.add(weight);
         self.order.apply(barrier, self.issued);
         self.activity.barriers += u64::from(!barrier.is_empty());
-        self.issued += 1;
+        self.issued = self.issued.next();
         for operand in operands {
             let Some(id) = operand.block() else { continue };
             let block = &mut blocks[id];
@@ -176,12 +177,12 @@ impl Stream {
 
     /// The value that the timeline takes when a submitted command has ended. Older validation
     /// layers hang on a wait for a value between two that are signalled.
-    pub fn end_of_batch_with(&self, command: u64) -> u64 {
+    pub fn end_of_batch_with(&self, command: CommandNumber) -> CommandNumber {
         self.batches.ends().find(|&end| end >= command).unwrap_or(command)
     }
 
     /// Asks the driver for the last command that has ended.
-    pub fn progress(&self) -> Result<u64> {
+    pub fn progress(&self) -> Result<CommandNumber> {
         self.timeline.poll()
     }
 
@@ -193,12 +194,12 @@ impl Stream {
 
     /// If too much is in flight, the command to wait for before more is issued.
     #[inline]
-    pub fn congestion(&self) -> Option<u64> {
+    pub fn congestion(&self) -> Option<CommandNumber> {
         self.batches.congestion()
     }
 
     /// The host waited this long for the command that `congestion` named.
-    pub fn waited(&mut self, due: u64, time: Duration) {
+    pub fn waited(&mut self, due: CommandNumber, time: Duration) {
         if self.batches.ends_full_batch(due) {
             self.pace.waited(time);
         }
@@ -218,9 +219,9 @@ impl Stream {
         if self.submitted > self.timeline.seen() {
             self.queue.drain();
         }
-        self.submitted = 0;
-        self.batches.retire(u64::MAX);
+        self.submitted = CommandNumber::NONE;
+        self.batches.retire(CommandNumber::NEVER);
         self.batches.trim();
-        self.timer.trim(u64::MAX);
+        self.timer.trim(CommandNumber::NEVER);
     }
 }

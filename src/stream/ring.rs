@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use crate::types::ALIGNMENT;
+use crate::types::CommandNumber;
 
 const SEGMENTS: usize = 16;
 
@@ -12,7 +13,7 @@ const SEGMENTS: usize = 16;
 struct Segment {
     reservations: u32,
     /// The last command that used it.
-    due: u64,
+    due: CommandNumber,
 }
 
 /// Why there is no room yet.
@@ -21,7 +22,7 @@ pub enum Busy {
     /// Another thread is copying.
     Reserved,
     /// The device must first finish this command.
-    Until(u64),
+    Until(CommandNumber),
 }
 
 #[derive(Debug)]
@@ -42,7 +43,7 @@ impl Ring {
     }
 
     /// Leases between 1 and `capacity` bytes. `done` is the last command known to have ended.
-    pub fn reservation(&mut self, bytes: u64, done: u64) -> Result<Range<u64>, Busy> {
+    pub fn reservation(&mut self, bytes: u64, done: CommandNumber) -> Result<Range<u64>, Busy> {
         let start = if self.cursor + bytes > self.capacity { 0 } else { self.cursor };
         let range = start..start + bytes;
         let covered = self.covered(&range);
@@ -51,7 +52,7 @@ impl Ring {
         if entered.iter().any(|segment| segment.reservations > 0) {
             return Err(Busy::Reserved);
         }
-        let due = entered.iter().map(|segment| segment.due).max().unwrap_or(0);
+        let due = entered.iter().map(|segment| segment.due).max().unwrap_or_default();
         if due > done {
             return Err(Busy::Until(due));
         }
@@ -61,7 +62,7 @@ impl Ring {
     }
 
     /// Ends a lease that the device uses until command `due`.
-    pub fn end(&mut self, reservation: &Range<u64>, due: u64) {
+    pub fn end(&mut self, reservation: &Range<u64>, due: CommandNumber) {
         let covered = self.covered(reservation);
         for segment in &mut self.segments[covered] {
             segment.reservations -= 1;
@@ -85,9 +86,9 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let capacity = ALIGNMENT << random.u8(0..8);
             let mut ring = Ring::new(capacity);
-            let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, u64)>::new());
-            let (mut done, mut granted) = (0, 0);
-            for command in 1..300 {
+            let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, CommandNumber)>::new());
+            let (mut done, mut granted) = (CommandNumber::NONE, 0);
+            for command in (1..300).map(CommandNumber) {
                 let longest = capacity >> random.u8(0..5);
                 match ring.reservation(random.u64(1..=longest), done) {
                     Ok(new) => {

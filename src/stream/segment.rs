@@ -10,6 +10,7 @@ use crate::memory::hazards::{BarrierHistory, Hazards};
 use crate::memory::{BlockId, Blocks};
 use crate::stream::List;
 use crate::stream::command::{Command, EncodedBuffer, Operand, Place};
+use crate::types::CommandNumber;
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
 use crate::types::stats::Activity;
@@ -40,10 +41,11 @@ impl Segment {
         let (mut order, mut hazards) =
             (BarrierHistory::default(), HashMap::<BlockId, Hazards>::new());
         let (mut list, mut weight, mut activity) = (List::default(), 0u64, Activity::default());
-        for (before, op) in (0..).zip(ops) {
+        for (before, op) in (0..).map(CommandNumber).zip(ops) {
             let touched =
                 || op.operands.iter().filter_map(|operand| Some((operand.block()?, operand)));
-            let mut barrier = if before == 0 { opening } else { Barrier::default() };
+            let mut barrier =
+                if before == CommandNumber::NONE { opening } else { Barrier::default() };
             for (id, operand) in touched() {
                 let last_access = hazards.entry(id).or_default().last_access(operand.range());
                 order.require(&mut barrier, &last_access, operand.domains, operand.writes);
@@ -54,7 +56,7 @@ impl Segment {
                     operand.range(),
                     operand.domains,
                     operand.writes,
-                    before + 1,
+                    before.next(),
                 );
             }
             activity.barriers += u64::from(!barrier.is_empty());

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::ring::{Busy, Ring};
 use crate::memory::{BlockId, Pool};
+use crate::types::CommandNumber;
 
 const LARGEST: u64 = 32 << 20;
 
@@ -49,7 +50,7 @@ impl Staging {
     pub fn reservation(
         &mut self,
         wanted: Range<u64>,
-        done: u64,
+        done: CommandNumber,
         pool: &mut Pool,
     ) -> Option<Result<Reservation, Busy>> {
         let (block, ring) = self.0.as_mut().filter(|(_, ring)| ring.capacity() >= wanted.start)?;

@@ -2,6 +2,7 @@
 
 pub mod area;
 pub mod barrier;
+mod command_number;
 pub mod cuboid;
 pub mod error;
 pub mod format;
@@ -11,6 +12,8 @@ pub mod settings;
 pub mod shader;
 pub mod stats;
 pub mod texture_desc;
+
+pub use command_number::CommandNumber;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use super::{Device, Owned};
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 
 /// The right to submit. Its owner drains it before anything that the device uses is dropped.
@@ -37,9 +38,9 @@ impl Queue {
         &mut self,
         commands: &[vk::CommandBuffer],
         timeline: &Timeline,
-        value: u64,
+        value: CommandNumber,
     ) -> Result<()> {
-        let (semaphores, values) = ([timeline.semaphore.raw()], [value]);
+        let (semaphores, values) = ([timeline.semaphore.raw()], [value.0]);
         let mut signal =
             vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
         let info = vk::SubmitInfo::default()
@@ -96,12 +97,12 @@ impl Timeline {
     }
 
     #[inline]
-    pub fn seen(&self) -> u64 {
-        self.seen.load(Ordering::Acquire)
+    pub fn seen(&self) -> CommandNumber {
+        CommandNumber(self.seen.load(Ordering::Acquire))
     }
 
     /// Asks the driver.
-    pub fn poll(&self) -> Result<u64> {
+    pub fn poll(&self) -> Result<CommandNumber> {
         // SAFETY: the semaphore is alive, and any thread may read it.
         let read = |raw: &ash::Device| match unsafe {
             raw.get_semaphore_counter_value(self.semaphore.raw())
@@ -110,11 +111,16 @@ impl Timeline {
             Ok(u64::MAX) => Err(vk::Result::ERROR_DEVICE_LOST),
             value => value,
         };
-        Ok(self.saw(self.semaphore.device().call("the device's progress", read)?))
+        Ok(self.saw(CommandNumber(self.semaphore.device().call("the device's progress", read)?)))
     }
 
     /// Waits for a value that has been submitted. `false` if the deadline came first.
-    pub fn wait(&self, value: u64, spin: bool, deadline: Option<Instant>) -> Result<bool> {
+    pub fn wait(
+        &self,
+        value: CommandNumber,
+        spin: bool,
+        deadline: Option<Instant>,
+    ) -> Result<bool> {
         let device = self.semaphore.device();
         let left = || deadline.map_or(TURN, |at| at.saturating_duration_since(Instant::now()));
         if spin {
@@ -123,7 +129,7 @@ impl Timeline {
                 std::hint::spin_loop();
             }
         }
-        let (semaphores, values) = ([self.semaphore.raw()], [value]);
+        let (semaphores, values) = ([self.semaphore.raw()], [value.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         while self.seen() < value {
             device.check()?;
@@ -144,7 +150,7 @@ impl Timeline {
         Ok(true)
     }
 
-    fn saw(&self, value: u64) -> u64 {
-        self.seen.fetch_max(value, Ordering::AcqRel).max(value)
+    fn saw(&self, value: CommandNumber) -> CommandNumber {
+        CommandNumber(self.seen.fetch_max(value.0, Ordering::AcqRel)).max(value)
     }
 }

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use super::{check_lengths, zeroed_vec};
 use crate::engine::{Engine, OwnedBlockRef, Target};
+use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::Site;
 use crate::vulkan::Mapped;
@@ -19,15 +20,17 @@ pub struct Download<T> {
     block_ref: OwnedBlockRef,
     /// None if it is empty.
     mapped: Option<Mapped>,
-    due: u64,
+    due: CommandNumber,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
 impl<T: Pod> Download<T> {
-    /// The target holds a whole number of `T`.
-    pub(crate) fn start(engine: &Engine, target: &Target, site: Site) -> Result<Self> {
-        let (block_ref, mapped, due) = engine.download(target, site)?;
+    /// # Safety
+    /// As [`Engine::download`], and the target must hold a whole number of `T`.
+    pub(crate) unsafe fn start(engine: &Engine, target: &Target, site: Site) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let (block_ref, mapped, due) = unsafe { engine.download(target, site) }?;
         let len = target.bytes as usize / size_of::<T>();
         Ok(Self {
             block_ref: OwnedBlockRef::new(block_ref),

@@ -24,11 +24,9 @@ impl<T: Pod> Slice<T> {
     #[track_caller]
     pub fn write(&mut self, data: &[T]) -> Result<()> {
         check_lengths("write", data.len(), self.len())?;
-        self.region.ptr.engine().write(
-            &self.region.for_host()?,
-            cast_slice(data),
-            Location::caller(),
-        )
+        let (engine, target) = (self.region.ptr.engine(), self.region.for_host()?);
+        // SAFETY: the target is this slice, which is borrowed mutably, and the lengths match.
+        unsafe { engine.write(&target, cast_slice(data), Location::caller()) }
     }
 
     /// Copies its elements to the host.
@@ -38,11 +36,9 @@ impl<T: Pod> Slice<T> {
     #[track_caller]
     pub fn read(&self, into: &mut [T]) -> Result<()> {
         check_lengths("read", self.len(), into.len())?;
-        self.region.ptr.engine().read(
-            &self.region.for_host()?,
-            cast_slice_mut(into),
-            Location::caller(),
-        )
+        let (engine, target) = (self.region.ptr.engine(), self.region.for_host()?);
+        // SAFETY: the target is this slice, and the lengths match.
+        unsafe { engine.read(&target, cast_slice_mut(into), Location::caller()) }
     }
 
     /// Its elements, on the host.
@@ -80,7 +76,10 @@ impl<T: Pod> Slice<T> {
     /// [`OutOfMemory`](Error::OutOfMemory) if the copy does not fit the context's limit.
     #[track_caller]
     pub fn download(&self) -> Result<Download<T>> {
-        Download::start(self.region.ptr.engine(), &self.region.for_host()?, Location::caller())
+        // SAFETY: the target is this slice.
+        unsafe {
+            Download::start(self.region.ptr.engine(), &self.region.for_host()?, Location::caller())
+        }
     }
 
     /// Shows its elements to `look`: in place where the host can read the memory quickly, through
@@ -91,7 +90,7 @@ impl<T: Pod> Slice<T> {
     #[track_caller]
     pub fn map<R>(&self, look: impl FnOnce(&[T]) -> R) -> Result<R> {
         // SAFETY: the elements are only read, and `&self` keeps writers off them.
-        self.lend(false, Location::caller(), |elements| look(unsafe { &*elements }))
+        unsafe { self.lend(false, Location::caller(), |elements| look(&*elements)) }
     }
 
     /// As [`map`](Self::map), to edit them. If `edit` panics, each element has its old value or
@@ -102,11 +101,19 @@ impl<T: Pod> Slice<T> {
     #[track_caller]
     pub fn map_mut<R>(&mut self, edit: impl FnOnce(&mut [T]) -> R) -> Result<R> {
         // SAFETY: `&mut self` keeps all others off the elements.
-        self.lend(true, Location::caller(), |elements| edit(unsafe { &mut *elements }))
+        unsafe { self.lend(true, Location::caller(), |elements| edit(&mut *elements)) }
     }
 
     /// Gives `user` aligned elements that neither the device nor a replay touches meanwhile.
-    fn lend<R>(&self, writes: bool, site: Site, user: impl FnOnce(*mut [T]) -> R) -> Result<R> {
+    ///
+    /// # Safety
+    /// If `writes` is set, the caller must have borrowed the slice mutably.
+    unsafe fn lend<R>(
+        &self,
+        writes: bool,
+        site: Site,
+        user: impl FnOnce(*mut [T]) -> R,
+    ) -> Result<R> {
         let (engine, target) = (self.region.ptr.engine(), self.region.for_host()?);
         if self.is_empty() {
             engine.check()?;
@@ -118,10 +125,12 @@ impl<T: Pod> Slice<T> {
             return Ok(user(std::ptr::slice_from_raw_parts_mut(first, self.len())));
         }
         let mut copy = zeroed_vec::<T>(self.len(), site)?;
-        engine.read_pinned(&pin, &target, cast_slice_mut(&mut copy), site)?;
+        // SAFETY: the target is this slice, and the copy is as long.
+        unsafe { engine.read_pinned(&pin, &target, cast_slice_mut(&mut copy), site) }?;
         let result = user(copy.as_mut_slice());
         if writes {
-            engine.write_pinned(&pin, &target, cast_slice(&copy), site)?;
+            // SAFETY: as above, and the caller has borrowed the slice mutably.
+            unsafe { engine.write_pinned(&pin, &target, cast_slice(&copy), site) }?;
         }
         Ok(result)
     }

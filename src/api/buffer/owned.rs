@@ -21,12 +21,14 @@ pub struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// `range` lies in the block and holds a whole number of `T`. `alone` says that the rest of
-    /// the block is unused, and pads it to a multiple of four bytes.
+    /// # Safety
+    /// `range` must lie in the block, hold a whole number of `T`, and have no other owner. If
+    /// `alone` is set, the rest of the block must be unused, and long enough to pad the range to a
+    /// multiple of four bytes.
     #[inline]
-    pub(crate) fn new(block_ref: BlockRef<'_>, range: Range<u64>, alone: bool) -> Self {
+    pub(crate) unsafe fn new(block_ref: BlockRef<'_>, range: Range<u64>, alone: bool) -> Self {
         let block_ref = OwnedBlockRef::new(block_ref);
-        // SAFETY: the buffer has the handle, and views borrow from the buffer.
+        // SAFETY: the buffer owns the reference, and views borrow from the buffer.
         let ptr = unsafe { block_ref.ptr() };
         let region = Region {
             ptr,

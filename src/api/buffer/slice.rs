@@ -45,6 +45,16 @@ impl<T> Slice<T> {
 }
 
 impl<T: Pod> Slice<T> {
+    fn as_view(&self) -> View<'_, T> {
+        // SAFETY: the view borrows `self`, which borrows the owner.
+        unsafe { View::new(self.region) }
+    }
+
+    fn as_view_mut(&mut self) -> ViewMut<'_, T> {
+        // SAFETY: the view borrows `self` mutably, which borrows the owner mutably.
+        unsafe { ViewMut::new(self.region) }
+    }
+
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
@@ -70,7 +80,7 @@ impl<T: Pod> Slice<T> {
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if the range does not lie within it.
     pub fn view(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
-        View::new(self.region).into_view(range)
+        self.as_view().into_view(range)
     }
 
     /// Some of its elements, to write.
@@ -78,7 +88,7 @@ impl<T: Pod> Slice<T> {
     /// # Errors
     /// As [`view`](Self::view).
     pub fn view_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        ViewMut::new(self.region).into_view(range)
+        self.as_view_mut().into_view(range)
     }
 
     /// The elements before `mid`, and the rest.
@@ -86,7 +96,7 @@ impl<T: Pod> Slice<T> {
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if `mid` is past the end.
     pub fn split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
-        ViewMut::new(self.region).into_split(mid)
+        self.as_view_mut().into_split(mid)
     }
 
     /// The same bytes as another type. Alignment does not matter.
@@ -94,7 +104,7 @@ impl<T: Pod> Slice<T> {
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if they are no whole number of `U`.
     pub fn cast<U: Pod>(&self) -> Result<View<'_, U>> {
-        self.region.cast::<U>().map(View::new)
+        self.as_view().into_cast()
     }
 
     /// The same bytes as another type, to write.
@@ -102,7 +112,7 @@ impl<T: Pod> Slice<T> {
     /// # Errors
     /// As [`cast`](Self::cast).
     pub fn cast_mut<U: Pod>(&mut self) -> Result<ViewMut<'_, U>> {
-        self.region.cast::<U>().map(ViewMut::new)
+        self.as_view_mut().into_cast()
     }
 
     /// Its elements as texels, for a `samplerBuffer`. `T` is a channel or a whole texel; that is

@@ -33,9 +33,11 @@ macro_rules! views {
     ($($view:ident),*) => {$(
         /// These keep the lifetime, so that views compose.
         impl<'a, T: Pod> $view<'a, T> {
-            /// The caller picks `'a` so that the region's owner is borrowed for all of it.
+            /// # Safety
+            /// The region's owner must be borrowed for all of `'a`, and for a `ViewMut` nothing else
+            /// may reach the region meanwhile. The region must hold a whole number of `T`.
             #[inline]
-            pub(crate) fn new(region: Region) -> Self {
+            pub(crate) unsafe fn new(region: Region) -> Self {
                 Self { region, borrow: PhantomData }
             }
 
@@ -44,7 +46,9 @@ macro_rules! views {
             /// # Errors
             /// As [`Slice::view`].
             pub fn into_view(self, range: impl RangeBounds<usize>) -> Result<Self> {
-                self.region.part(size_of::<T>(), range).map(Self::new)
+                let part = self.region.part(size_of::<T>(), range)?;
+                // SAFETY: the part takes over the borrow of `self`.
+                Ok(unsafe { Self::new(part) })
             }
 
             /// The elements before `mid`, and the rest.
@@ -53,7 +57,8 @@ macro_rules! views {
             /// As [`Slice::split_at_mut`].
             pub fn into_split(self, mid: usize) -> Result<(Self, Self)> {
                 let (before, rest) = self.region.split(size_of::<T>(), mid)?;
-                Ok((Self::new(before), Self::new(rest)))
+                // SAFETY: the two parts do not overlap, and take over the borrow of `self`.
+                Ok(unsafe { (Self::new(before), Self::new(rest)) })
             }
 
             /// The same bytes as another type.
@@ -61,7 +66,9 @@ macro_rules! views {
             /// # Errors
             /// As [`Slice::cast`].
             pub fn into_cast<U: Pod>(self) -> Result<$view<'a, U>> {
-                self.region.cast::<U>().map($view::new)
+                let region = self.region.cast::<U>()?;
+                // SAFETY: the new view takes over the borrow of `self`.
+                Ok(unsafe { $view::new(region) })
             }
         }
 

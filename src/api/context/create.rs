@@ -5,7 +5,7 @@ use std::panic::Location;
 use bytemuck::Pod;
 
 use super::Context;
-use crate::api::buffer::Buffer;
+use crate::api::buffer::{Buffer, Region};
 use crate::api::frame::fill;
 use crate::api::texture::Texture;
 use crate::engine::Sink;
@@ -67,21 +67,20 @@ impl Context {
     fn buffer<T: Pod>(&self, placement: Placement, len: usize) -> Result<Buffer<T>> {
         let (bytes, site) = (self.engine.bytes_of(size_of::<T>(), len)?, Location::caller());
         let entry = LedgerEntry::new(site, HolderKind::Buffer, bytes);
-        Ok(Buffer::new(
-            self.engine.allocate_buffer(placement, bytes, Some(entry), site)?,
-            0..bytes,
-            true,
-        ))
+        let block = self.engine.allocate_buffer(placement, bytes, Some(entry), site)?;
+        // SAFETY: the block is new to us, and the pool pads every buffer to whole words.
+        Ok(unsafe { Buffer::new(block, 0..bytes, true) })
     }
 
+    /// Fills a new buffer with zeros.
     #[track_caller]
     pub(crate) fn zeroed<T: Pod>(&self, buffer: Buffer<T>) -> Result<Buffer<T>> {
-        // Its block is padded to whole words, which the device can fill by itself.
-        let padded = crate::api::buffer::Region {
-            bytes: buffer.region.bytes.next_multiple_of(4),
-            ..buffer.region
-        };
-        fill(Sink::for_new_object(&self.engine), &padded, &[0], Location::caller())?;
+        // The device fills whole words fastest, so the padding after the last byte is filled too.
+        let Region { bytes, last, .. } = buffer.region;
+        let padded =
+            Region { bytes: if last { bytes.next_multiple_of(4) } else { bytes }, ..buffer.region };
+        // SAFETY: the buffer is ours, and `last` says that the padding is too.
+        unsafe { fill(Sink::for_new_object(&self.engine), &padded, &[0], Location::caller()) }?;
         Ok(buffer)
     }
 
@@ -113,11 +112,16 @@ impl Context {
     fn texture_zeroed_from(&self, desc: TextureDesc, level: u64) -> Result<Texture> {
         self.engine.device.check_texture(&desc)?;
         let entry = LedgerEntry::new(Location::caller(), HolderKind::Texture, desc.bytes());
-        let texture = Texture::new(self.engine.allocate_image(&desc, entry)?, desc);
+        let block = self.engine.allocate_image(&desc, entry)?;
+        // SAFETY: the block was just made for `desc`.
+        let texture = unsafe { Texture::new(block, desc) };
         let all = texture.levels.at(texture.levels.ptr.place());
         if level < all.len() {
             let levels = [all.part(level..all.len()).written()];
-            self.engine.issue(&|emit| emit(Command::new(CommandKind::ZeroImage, &levels)))?;
+            // SAFETY: the levels are those of a texture that nothing else can reach yet.
+            unsafe {
+                self.engine.issue(&|emit| emit(Command::new(CommandKind::ZeroImage, &levels)))
+            }?;
         }
         Ok(texture)
     }

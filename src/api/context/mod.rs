@@ -111,10 +111,12 @@ impl Context {
         let [mut given, mut defaults] = [Arguments::new(), Arguments::new()];
         K::__constants(&constants, &mut given);
         K::__constants(&K::Constants::default(), &mut defaults);
-        self.engine.pipeline(K::__shader(), &given.constants)?;
+        // SAFETY: `Compiled` promises a valid shader.
+        unsafe { self.engine.pipeline(K::__shader(), &given.constants) }?;
         if given.constants == defaults.constants {
             // A run that does not specialize finds its pipeline under no constants.
-            self.engine.pipeline(K::__shader(), &[])?;
+            // SAFETY: as above.
+            unsafe { self.engine.pipeline(K::__shader(), &[]) }?;
         }
         Ok(())
     }

@@ -12,13 +12,17 @@ use crate::types::stats::Site;
 const SEED_BYTES: usize = 1024;
 
 /// Fills exactly the region's bytes with a run of `value`s.
-pub fn fill(sink: Sink<'_>, to: &Region, value: &[u8], site: Site) -> Result<()> {
+///
+/// # Safety
+/// The region must lie in a live block, and the caller must have borrowed it mutably.
+pub unsafe fn fill(sink: Sink<'_>, to: &Region, value: &[u8], site: Site) -> Result<()> {
     let to = to.at(sink.admit(&to.ptr, "the destination of a fill")?);
     if to.len() == 0 {
         return sink.check_open();
     }
     let fill = Fill::new(sink, to, value, site)?;
-    sink.issue(&|emit| fill.emit(emit), 0)
+    // SAFETY: the commands write only the region, which the caller vouches for.
+    unsafe { sink.issue(&|emit| fill.emit(emit), 0) }
 }
 
 /// A fill whose host data is in place.

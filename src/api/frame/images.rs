@@ -9,7 +9,7 @@ use super::fill::Fill;
 use crate::api::buffer::{Region, Slice};
 use crate::api::texture::{Image, ImageViewMut, Levels};
 use crate::engine::Temporary;
-use crate::stream::command::{self, Command, CommandKind, Emit};
+use crate::stream::command::{self, Command, CommandKind, Emit, Place};
 use crate::types::area::{Area, Pitch};
 use crate::types::error::{Result, refuse};
 use crate::types::stats::Site;
@@ -29,12 +29,14 @@ impl Frame<'_> {
         let engine = &self.context.engine;
         engine.check()?;
         engine.device.check_texture(&desc)?;
-        let index = match self.arena() {
-            Ok((arena, frame)) => arena.lend_image(engine, frame, desc, Location::caller())?,
-            Err(recording) => recording.temporary(Temporary::Image(desc))?,
+        let place = match self.arena() {
+            Ok((arena, frame)) => {
+                Place::Block(arena.lend_image(engine, frame, desc, Location::caller())?)
+            }
+            Err(recording) => Place::Temporary(recording.temporary(Temporary::Image(desc))?),
         };
-        // SAFETY: the view borrows `self`, which has just been lent that image.
-        Ok(ImageViewMut::new(Levels { ptr: unsafe { self.ptr(index) }, first: 0, desc }))
+        // SAFETY: this frame has just taken that image, and the view borrows the frame.
+        Ok(unsafe { ImageViewMut::new(Levels { ptr: self.ptr(place), first: 0, desc }) })
     }
 
     /// Copies texels from a slice into an area of an image's first level. The slice's bytes are
@@ -51,7 +53,10 @@ impl Frame<'_> {
         to: &mut Image,
         area: Area,
     ) -> Result<()> {
-        self.copy_texels((&from.region, pitch), (&to.levels, area), true, Location::caller())
+        // SAFETY: the image is borrowed mutably.
+        unsafe {
+            self.copy_texels((&from.region, pitch), (&to.levels, area), true, Location::caller())
+        }
     }
 
     /// Copies an area of an image's first level into a slice. What lies between the rows stays.
@@ -66,10 +71,15 @@ impl Frame<'_> {
         to: &mut Slice<T>,
         pitch: Pitch,
     ) -> Result<()> {
-        self.copy_texels((&to.region, pitch), (&from.levels, area), false, Location::caller())
+        // SAFETY: the slice is borrowed mutably.
+        unsafe {
+            self.copy_texels((&to.region, pitch), (&from.levels, area), false, Location::caller())
+        }
     }
 
-    fn copy_texels(
+    /// # Safety
+    /// The caller must have borrowed the destination mutably.
+    unsafe fn copy_texels(
         &self,
         (region, pitch): (&Region, Pitch),
         (levels, area): (&Levels, Area),
@@ -96,7 +106,10 @@ impl Frame<'_> {
         }
         let (slice, copy) = (slice.part(0..bytes), ImageCopy { area, pitch });
         if slice.start.is_multiple_of(format.texel_bytes() as u64) {
-            return sink.issue(&|emit| command::copy_texels(emit, slice, level, copy, to_image), 0);
+            // SAFETY: the area, the pitch, the length and the alignment were checked above.
+            return unsafe {
+                sink.issue(&|emit| command::copy_texels(emit, slice, level, copy, to_image), 0)
+            };
         }
         let aligned = sink.scratch(bytes, site)?;
         let work = |emit: Emit<'_>| {
@@ -107,7 +120,8 @@ impl Frame<'_> {
                 command::copy(emit, aligned.operand, slice);
             }
         };
-        sink.issue(&work, 1)
+        // SAFETY: as above, and the scratch is aligned for any texel.
+        unsafe { sink.issue(&work, 1) }
     }
 
     /// Copies an area of one image's first level into an area of another's.
@@ -147,7 +161,10 @@ impl Frame<'_> {
         }
         match areas[0].texels() {
             0 => sink.check_open(),
-            _ => sink.issue(&|emit| emit(Command::new(CommandKind::CopyImage(areas), &levels)), 0),
+            // SAFETY: the areas lie in their images and match, and the borrows keep them apart.
+            _ => unsafe {
+                sink.issue(&|emit| emit(Command::new(CommandKind::CopyImage(areas), &levels)), 0)
+            },
         }
     }
 
@@ -163,8 +180,13 @@ impl Frame<'_> {
         let value = bytemuck::bytes_of(&texel);
         desc.format().check_element(value.len())?;
         if value.iter().all(|&byte| byte == 0) {
-            return sink
-                .issue(&|emit| emit(Command::new(CommandKind::ZeroImage, &[levels.written()])), 0);
+            // SAFETY: the image is borrowed mutably.
+            return unsafe {
+                sink.issue(
+                    &|emit| emit(Command::new(CommandKind::ZeroImage, &[levels.written()])),
+                    0,
+                )
+            };
         }
         // The device's own clear converts from float, which is not exact for every format.
         let areas = |level| Area::all().within(&desc.of_levels(level..level + 1));
@@ -192,6 +214,7 @@ impl Frame<'_> {
                 }
             }
         };
-        sink.issue(&work, 0)
+        // SAFETY: each area lies in its level and fits the scratch, and the image is borrowed mutably.
+        unsafe { sink.issue(&work, 0) }
     }
 }

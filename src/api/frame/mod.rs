@@ -18,7 +18,7 @@ use crate::api::kernel::{Arguments, Grid, Kernel, dispatch};
 use crate::engine::arena::SharedArena;
 use crate::engine::arena::ranges::FrameId;
 use crate::engine::{BlockPtr, Owner, Recording, Sink, Temporary};
-use crate::stream::command;
+use crate::stream::command::{self, Place};
 use crate::types::error::Result;
 use crate::types::stats::Site;
 
@@ -91,13 +91,14 @@ impl Frame<'_> {
     }
 
     /// # Safety
-    /// The anchor goes only into a view that borrows this frame, and the frame keeps `index`.
+    /// This frame must own the memory at `place`, and the pointer must go only into a view that
+    /// borrows the frame.
     #[inline]
-    unsafe fn ptr(&self, index: u32) -> BlockPtr {
+    unsafe fn ptr(&self, place: Place) -> BlockPtr {
         let owner =
             self.arena().map_or_else(|recording| Owner::Recording(recording.id), |_| Owner::Frame);
         // SAFETY: the caller's promise, and the frame borrows the context.
-        unsafe { BlockPtr::new(&self.context.engine, owner, index) }
+        unsafe { BlockPtr::new(&self.context.engine, owner, place) }
     }
 
     /// A temporary. Its contents are unspecified until written.
@@ -111,17 +112,22 @@ impl Frame<'_> {
         let engine = &self.context.engine;
         let bytes = engine.bytes_of(size_of::<T>(), len)?;
         engine.check()?;
-        let (index, offset) = match self.arena() {
-            _ if bytes == 0 => (0, 0),
-            Ok((arena, frame)) => match arena.bump(frame, bytes) {
-                Some(span) => span,
-                None => arena.take(engine, frame, bytes, Location::caller())?,
-            },
-            Err(recording) => (recording.temporary(Temporary::Bytes(bytes))?, 0),
+        let (place, offset) = match self.arena() {
+            _ if bytes == 0 => (Place::Nowhere, 0),
+            Ok((arena, frame)) => {
+                let (block, offset) = match arena.bump(frame, bytes) {
+                    Some(span) => span,
+                    None => arena.take(engine, frame, bytes, Location::caller())?,
+                };
+                (Place::Block(block), offset)
+            }
+            Err(recording) => (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), 0),
         };
-        // SAFETY: the view borrows `self`, which has just taken that span.
-        let ptr = unsafe { self.ptr(index) };
-        Ok(ViewMut::new(Region { ptr, offset, bytes, first: false, last: true }))
+        // SAFETY: this frame has just taken that range, which no other view has, and the view
+        // borrows the frame.
+        Ok(unsafe {
+            ViewMut::new(Region { ptr: self.ptr(place), offset, bytes, first: false, last: true })
+        })
     }
 
     /// A temporary of zeros. In a recording, every replay zeroes it.
@@ -131,7 +137,8 @@ impl Frame<'_> {
     #[track_caller]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<ViewMut<'_, T>> {
         let zeros = self.alloc(len)?;
-        fill(self.sink(), &zeros.region, &[0], Location::caller())?;
+        // SAFETY: the temporary is new, and ours alone.
+        unsafe { fill(self.sink(), &zeros.region, &[0], Location::caller()) }?;
         Ok(zeros)
     }
 
@@ -151,7 +158,8 @@ impl Frame<'_> {
             let kept =
                 sink.data(data.len(), Location::caller(), |bytes| bytes.copy_from_slice(data))?;
             let to = values.region.at(values.region.ptr.place());
-            sink.issue(&|emit| command::copy(emit, kept.operand, to), 0)?;
+            // SAFETY: the temporary is new, and as long as the data.
+            unsafe { sink.issue(&|emit| command::copy(emit, kept.operand, to), 0) }?;
         }
         Ok(values)
     }
@@ -170,7 +178,10 @@ impl Frame<'_> {
     pub fn run<'g>(&self, grid: impl Into<Grid<'g>>, kernel: impl Kernel) -> Result<()> {
         let mut arguments = Arguments::new();
         kernel.bind(&mut arguments);
-        dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
+        // SAFETY: `Kernel` promises a valid shader that reaches only its arguments.
+        unsafe {
+            dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
+        }
     }
 
     /// Copies one slice into another.
@@ -184,7 +195,8 @@ impl Frame<'_> {
         let to = to.region.at(sink.admit(&to.region.ptr, "the destination of a copy")?);
         match from.len() {
             0 => sink.check_open(),
-            _ => sink.issue(&|emit| command::copy(emit, from, to), 0),
+            // SAFETY: the slices are equally long, and the borrows keep them apart.
+            _ => unsafe { sink.issue(&|emit| command::copy(emit, from, to), 0) },
         }
     }
 
@@ -194,7 +206,8 @@ impl Frame<'_> {
     /// Only those of any method that issues work.
     #[track_caller]
     pub fn fill<T: Pod>(&self, to: &mut Slice<T>, value: T) -> Result<()> {
-        fill(self.sink(), &to.region, bytemuck::bytes_of(&value), Location::caller())
+        // SAFETY: the slice is borrowed mutably.
+        unsafe { fill(self.sink(), &to.region, bytemuck::bytes_of(&value), Location::caller()) }
     }
 }
 

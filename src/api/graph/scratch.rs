@@ -2,7 +2,7 @@
 
 use super::liveness::{self, Life};
 use crate::engine::{BlockRef, Engine, RecordedWork, Target, Temporary};
-use crate::memory::LedgerEntry;
+use crate::memory::{BlockId, LedgerEntry};
 use crate::stream::command::Place;
 use crate::types::error::Result;
 use crate::types::stats::{HolderKind, Site};
@@ -44,9 +44,10 @@ pub fn place<'e>(
     }
     let constants =
         Target { block: blocks[0].block, start: 0, bytes: constant_bytes, texels: None };
-    engine.write(&constants, &std::mem::take(&mut recorded.constants), site)?;
+    // SAFETY: the block was just made for exactly these bytes.
+    unsafe { engine.write(&constants, &std::mem::take(&mut recorded.constants), site) }?;
 
-    let mut homes = vec![(0, 0); recorded.temporaries.len()];
+    let mut homes = vec![(BlockId::default(), 0); recorded.temporaries.len()];
     for (&index, &(bin, offset)) in buffers.0.iter().zip(&packing.places) {
         homes[index] = (blocks[1 + bin].block, offset);
     }

@@ -43,14 +43,18 @@ struct Binder<'a> {
     uniform_bytes: usize,
 }
 
-pub fn dispatch(
+/// # Safety
+/// The shader and the arguments must keep the promises of [`Bind`](super::Bind), and the shader may
+/// reach only the memory that the arguments name.
+pub unsafe fn dispatch(
     sink: Sink<'_>,
     grid: Grid<'_>,
     shader: &Shader,
     arguments: &mut Arguments<'_>,
     site: Site,
 ) -> Result<()> {
-    let mut pipeline = sink.engine.pipeline(shader, &arguments.constants)?;
+    // SAFETY: the caller's promise.
+    let mut pipeline = unsafe { sink.engine.pipeline(shader, &arguments.constants) }?;
     let groups = grid.fit(shader, pipeline.group_size, sink.engine.device.limits())?;
     if arguments.descriptors.len() != pipeline.descriptors() {
         refuse!(
@@ -81,7 +85,9 @@ pub fn dispatch(
         }
     }
     if !large.is_empty() && asks_a_length(&shader.spirv) {
-        pipeline = sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large)?;
+        // SAFETY: the caller's promise.
+        pipeline =
+            unsafe { sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large) }?;
     }
     let (groups, clamp) = match groups {
         Groups::Known([0, ..]) => return sink.check_open(),
@@ -109,7 +115,8 @@ pub fn dispatch(
             .filter(|(_, view)| view.writes)
             .for_each(|(stand_in, view)| command::copy(emit, stand_in, view));
     };
-    sink.issue(&work, copied().count() as u64)
+    // SAFETY: the grid and every operand were checked above, and the caller vouches for the rest.
+    unsafe { sink.issue(&work, copied().count() as u64) }
 }
 
 impl<'a> Binder<'a> {
@@ -206,7 +213,8 @@ impl<'a> Binder<'a> {
         &mut self,
         counts: &Slice<u32>,
     ) -> Result<(std::sync::Arc<crate::vulkan::Pipeline>, [Operand; 2])> {
-        let pipeline = self.sink.engine.pipeline(&CLAMP_GRID, &[])?;
+        // SAFETY: the shader is our own.
+        let pipeline = unsafe { self.sink.engine.pipeline(&CLAMP_GRID, &[]) }?;
         let asked = self.storage(&"the indirect grid", &counts.region, false, 12)?;
         let scratch = self.sink.scratch(12, self.site)?;
         let allowed = scratch.operand;

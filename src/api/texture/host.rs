@@ -32,7 +32,8 @@ impl Image {
     #[track_caller]
     pub fn write_area<T: Pod>(&mut self, area: Area, texels: &[T]) -> Result<()> {
         let target = self.target::<T>(area, Some(texels.len()))?;
-        self.levels.ptr.engine().write(&target, cast_slice(texels), Location::caller())
+        // SAFETY: `target` checked the area and the length, and the image is borrowed mutably.
+        unsafe { self.levels.ptr.engine().write(&target, cast_slice(texels), Location::caller()) }
     }
 
     /// Copies the first level to the host.
@@ -51,7 +52,8 @@ impl Image {
     #[track_caller]
     pub fn read_area<T: Pod>(&self, area: Area, into: &mut [T]) -> Result<()> {
         let target = self.target::<T>(area, Some(into.len()))?;
-        self.levels.ptr.engine().read(&target, cast_slice_mut(into), Location::caller())
+        // SAFETY: `target` checked the area and the length.
+        unsafe { self.levels.ptr.engine().read(&target, cast_slice_mut(into), Location::caller()) }
     }
 
     /// The first level, on the host.
@@ -81,11 +83,9 @@ impl Image {
     /// As [`write_area`](Self::write_area).
     #[track_caller]
     pub fn download_area<T: Pod>(&self, area: Area) -> Result<Download<T>> {
-        Download::start(
-            self.levels.ptr.engine(),
-            &self.target::<T>(area, None)?,
-            Location::caller(),
-        )
+        let target = self.target::<T>(area, None)?;
+        // SAFETY: `target` checked the area and `T`.
+        unsafe { Download::start(self.levels.ptr.engine(), &target, Location::caller()) }
     }
 
     fn target<T>(&self, area: Area, len: Option<usize>) -> Result<Target> {

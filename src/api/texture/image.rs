@@ -91,7 +91,9 @@ impl Image {
     /// # Errors
     /// As [`levels`](Self::levels).
     pub fn levels_mut(&mut self, levels: Range<usize>) -> Result<ImageViewMut<'_>> {
-        self.levels.part(levels).map(ImageViewMut::new)
+        let part = self.levels.part(levels)?;
+        // SAFETY: the view borrows `self` mutably.
+        Ok(unsafe { ImageViewMut::new(part) })
     }
 
     /// The levels before `at`, and the rest: a kernel can read one while it writes the next.
@@ -101,7 +103,8 @@ impl Image {
     pub fn split_levels_mut(&mut self, at: usize) -> Result<(ImageViewMut<'_>, ImageViewMut<'_>)> {
         let (before, rest) =
             (self.levels.part(0..at)?, self.levels.part(at..self.desc().levels())?);
-        Ok((ImageViewMut::new(before), ImageViewMut::new(rest)))
+        // SAFETY: the two views have no level in common, and borrow `self` mutably.
+        Ok(unsafe { (ImageViewMut::new(before), ImageViewMut::new(rest)) })
     }
 }
 
@@ -119,8 +122,10 @@ pub struct ImageViewMut<'a> {
 }
 
 impl ImageViewMut<'_> {
-    /// The caller picks the lifetime so that the image's owner is borrowed for all of it.
-    pub(crate) fn new(levels: Levels) -> Self {
+    /// # Safety
+    /// The image's owner must be borrowed for the view's whole lifetime, and nothing else may reach
+    /// these levels meanwhile.
+    pub(crate) unsafe fn new(levels: Levels) -> Self {
         Self { levels, borrow: PhantomData }
     }
 }

@@ -14,10 +14,11 @@ pub struct Texture {
 }
 
 impl Texture {
-    /// The block is an image of that layout.
-    pub(crate) fn new(block_ref: BlockRef<'_>, desc: TextureDesc) -> Self {
+    /// # Safety
+    /// The block must be an image with the layout of `desc`, and have no other owner.
+    pub(crate) unsafe fn new(block_ref: BlockRef<'_>, desc: TextureDesc) -> Self {
         let block_ref = OwnedBlockRef::new(block_ref);
-        // SAFETY: the texture has the handle, and views borrow from the texture.
+        // SAFETY: the texture owns the reference, and views borrow from the texture.
         let ptr = unsafe { block_ref.ptr() };
         Self { levels: Levels { ptr, first: 0, desc }, _block_ref: block_ref }
     }

@@ -46,7 +46,8 @@ impl Shared {
 impl SharedArena {
     #[inline]
     pub fn new(store: Option<Box<ArenaMemory>>, site: Site) -> Self {
-        let shared = SpinLock::new(Shared { store, run: Run::default(), block: 0 });
+        let shared =
+            SpinLock::new(Shared { store, run: Run::default(), block: BlockId::default() });
         Self { shared, frames: AtomicU64::new(0), site }
     }
 

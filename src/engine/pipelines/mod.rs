@@ -47,15 +47,22 @@ impl Pipelines {
 }
 
 impl Engine {
-    /// `shader` keeps the promise of `Bind`. `constants` has a value for each of its own, or none.
+    /// `constants` has a value for each of the shader's constants, or is empty for their defaults.
+    ///
+    /// # Safety
+    /// The shader's SPIR-V must be valid, and its other fields must describe it truly.
     #[inline]
-    pub fn pipeline(&self, shader: &Shader, constants: &[u64]) -> Result<Arc<Pipeline>> {
-        self.pipeline_with_lengths(shader, constants, &[])
+    pub unsafe fn pipeline(&self, shader: &Shader, constants: &[u64]) -> Result<Arc<Pipeline>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pipeline_with_lengths(shader, constants, &[]) }
     }
 
     /// As `pipeline`, for a run in which these bindings have these many bytes.
+    ///
+    /// # Safety
+    /// As [`pipeline`](Self::pipeline).
     #[inline]
-    pub fn pipeline_with_lengths(
+    pub unsafe fn pipeline_with_lengths(
         &self,
         shader: &Shader,
         constants: &[u64],
@@ -71,11 +78,14 @@ impl Engine {
             return Ok(pipeline.clone());
         }
         drop(guard);
-        self.build_pipeline(shader, key)
+        // SAFETY: the caller's promise.
+        unsafe { self.build_pipeline(shader, key) }
     }
 
+    /// # Safety
+    /// As [`pipeline`](Self::pipeline).
     #[cold]
-    fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
+    unsafe fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
         self.device.check()?;
         let start = self.profiler.begin();
         let mut desc = needs::check(&self.device.abilities, shader, &key.1)?;

@@ -17,6 +17,7 @@ pub use memory::{LedgerChange, MemoryHistory, Sample};
 pub use thinned::Thinned;
 pub use totals::{Load, Totals};
 
+use crate::types::CommandNumber;
 use crate::types::stats::{Activity, Site};
 
 const MOST_DEVICE_SPANS: usize = 1 << 16;
@@ -94,7 +95,7 @@ impl thinned::Point for Span {
 pub struct ProfileData {
     origin: Instant,
     /// It covers the batches whose last command has one of these numbers.
-    commands: Range<u64>,
+    commands: Range<CommandNumber>,
     before: Activity,
     /// Of the batches that have been submitted.
     pub activity: Activity,
@@ -110,10 +111,10 @@ pub struct ProfileData {
 
 impl ProfileData {
     /// Starts after command `issued`, when the context had done `before`.
-    pub fn new(issued: u64, before: Activity, lines: MemoryHistory) -> Self {
+    pub fn new(issued: CommandNumber, before: Activity, lines: MemoryHistory) -> Self {
         Self {
             origin: Instant::now(),
-            commands: issued + 1..u64::MAX,
+            commands: issued.next()..CommandNumber::NEVER,
             before,
             activity: Activity::default(),
             totals: Vec::new(),
@@ -127,8 +128,8 @@ impl ProfileData {
     }
 
     /// Leaves out the commands after `issued`.
-    pub fn end_with(&mut self, issued: u64) {
-        self.commands.end = issued + 1;
+    pub fn end_with(&mut self, issued: CommandNumber) {
+        self.commands.end = issued.next();
     }
 
     /// How long it has run.
@@ -141,7 +142,7 @@ impl ProfileData {
     }
 
     /// The batch that ends with command `last` is submitted, which brings the context to `total`.
-    pub fn submitted(&mut self, last: u64, total: &Activity) {
+    pub fn submitted(&mut self, last: CommandNumber, total: &Activity) {
         if self.commands.contains(&last) {
             self.activity = total.since(&self.before);
         }
@@ -149,7 +150,7 @@ impl ProfileData {
 
     /// That batch has run. The device's clock is not the host's, so the batch is placed as early
     /// as it can have begun: at its submit, or at the end of the one before.
-    pub fn ran(&mut self, last: u64, submit: Instant, steps: &[Ran<'_>]) {
+    pub fn ran(&mut self, last: CommandNumber, submit: Instant, steps: &[Ran<'_>]) {
         if !self.commands.contains(&last) {
             return;
         }
@@ -226,7 +227,11 @@ mod tests {
     }
 
     fn profile() -> ProfileData {
-        ProfileData::new(0, Activity::default(), MemoryHistory::new([].into_iter(), 0))
+        ProfileData::new(
+            CommandNumber::NONE,
+            Activity::default(),
+            MemoryHistory::new([].into_iter(), 0),
+        )
     }
 
     #[test]
@@ -234,7 +239,7 @@ mod tests {
         let (mut profile, step, mut total) = (profile(), step("k"), 0);
         for run in 1..=300_000 {
             let time = if run == 1234 { 9_999_999 } else { 1000 + run % 7 };
-            profile.ran(run, profile.origin, &[(&step, Some(0..time))]);
+            profile.ran(CommandNumber(run), profile.origin, &[(&step, Some(0..time))]);
             total += time;
             assert!(profile.device.items().len() <= MOST_DEVICE_SPANS);
         }
@@ -249,7 +254,11 @@ mod tests {
     fn ever_new_kernel_names_share_a_row() {
         let mut profile = profile();
         for run in 1..=5000 {
-            profile.ran(run, profile.origin, &[(&step(&run.to_string()), Some(0..10))]);
+            profile.ran(
+                CommandNumber(run),
+                profile.origin,
+                &[(&step(&run.to_string()), Some(0..10))],
+            );
         }
         assert_eq!(profile.totals.len(), MOST_NAMES + 1);
         assert_eq!(profile.totals.iter().map(|totals| totals.count).sum::<u64>(), 5000);
