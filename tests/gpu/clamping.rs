@@ -1,6 +1,7 @@
 //! No GLSL kernel crashes the process, whatever its arguments. Without the clamps, the tests of wild
 //! indices end in a segmentation fault on lavapipe.
 
+use vkarena::runtime::Program;
 use vkarena::{Format, Grid, Result, TextureDesc};
 
 use crate::shaders::wild::{self, folded, indices, large, resources};
@@ -90,7 +91,7 @@ fn a_wild_place_in_a_buffer_or_an_image_harms_nothing_else() -> Result<()> {
 }
 
 #[test]
-fn signed_division_wraps_and_a_zero_divisor_does_not_trap() -> Result<()> {
+fn signed_division_wraps_and_a_zero_divisor_counts_as_one() -> Result<()> {
     let gpu = support::gpu();
     let dividends = [i64::MIN, i64::MAX, 100 << 56, -100 << 56, 0];
     let pairs = dividends.map(|a| [-1, 0, 1, 7, -7].map(|b| [a, b])).concat();
@@ -108,6 +109,12 @@ fn signed_division_wraps_and_a_zero_divisor_does_not_trap() -> Result<()> {
             int.wrapping_neg().into(),
         ];
         assert_eq!(results[..6], expected, "{a} / {b}");
+        let unsigned = [0, 32, 48, 56].map(|shift| {
+            let (a, b) = (a as u64 >> shift, b as u64 & u64::MAX >> shift);
+            (a / b + a % b) as i64
+        });
+        assert_eq!(results[10..14], unsigned, "{a} / {b}, unsigned");
+        assert_eq!(results[16], unsigned[1], "{a} / {b}, in an unsigned vector");
         // GLSL leaves the remainder of negative numbers undefined.
         if a >= 0 && b > 0 {
             assert_eq!(results[6..10], [0, 32, 48, 56].map(|shift| (a >> shift) % b), "{a} % {b}");
@@ -168,4 +175,17 @@ fn the_largest_local_array_that_is_accepted_runs_or_is_refused_by_name() -> Resu
         assert_fails!(refused, Unsupported, "could not compile kernel", "smaller local arrays");
     }
     run_large(&gpu, large::Constants { local: 1024, ..largest })
+}
+
+#[test]
+fn glsl_cannot_hide_invalid_code_from_the_validator() {
+    let source = "#version 450
+        #extension GL_KHR_memory_scope_semantics : require
+        shared uint s;
+        void main() {
+        #ifndef main
+            atomicAdd(s, 1, 99, 0, 0);
+        #endif
+        }";
+    assert_fails!(Program::from_glsl("hidden", source), InvalidArgument, "hidden", "macro");
 }

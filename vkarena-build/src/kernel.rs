@@ -4,7 +4,7 @@
 use crate::error::{Error, Result};
 use crate::interface::Interface;
 use crate::reflect::{Hints, reflect};
-use crate::spirv::{Capability, Editor, Module, Op, check_weight, guard, normalize};
+use crate::spirv::{self, Editor, Module, Op, check_weight, guard, normalize, unguarded_access};
 
 /// With every call inlined. A driver takes minutes over this many.
 pub(crate) const MAX_INSTRUCTIONS: u64 = 2_000_000;
@@ -28,7 +28,7 @@ impl Kernel {
     /// # Errors
     /// If it is malformed, or declares what the library cannot bind.
     pub fn from_spirv(words: &[u32]) -> std::result::Result<Self, Error> {
-        let module = Module::parse(words)?;
+        let module = spirv::parse(words)?;
         check_weight(&module, MAX_INSTRUCTIONS)?;
         Self::new(&module, &module, &Hints::default(), true)
     }
@@ -44,24 +44,13 @@ impl Kernel {
         let interface = reflect(declared, hints)?;
         let mut editor = Editor::new(code);
         normalize(&mut editor, &interface)?;
-        if clamp {
-            guard(&mut editor);
-        }
+        guard(&mut editor, declared, clamp);
         // The compiler leaves out functions that `main` never reaches.
         let folds = declared
             .all(Op::Function)
             .any(|function| declared.name(function.word(2)) == Some("vka_group_index("));
         let unchecked =
-            code.all(Op::Capability).find_map(|capability| {
-                match Capability::from_u32(capability.word(1))? {
-                    Capability::PhysicalStorageBufferAddresses => Some("buffer device addresses"),
-                    Capability::CooperativeMatrixKHR | Capability::CooperativeMatrixNV => {
-                        Some("cooperative matrices")
-                    }
-                    _ => None,
-                }
-            });
-        let unchecked = unchecked.or(hints.intrinsics.then_some("GL_EXT_spirv_intrinsics"));
+            unguarded_access(code).or(hints.intrinsics.then_some("GL_EXT_spirv_intrinsics"));
         Ok(Self { spirv: editor.finish(), interface, folds, unchecked })
     }
 }

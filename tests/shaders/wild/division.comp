@@ -2,7 +2,7 @@
 #extension GL_EXT_shader_explicit_arithmetic_types : require
 layout(local_size_x = 1) in;
 readonly buffer Pairs { i64vec2 pairs[]; };
-writeonly buffer Results { int64_t results[][16]; };
+writeonly buffer Results { int64_t results[][17]; };
 
 /// Divides the top bits of each pair's first number by its second, at every width.
 void main() {
@@ -24,4 +24,5 @@ void main() {
     results[g][13] = uint8_t(a >> 56) / uint8_t(b) + uint8_t(a >> 56) % uint8_t(b);
     results[g][14] = int(a) << int(b);
     results[g][15] = int(float(a) / float(b));
+    results[g][16] = (uvec2(1, a >> 32) / uvec2(b) + uvec2(1, a >> 32) % uvec2(b)).y;
 }

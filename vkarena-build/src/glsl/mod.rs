@@ -22,7 +22,7 @@ pub use string::compile_string;
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, MAX_INSTRUCTIONS};
 use crate::reflect::reflect;
-use crate::spirv::{Decoration, Module, Op, check_weight};
+use crate::spirv::{self, Decoration, Module, Op, check_weight};
 
 /// glslang recurses once for each operator of an expression. Untouched stack costs nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -44,7 +44,7 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Compiled {
     /// Not optimized: it has the names, and declarations that are never used.
     pub declared: Vec<u32>,
-    /// Validated and optimized.
+    /// Validated, and optimized unless the optimizer would change its results.
     pub optimized: Vec<u32>,
     pub warnings: String,
 }
@@ -97,17 +97,16 @@ impl Compiler {
     pub fn compile_both(&self, source: &Source<'_>) -> Result<Compiled> {
         let (declared, warnings) = self.compile(source, OptimizationLevel::Zero)?;
         // The validator would refuse some of this too, but name no remedy.
-        let check = |module| {
+        let check = || -> Result<bool> {
+            let module = spirv::parse(&declared)?;
             check_weight(&module, MAX_INSTRUCTIONS)?;
             reflect(&module, &outline::hints(""))?;
             Ok(survives_optimizer(&module))
         };
-        let optimize =
-            Module::parse(&declared).and_then(check).map_err(|error| error.within(source.name))?;
-        let optimized = match optimize {
-            true => self.compile(source, OptimizationLevel::Performance)?.0,
-            false => declared.clone(),
-        };
+        let use_optimized = check().map_err(|error| error.within(source.name))?;
+        // shaderc validates only when it optimizes, so this runs even if its result is not used.
+        let (optimized, _) = self.compile(source, OptimizationLevel::Performance)?;
+        let optimized = if use_optimized { optimized } else { declared.clone() };
         Ok(Compiled { declared, optimized, warnings })
     }
 
@@ -135,12 +134,7 @@ impl Compiler {
 impl Compiled {
     pub fn kernel(&self, preprocessed: &str, clamp: bool) -> Result<Kernel> {
         let hints = outline::hints(preprocessed);
-        Kernel::new(
-            &Module::parse(&self.declared)?,
-            &Module::parse(&self.optimized)?,
-            &hints,
-            clamp,
-        )
+        Kernel::new(&spirv::parse(&self.declared)?, &spirv::parse(&self.optimized)?, &hints, clamp)
     }
 }
 

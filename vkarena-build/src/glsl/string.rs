@@ -9,7 +9,7 @@ use spirq::spirv::LoopControl;
 use super::{Compiler, Source, budget, on_compiler_threads, outline, source};
 use crate::error::{Error, bail};
 use crate::kernel::Kernel;
-use crate::spirv::{Editor, Module, Op, check_weight};
+use crate::spirv::{self, Editor, Op, check_weight};
 
 /// With every call inlined. A driver takes seconds over this many.
 const MAX_INSTRUCTIONS: u64 = 100_000;
@@ -31,7 +31,7 @@ pub fn compile_string(name: &str, text: &str) -> Result<Kernel, Error> {
         budget::check_expanded(&expanded).map_err(named)?;
         let (words, _) = compiler.compile(&source, OptimizationLevel::Zero)?;
         let kernel = unoptimized_kernel(&words, &expanded).map_err(named)?;
-        validate(&compiler, &source)?;
+        validate(&compiler, &source, &expanded)?;
         Ok(kernel)
     };
     let kernel = on_compiler_threads(1, compile)?.remove(0)?;
@@ -42,7 +42,7 @@ pub fn compile_string(name: &str, text: &str) -> Result<Kernel, Error> {
 }
 
 fn unoptimized_kernel(words: &[u32], expanded: &str) -> Result<Kernel, Error> {
-    let module = Module::parse(words)?;
+    let module = spirv::parse(words)?;
     check_weight(&module, MAX_INSTRUCTIONS)?;
     // Some drivers obey `[[unroll]]` however long the loop is.
     let mut editor = Editor::new(&module);
@@ -53,15 +53,22 @@ fn unoptimized_kernel(words: &[u32], expanded: &str) -> Result<Kernel, Error> {
         }
     }
     let words = editor.finish();
-    let module = Module::parse(&words)?;
+    let module = spirv::parse(&words)?;
     Kernel::new(&module, &module, &outline::hints(expanded), true)
 }
 
 /// shaderc validates only on its way to optimizing. Behind a branch that is never taken, the whole
 /// shader is validated, and then dropped before the optimizer works on any of it.
-fn validate(compiler: &Compiler, source: &Source<'_>) -> Result<(), Error> {
+fn validate(compiler: &Compiler, source: &Source<'_>, expanded: &str) -> Result<(), Error> {
     let text = format!("{}\n\n#undef main\nvoid main() {{ if (false) vka_main(); }}", source.text);
     let defines = [("main".into(), "vka_main".into())];
     let hidden = Source { text: &text, defines: &defines, ..*source };
+    // With `#ifdef main`, the code that is validated could differ from the code that runs.
+    let [expanded, renamed] =
+        [expanded, &compiler.preprocess(&hidden)?].map(|text| text.replace("vka_main", "main"));
+    let mut validated = outline::tokens(&renamed);
+    if !outline::tokens(&expanded).all(|token| validated.next() == Some(token)) {
+        bail!("{}: it cannot define or test a macro named `main`", source.name);
+    }
     compiler.compile(&hidden, OptimizationLevel::Performance).map(drop)
 }

@@ -1,9 +1,11 @@
 //! Gives a module the form that the library binds: an entry point named `main`, descriptors at
 //! bindings `0..n` of set 0, and one default for each specialization constant.
 
+use vkarena_spirv::SUBGROUP_SIZE;
+
 use super::{Decoration, Editor, Instruction, Op, encode, encode_string};
 use crate::error::{Result, bail};
-use crate::interface::{Interface, Resource};
+use crate::interface::{Interface, Resource, Scalar};
 use crate::reflect::descriptor_slots;
 
 pub(crate) fn normalize(editor: &mut Editor<'_>, interface: &Interface) -> Result<()> {
@@ -27,14 +29,29 @@ pub(crate) fn normalize(editor: &mut Editor<'_>, interface: &Interface) -> Resul
             _ => {}
         }
     }
+    keep_subgroup_size(editor, interface)?;
     renumber(editor, interface)
 }
 
+/// The library finds a required subgroup size by the name of its constant. The optimizer removes
+/// names and unused constants, so this declares the constant again.
+fn keep_subgroup_size(editor: &mut Editor<'_>, interface: &Interface) -> Result<()> {
+    let Some(size) = interface.constants.iter().find(|it| it.name == SUBGROUP_SIZE) else {
+        return Ok(());
+    };
+    if !matches!(size.scalar, Scalar::Uint(4) | Scalar::Int(4)) {
+        bail!("the constant `{SUBGROUP_SIZE}` is a {}, and must be a uint", size.scalar);
+    }
+    let uint = editor.uint_type();
+    let id = editor.global(Op::SpecConstant, uint, &[size.default as u32]);
+    editor.decorate(id, Decoration::SpecId, &[size.id]);
+    editor.name(id, SUBGROUP_SIZE);
+    Ok(())
+}
+
 fn named_main(entry: &Instruction<'_>) -> Vec<u32> {
-    let name_words = entry.words_from(3).iter().take_while(|&&word| word >> 24 != 0).count() + 1;
-    let variables = entry.words_from(3 + name_words);
     let mut words = Vec::new();
-    let operands = [&[entry.word(1), entry.word(2)], &encode_string("main")[..], variables];
+    let operands = [&[entry.word(1), entry.word(2)], &encode_string("main")[..], entry.interface()];
     encode(&mut words, Op::EntryPoint, &operands.concat());
     words
 }
@@ -65,7 +82,7 @@ fn renumber(editor: &mut Editor<'_>, interface: &Interface) -> Result<()> {
     Ok(())
 }
 
-/// Where glslang puts a block's `restrict`.
+/// glslang puts a block's `restrict` on its members.
 fn has_restricted_member(editor: &Editor<'_>, variable: u32) -> bool {
     let module = editor.module;
     module.pointee(variable).is_some_and(|(_, block)| {

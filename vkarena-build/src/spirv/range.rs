@@ -1,7 +1,7 @@
-//! Upper bounds on 32-bit integers, read as unsigned, so that an index which is plainly in range
-//! is left as it is. Whatever is not understood has no bound.
+//! What is known of 32-bit integers at build time: an upper bound, read as unsigned, and a power of
+//! two that divides them. An index that is plainly in range then needs no clamp.
 
-use spirq::spirv::{BuiltIn, ExecutionMode};
+use spirq::spirv::{BuiltIn, ExecutionMode, GLOp};
 
 use super::{Decoration, Instruction, Module, Op};
 
@@ -9,23 +9,27 @@ const ANY: u32 = u32::MAX;
 
 pub(super) struct Ranges<'m> {
     module: &'m Module<'m>,
-    /// `None` if it can be specialized.
+    /// The workgroup's size, or `None` if it can be specialized.
     group: Option<[u32; 3]>,
-    /// By id.
+    /// The upper bound of each id.
     most: Vec<u32>,
+    /// How many of the low bits of each id are known to be zero.
+    zeros: Vec<u32>,
 }
 
 impl<'m> Ranges<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
         let most = vec![ANY; module.header[3] as usize];
-        let mut ranges = Self { module, group: fixed_group_size(module), most };
+        let zeros = vec![0; most.len()];
+        let mut ranges = Self { module, group: fixed_group_size(module), most, zeros };
         // A definition comes before its uses, except in a phi, which gets no bound.
         for it in &module.instructions {
-            if let Some(most) = ranges.bound(it)
-                && ranges.is_word(it.word(1))
-                && let Some(slot) = ranges.most.get_mut(it.word(2) as usize)
+            let id = it.word(2);
+            if ranges.is_word(it.word(1))
+                && module.get(id).is_some_and(|defined| std::ptr::eq(defined.words, it.words))
             {
-                *slot = most;
+                ranges.most[id as usize] = ranges.bound(it).unwrap_or(ANY);
+                ranges.zeros[id as usize] = ranges.low_zeros(it).unwrap_or(0).min(u32::BITS);
             }
         }
         ranges
@@ -34,6 +38,28 @@ impl<'m> Ranges<'m> {
     /// The largest value that `id` can have, if it is a 32-bit integer.
     pub fn most(&self, id: u32) -> u32 {
         self.most.get(id as usize).copied().unwrap_or(ANY)
+    }
+
+    /// How many low bits of `id` are zero, at least.
+    pub fn zeros(&self, id: u32) -> u32 {
+        self.zeros.get(id as usize).copied().unwrap_or(0)
+    }
+
+    fn low_zeros(&self, it: &Instruction<'_>) -> Option<u32> {
+        let zeros = |word| self.zeros(it.word(word));
+        match it.op {
+            Op::Constant => Some(it.word(3).trailing_zeros()),
+            Op::Bitcast | Op::CopyObject => Some(zeros(3)),
+            Op::IAdd | Op::BitwiseOr | Op::BitwiseXor => Some(zeros(3).min(zeros(4))),
+            Op::IMul => Some(zeros(3) + zeros(4)),
+            Op::BitwiseAnd => Some(zeros(3).max(zeros(4))),
+            Op::ShiftLeftLogical => {
+                let shift = self.module.constant(it.word(4)).filter(|&shift| shift < 32)?;
+                Some(zeros(3) + shift as u32)
+            }
+            Op::Select => Some(zeros(4).min(zeros(5))),
+            _ => None,
+        }
     }
 
     fn is_word(&self, ty: u32) -> bool {
@@ -55,6 +81,7 @@ impl<'m> Ranges<'m> {
             Op::ShiftRightLogical => most(3).checked_shr(constant()?),
             Op::ShiftLeftLogical => most(3).checked_mul(1u32.checked_shl(constant()?)?),
             Op::Select => Some(most(4).max(most(5))),
+            Op::ExtInst if self.module.is_glsl(it, GLOp::UMin) => Some(most(5).min(most(6))),
             Op::Load => self.loaded(it.word(3)),
             Op::CompositeExtract => {
                 let load = self.module.get(it.word(3)).filter(|load| load.op == Op::Load)?;

@@ -10,7 +10,7 @@ const MAX_CALL_DEPTH: usize = 256;
 /// Beyond what any device gives one invocation.
 const MAX_PRIVATE_SCALARS: u64 = 1 << 20;
 
-/// Every compiler inlines every call, so `most` bounds the instructions after that.
+/// Drivers inline every call, so `most` limits the number of instructions after inlining.
 pub(crate) fn check_weight(module: &Module<'_>, most: u64) -> Result<()> {
     let mut functions = Functions::default();
     let mut current = 0;
@@ -33,7 +33,7 @@ pub(crate) fn check_weight(module: &Module<'_>, most: u64) -> Result<()> {
 
 #[derive(Default)]
 struct Functions {
-    /// The count of its own instructions, and whom it calls.
+    /// For each function, the number of its own instructions and the functions that it calls.
     bodies: HashMap<u32, (u64, Vec<u32>)>,
     totals: HashMap<u32, u64>,
 }

@@ -77,3 +77,23 @@ fn a_kernel_that_can_reach_unchecked_memory_is_not_safe_to_run() {
         assert_has(&code, &["raw self::A,"]);
     }
 }
+
+#[test]
+fn invalid_spirv_is_refused_whether_or_not_it_is_optimized() {
+    let declarations = "#extension GL_EXT_control_flow_attributes : require
+                        #extension GL_KHR_memory_scope_semantics : require
+                        buffer Y { float y[]; }; shared uint s;";
+    let project = Project::new();
+    for precise in ["", "precise"] {
+        let build = |scope: &str| {
+            let body = format!(
+                "{precise} float sum = y[0];
+                 [[unroll]] for (int i = 1; i < 4; i++) sum = sum * y[i] + 1.0;
+                 y[0] = sum + atomicAdd(s, 1, {scope}, 0, 0);"
+            );
+            project.write("shaders/a.comp", shader(declarations, &body)).build()
+        };
+        assert_has(&build("gl_ScopeWorkgroup").unwrap(), &["safe self::A"]);
+        assert_has(&build("99").unwrap_err(), &["a.comp", "scope"]);
+    }
+}

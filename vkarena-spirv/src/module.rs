@@ -2,26 +2,27 @@
 
 use std::collections::HashMap;
 
-use spirq::spirv::{ExecutionModel, MAGIC_NUMBER};
+use spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, Op, StorageClass};
 
-use super::{Decoration, Op, StorageClass};
-use crate::error::{Result, bail};
+use crate::{Result, bail};
 
+/// The name under which a module imports GLSL's standard library.
+pub(crate) const GLSL: &str = "GLSL.std.450";
 /// The bound on ids that the specification sets for portable modules.
 const MAX_IDS: u32 = 0x3f_ffff;
 /// Far more than a driver compiles in reasonable time.
 const MAX_WORDS: usize = 4 << 20;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Instruction<'a> {
-    /// `Nop` if it is unknown.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction<'a> {
+    /// `Nop` if the opcode is unknown.
     pub op: Op,
-    /// From the opcode on.
+    /// All its words, including the first, which holds the opcode and the length.
     pub words: &'a [u32],
 }
 
 impl<'a> Instruction<'a> {
-    /// Zero, which is no id, past the end.
+    /// The word at `index`. Past the end it gives zero, which is never a valid id.
     pub fn word(&self, index: usize) -> u32 {
         if index < self.words.len() { self.words[index] } else { 0 }
     }
@@ -41,6 +42,23 @@ impl<'a> Instruction<'a> {
         u64::from(self.word(3)) | u64::from(self.word(4)) << 32
     }
 
+    /// The variables that an `OpEntryPoint` lists after its name.
+    pub fn interface(&self) -> &'a [u32] {
+        let name_words = self.words_from(3).iter().take_while(|&&word| word >> 24 != 0).count() + 1;
+        self.words_from(3 + name_words)
+    }
+
+    pub fn is_annotation(&self) -> bool {
+        matches!(
+            self.op,
+            Op::Decorate
+                | Op::DecorateId
+                | Op::DecorateString
+                | Op::MemberDecorate
+                | Op::MemberDecorateString
+        )
+    }
+
     pub fn is_type(&self) -> bool {
         (Op::TypeVoid as u32..=Op::TypePipe as u32).contains(&(self.op as u32))
             || matches!(
@@ -53,15 +71,19 @@ impl<'a> Instruction<'a> {
     }
 }
 
-pub(crate) struct Module<'a> {
+#[derive(Debug)]
+pub struct Module<'a> {
     pub header: &'a [u32],
     pub instructions: Vec<Instruction<'a>>,
     /// The index of the first function's first instruction.
     pub code_start: usize,
-    /// By id: the instruction that defines a type or a value.
+    /// For each id, the index of the instruction that defines that type or value.
     definitions: Vec<Option<u32>>,
+    /// The id of the import of GLSL's standard library.
+    glsl: Option<u32>,
     names: HashMap<u32, String>,
-    /// By target, member and kind: the first operand, or zero.
+    member_names: HashMap<(u32, u32), String>,
+    /// The first operand of each decoration (or zero), keyed by target, member and kind.
     decorations: HashMap<(u32, Option<u32>, u32), u32>,
 }
 
@@ -74,7 +96,9 @@ impl<'a> Module<'a> {
             instructions: Vec::new(),
             code_start: 0,
             definitions: vec![None; header[3] as usize],
+            glsl: None,
             names: HashMap::new(),
+            member_names: HashMap::new(),
             decorations: HashMap::new(),
         };
         while let Some(&first) = rest.first() {
@@ -99,7 +123,9 @@ impl<'a> Module<'a> {
     fn add(&mut self, it: Instruction<'a>) -> Result<()> {
         let mut result = None;
         match it.op {
+            Op::ExtInstImport if it.string(2) == GLSL => self.glsl = Some(it.word(1)),
             Op::Name => _ = self.names.insert(it.word(1), it.string(2)),
+            Op::MemberName => _ = self.member_names.insert((it.word(1), it.word(2)), it.string(3)),
             Op::Decorate => _ = self.decorations.insert((it.word(1), None, it.word(2)), it.word(3)),
             Op::MemberDecorate => {
                 self.decorations.insert((it.word(1), Some(it.word(2)), it.word(3)), it.word(4));
@@ -153,6 +179,21 @@ impl<'a> Module<'a> {
         &self.instructions[..self.code_start]
     }
 
+    /// The instructions of the functions, each with its index in the module.
+    pub fn code(&self) -> impl Iterator<Item = (usize, &Instruction<'a>)> {
+        self.instructions.iter().enumerate().skip(self.code_start)
+    }
+
+    pub fn has_capability(&self, capability: spirv::Capability) -> bool {
+        let mut declared = self.globals().iter().take_while(|it| it.op == Op::Capability);
+        declared.any(|it| it.word(1) == capability as u32)
+    }
+
+    /// Whether an instruction calls this function of GLSL's standard library.
+    pub fn is_glsl(&self, it: &Instruction<'_>, function: spirv::GLOp) -> bool {
+        it.op == Op::ExtInst && it.word(4) == function as u32 && self.glsl == Some(it.word(3))
+    }
+
     /// The definition of a type or a value.
     pub fn get(&self, id: u32) -> Option<Instruction<'a>> {
         Some(self.instructions[(*self.definitions.get(id as usize)?)? as usize])
@@ -162,10 +203,41 @@ impl<'a> Module<'a> {
         self.get(self.get(value).filter(|it| !it.is_type())?.word(1))
     }
 
-    /// What a pointer value points into, and at.
+    /// The storage class of a pointer value, and the type that it points to.
     pub fn pointee(&self, value: u32) -> Option<(StorageClass, Instruction<'a>)> {
         let pointer = self.type_of(value).filter(|ty| ty.op == Op::TypePointer)?;
         Some((StorageClass::from_u32(pointer.word(2))?, self.get(pointer.word(3))?))
+    }
+
+    /// The variable or parameter that a pointer leads into, and the indices on the way there.
+    pub fn access_path(&self, pointer: u32) -> Option<(Instruction<'a>, Vec<u32>)> {
+        let (mut at, mut reversed) = (self.get(pointer)?, Vec::new());
+        // A damaged module may hold a cycle.
+        for _ in 0..self.instructions.len() {
+            match at.op {
+                Op::AccessChain | Op::InBoundsAccessChain => {
+                    reversed.extend(at.words_from(4).iter().rev());
+                }
+                Op::CopyObject => {}
+                _ => return Some((at, reversed.into_iter().rev().collect())),
+            }
+            at = self.get(at.word(3)).filter(|_| reversed.len() < MAX_WORDS)?;
+        }
+        None
+    }
+
+    /// The type of a vector's components. Any other type is returned as it is.
+    pub fn scalar(&self, ty: u32) -> Option<Instruction<'a>> {
+        self.get(ty)
+            .and_then(|it| if it.op == Op::TypeVector { self.get(it.word(2)) } else { Some(it) })
+    }
+
+    /// The width in bits and the number of components of a numeric scalar or vector type.
+    pub fn numeric(&self, ty: u32) -> Option<(u32, u32)> {
+        let scalar = self.scalar(ty).filter(|it| matches!(it.op, Op::TypeInt | Op::TypeFloat))?;
+        let lanes = if scalar.word(1) == ty { 1 } else { self.get(ty)?.word(3) };
+        (matches!(scalar.word(2), 8 | 16 | 32 | 64) && (1..=16).contains(&lanes))
+            .then_some((scalar.word(2), lanes))
     }
 
     /// The value of a constant that specialization cannot change.
@@ -179,6 +251,10 @@ impl<'a> Module<'a> {
 
     pub fn name(&self, id: u32) -> Option<&str> {
         self.names.get(&id).map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    pub fn member_name(&self, id: u32, member: u32) -> Option<&str> {
+        self.member_names.get(&(id, member)).map(String::as_str)
     }
 
     pub fn decoration(&self, id: u32, kind: Decoration) -> Option<u32> {
