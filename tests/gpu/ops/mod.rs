@@ -5,6 +5,7 @@ mod custom;
 mod elementwise;
 mod histogram;
 mod levels;
+mod math;
 mod matrix;
 mod permute;
 mod random;
