@@ -1,4 +1,4 @@
-//! Compiles the shaders of `ops`.
+//! Generates the structs of the shipped kernels of `ops`.
 
 #[cfg(feature = "ops")]
 #[path = "shaders/variants.rs"]
@@ -12,5 +12,6 @@ fn main() {
 #[cfg(feature = "ops")]
 fn main() -> Result<(), vkarena_build::Error> {
     println!("cargo:rerun-if-changed=build.rs");
-    variants::builder().compile()
+    let builder = variants::builder().shipped().strict_includes();
+    builder.refresh_command("scripts/refresh-kernels").compile()
 }

@@ -33,7 +33,7 @@
 //!
 //! | feature | gives |
 //! |---|---|
-//! | `ops` (default) | the module `ops`: map, reduce, scan, sort, random. Needs shaderc at build time. |
+//! | `ops` (default) | the module `ops`: map, reduce, scan, sort, random. Its kernels ship compiled. |
 //! | `interop` | the module `interop`: raw handles, foreign and shared memory |
 //! | `spirv` | the module `runtime`: kernels loaded from SPIR-V |
 //! | `runtime` | `spirv`, and kernels compiled from GLSL strings. Links shaderc into the program. |
@@ -99,6 +99,11 @@ pub mod __private {
 pub mod testing {
     pub use crate::profiler::report::relabel;
     pub use crate::types::settings::Quirks;
+
+    /// The kernels of `ops`, as a driver gets them.
+    pub fn shipped_shaders() -> impl Iterator<Item = &'static crate::__private::Shader> {
+        crate::ops::kernels::__SHADERS_OF_KERNELS.iter().map(|shader| shader())
+    }
 
     /// Makes the builder's device behave as `quirks` says.
     ///

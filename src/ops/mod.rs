@@ -43,7 +43,7 @@ mod scan;
 mod sort;
 
 #[allow(unsafe_code, reason = "the lint sees into a macro only in the crate that defines it")]
-mod kernels {
+pub(crate) mod kernels {
     crate::include_kernels!();
 }
 

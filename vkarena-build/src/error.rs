@@ -19,7 +19,6 @@ impl Error {
         Self(format!("{place}: {}", self.0))
     }
 
-    #[cfg(feature = "glsl")]
     pub(crate) fn io(verb: &str, path: &std::path::Path, error: std::io::Error) -> Self {
         Self(format!("cannot {verb} {}: {error}", path.display()))
     }

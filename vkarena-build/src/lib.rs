@@ -13,21 +13,19 @@
 
 #![deny(unsafe_code)]
 
-#[cfg(feature = "glsl")]
 mod builder;
 mod error;
-#[cfg(feature = "glsl")]
 mod generate;
-#[cfg(feature = "glsl")]
 mod glsl;
+mod install;
 mod interface;
 mod kernel;
 mod names;
 mod reflect;
+mod shipped;
 mod spirv;
 
-#[cfg(feature = "glsl")]
-pub use builder::{Builder, compile};
+pub use builder::{Builder, compile, offer_includes};
 pub use error::Error;
 
 /// What `vkarena` uses to make kernels at run time. Not part of the API.

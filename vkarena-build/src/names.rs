@@ -10,7 +10,6 @@ pub(crate) fn snake(name: &str) -> String {
 }
 
 /// The name of a type, before keywords are escaped.
-#[cfg(feature = "glsl")]
 pub(crate) fn camel(name: &str) -> String {
     start_well(heck::ToUpperCamelCase::to_upper_camel_case(name))
 }
@@ -24,7 +23,6 @@ fn start_well(name: String) -> String {
 }
 
 /// Makes a keyword usable as an identifier.
-#[cfg(feature = "glsl")]
 pub(crate) fn escape(name: &str) -> String {
     const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else \
         enum extern false final fn for gen if impl in let loop macro match mod move mut override \

@@ -3,10 +3,10 @@
 //! Cargo reruns a build script when any of its shaders changes; the others are found here.
 
 use std::collections::HashSet;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::{env, fs};
 
 use crate::error::{Error, Result};
 use crate::glsl::Compiled;
@@ -23,25 +23,22 @@ impl Cache {
         Ok(Self { folder, used: Mutex::default() })
     }
 
-    /// What `preprocessed` compiles to. That text has its includes and defines in it.
-    pub fn compiled(
-        &self,
-        preprocessed: &str,
-        compile: impl FnOnce() -> Result<Compiled>,
-    ) -> Result<Compiled> {
+    /// What an earlier build compiled `preprocessed` to.
+    pub fn load(&self, preprocessed: &str) -> Option<Compiled> {
+        decode(&fs::read(self.compiled_path(preprocessed)).ok()?, preprocessed)
+    }
+
+    pub fn store(&self, compiled: &Compiled) -> Result<()> {
+        write(&self.compiled_path(&compiled.preprocessed), &encode(compiled))
+    }
+
+    fn compiled_path(&self, preprocessed: &str) -> PathBuf {
         let key = hash(&(env!("CARGO_PKG_VERSION"), preprocessed));
-        let path = self.folder.join(self.keep(format!("{key:016x}.compiled")));
-        if let Some(compiled) = fs::read(&path).ok().and_then(|bytes| decode(&bytes)) {
-            return Ok(compiled);
-        }
-        let compiled = compile()?;
-        write(&path, &encode(&compiled))?;
-        Ok(compiled)
+        self.folder.join(self.keep(format!("{key:016x}.compiled")))
     }
 
     /// Saves a finished module in the target's byte order, and returns the name of its file.
-    pub fn store_spirv(&self, words: &[u32]) -> Result<String> {
-        let big = env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|endian| endian == "big");
+    pub fn store_spirv(&self, words: &[u32], big: bool) -> Result<String> {
         let bytes = to_bytes(words, if big { u32::to_be_bytes } else { u32::to_le_bytes });
         let name = self.keep(format!("{:016x}.spv", hash(&bytes)));
         write(&self.folder.join(&name), &bytes)?;
@@ -83,7 +80,7 @@ fn to_bytes(words: &[u32], order: fn(u32) -> [u8; 4]) -> Vec<u8> {
 }
 
 /// A checksum, the lengths of the two modules, the modules, and the warnings.
-fn encode(Compiled { declared, optimized, warnings }: &Compiled) -> Vec<u8> {
+fn encode(Compiled { declared, optimized, warnings, .. }: &Compiled) -> Vec<u8> {
     let lengths = [declared.len() as u32, optimized.len() as u32];
     let mut body = to_bytes(&[&lengths[..], declared, optimized].concat(), u32::to_le_bytes);
     body.extend(warnings.bytes());
@@ -91,7 +88,7 @@ fn encode(Compiled { declared, optimized, warnings }: &Compiled) -> Vec<u8> {
 }
 
 /// `None` for a file that an interrupted build left.
-fn decode(bytes: &[u8]) -> Option<Compiled> {
+fn decode(bytes: &[u8], preprocessed: &str) -> Option<Compiled> {
     let (checksum, mut rest) = bytes.split_first_chunk()?;
     if u64::from_le_bytes(*checksum) != hash(rest) {
         return None;
@@ -102,5 +99,6 @@ fn decode(bytes: &[u8]) -> Option<Compiled> {
     };
     let lengths = words(2)?;
     let (declared, optimized) = (words(lengths[0])?, words(lengths[1])?);
-    Some(Compiled { declared, optimized, warnings: String::from_utf8_lossy(rest).into() })
+    let warnings = String::from_utf8_lossy(rest).into();
+    Some(Compiled { preprocessed: preprocessed.into(), declared, optimized, warnings })
 }

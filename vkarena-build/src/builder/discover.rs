@@ -22,6 +22,13 @@ pub(super) struct Job {
     pub clamp: bool,
 }
 
+impl Job {
+    /// Adds the variant's name to an error.
+    pub fn locate(&self, error: Error) -> Error {
+        if self.is_variant { error.within(format!("in the variant {}", self.name)) } else { error }
+    }
+}
+
 /// In the order of their files' names.
 pub(super) fn jobs(builder: &Builder) -> Result<Vec<Job>> {
     let mut files = Vec::new();

@@ -1,24 +1,24 @@
 //! What a build script calls.
 
 mod cache;
+mod cargo;
 mod discover;
+mod offer;
+mod run;
+mod ship;
 
-use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{env, fs};
 
-use crate::error::{Error, Result, bail};
-use crate::generate::{Item, generate};
-use crate::glsl::{self, Compiler, Source};
-use cache::Cache;
-use discover::Job;
+pub use offer::offer_includes;
+
+use crate::error::Error;
 
 /// Compiles every `*.comp` file under `folder`, for `vkarena::include_kernels!()`.
 ///
 /// # Errors
 /// As [`Builder::compile`].
-pub fn compile(folder: impl AsRef<Path>) -> std::result::Result<(), Error> {
+pub fn compile(folder: impl AsRef<Path>) -> Result<(), Error> {
     Builder::new(folder).compile()
 }
 
@@ -43,7 +43,10 @@ pub struct Builder {
     defines: Vec<(String, String)>,
     variants: Vec<Variant>,
     unclamped: Vec<PathBuf>,
-    out_dir: Option<PathBuf>,
+    shipped: bool,
+    refresh_command: Option<String>,
+    strict_includes: bool,
+    environment: Vec<(OsString, OsString)>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +67,10 @@ impl Builder {
             defines: Vec::new(),
             variants: Vec::new(),
             unclamped: Vec::new(),
-            out_dir: None,
+            shipped: false,
+            refresh_command: None,
+            strict_includes: false,
+            environment: Vec::new(),
         }
     }
 
@@ -113,10 +119,49 @@ impl Builder {
         self
     }
 
+    /// Keeps the kernels compiled in the subfolder `compiled`, so that this crate and its
+    /// dependents build with no GLSL compiler. Commit and publish that folder. A set with another
+    /// [name](Self::name) uses `compiled-NAME`.
+    ///
+    /// Depend on this crate with `default-features = false`, which leaves shaderc out. After a
+    /// change to a shader the build fails, until you run this with `glslc` installed:
+    ///
+    /// ```sh
+    /// VKARENA_REFRESH=my-crate cargo check -p my-crate
+    /// ```
+    ///
+    /// A change to an include of `vkarena-build` or of another crate gives only a warning, since
+    /// a dependent cannot refresh your kernels. They keep the code that they were compiled with.
+    pub fn shipped(mut self) -> Self {
+        self.shipped = true;
+        self
+    }
+
+    /// Sets the command that the error about a stale [shipped](Self::shipped) kernel gives, such
+    /// as a script of yours that pins the compiler.
+    pub fn refresh_command(mut self, command: &str) -> Self {
+        self.refresh_command = Some(command.into());
+        self
+    }
+
+    /// Makes a [shipped](Self::shipped) kernel stale also when an include of another crate
+    /// changes, for a workspace that holds both crates. It has no effect on a copy that Cargo
+    /// has downloaded.
+    pub fn strict_includes(mut self) -> Self {
+        self.strict_includes = true;
+        self
+    }
+
     /// Stands in for `OUT_DIR`, in tests.
     #[doc(hidden)]
-    pub fn out_dir(mut self, folder: impl AsRef<Path>) -> Self {
-        self.out_dir = Some(folder.as_ref().into());
+    pub fn out_dir(self, folder: impl AsRef<Path>) -> Self {
+        self.env("OUT_DIR", folder.as_ref())
+    }
+
+    /// Stands in for an environment variable, in tests.
+    #[doc(hidden)]
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.environment.push((name.into(), value.as_ref().into()));
         self
     }
 
@@ -124,84 +169,9 @@ impl Builder {
     ///
     /// # Errors
     /// If a file cannot be read or written, a shader does not compile or declares what `vkarena`
-    /// cannot bind, or two names would be one in Rust. The message names the file.
-    pub fn compile(&self) -> std::result::Result<(), Error> {
-        let out = self.output_folder()?;
-        let jobs = discover::jobs(self)?;
-        let cache = Cache::open(out.join(&self.name))?;
-        let items = self.compile_all(&jobs, &cache)?;
-        let code = generate(&items)?;
-        cache.sweep();
-        let file = out.join(format!("{}.rs", self.name));
-        cache::write(&file, code.as_bytes())
+    /// cannot bind, a shipped kernel is stale, or two names would be one in Rust. The message
+    /// names the file.
+    pub fn compile(&self) -> Result<(), Error> {
+        run::Run::new(self)?.finish()
     }
-
-    fn output_folder(&self) -> Result<PathBuf> {
-        let plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        if self.name.is_empty() || !self.name.chars().all(plain) {
-            bail!("{:?} cannot name a set of kernels: use letters, digits, _ and -", self.name);
-        }
-        let Some(out) = self.out_dir.clone().or_else(|| env::var_os("OUT_DIR").map(Into::into))
-        else {
-            bail!("OUT_DIR is not set; call vkarena_build from a build script");
-        };
-        let out = out.join("vkarena");
-        fs::create_dir_all(&out).map_err(|error| Error::io("create", &out, error))?;
-        Ok(out)
-    }
-
-    /// In the order of `jobs`; the error is that of the first to fail.
-    fn compile_all(&self, jobs: &[Job], cache: &Cache) -> Result<Vec<Item>> {
-        let threads = env::var("NUM_JOBS").ok().and_then(|count| count.parse().ok()).unwrap_or(1);
-        let next = AtomicUsize::new(0);
-        let shares = glsl::on_compiler_threads(jobs.len().min(threads).max(1), |compiler| {
-            let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            let done: Vec<_> = indices
-                .map_while(|at| Some((at, self.compile_one(&compiler, jobs.get(at)?, cache))))
-                .collect();
-            (done, compiler.included.into_inner())
-        })?;
-        let (mut done, mut watched) = (Vec::new(), BTreeSet::from([self.folder.clone()]));
-        for (share, included) in shares {
-            done.extend(share);
-            watched.extend(included);
-        }
-        for path in watched {
-            tell_cargo("rerun-if-changed", &path.to_string_lossy());
-        }
-        done.sort_by_key(|(at, _)| *at);
-        done.into_iter().map(|(_, item)| item).collect()
-    }
-
-    fn compile_one(&self, compiler: &Compiler, job: &Job, cache: &Cache) -> Result<Item> {
-        let path = self.folder.join(&job.file);
-        let (name, text) = (path.to_string_lossy(), glsl::read(&path)?);
-        let include_paths = Some(&self.include_paths[..]);
-        let source = Source { name: &name, text: &text, defines: &job.defines, include_paths };
-        let in_variant = |error: Error| match job.is_variant {
-            true => error.within(format!("in the variant {}", job.name)),
-            false => error,
-        };
-        let expanded = compiler.preprocess(&source).map_err(in_variant)?;
-        let compile = || compiler.compile_both(&source);
-        let compiled = cache.compiled(&expanded, compile).map_err(in_variant)?;
-        for warning in compiled.warnings.lines() {
-            tell_cargo("warning", warning);
-        }
-        let kernel = compiled.kernel(&expanded, job.clamp);
-        let kernel = kernel.map_err(|error| in_variant(error.within(&name)))?;
-        Ok(Item {
-            modules: job.modules.clone(),
-            name: job.name.clone(),
-            file: name.into(),
-            doc: glsl::doc_comment(&text),
-            spirv_file: format!("{}/{}", self.name, cache.store_spirv(&kernel.spirv)?),
-            kernel,
-        })
-    }
-}
-
-/// A line break in `value` would start an instruction of its own.
-fn tell_cargo(key: &str, value: &str) {
-    println!("cargo:{key}={}", value.replace(['\n', '\r'], " "));
 }

@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 
+use super::includes::BUILT_IN;
 use super::macros::check_expansion;
 use super::outline::tokens;
-use super::source::SHIPPED;
 use crate::error::{Result, bail};
 
 const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -25,7 +25,7 @@ pub(super) fn check_source(text: &str) -> Result<()> {
     let mut whole = String::new();
     for line in without_comments(text).lines() {
         let is_include = tokens(line).take(2).eq(["#", "include"]);
-        let included = SHIPPED.iter().find(|(name, _)| is_include && line.contains(name));
+        let included = BUILT_IN.iter().find(|(name, _)| is_include && line.contains(name));
         whole += &included.map_or(line.into(), |(_, text)| without_comments(text));
         whole.push('\n');
         if whole.len() > 2 * MAX_SOURCE_BYTES {

@@ -3,10 +3,9 @@
 //! The driver alone optimizes it. shaderc's optimizer would run in the user's process, where a long
 //! unrolled loop stalls it and folding `INT_MIN / -1` kills it.
 
-use shaderc::OptimizationLevel;
 use spirq::spirv::LoopControl;
 
-use super::{Compiler, Source, budget, on_compiler_threads, outline, source};
+use super::{Compiler, Linked, Source, budget, on_compiler_threads, outline, source};
 use crate::error::{Error, bail};
 use crate::kernel::Kernel;
 use crate::spirv::{self, Editor, Op, check_weight};
@@ -14,7 +13,7 @@ use crate::spirv::{self, Editor, Op, check_weight};
 /// With every call inlined. A driver takes seconds over this many.
 const MAX_INSTRUCTIONS: u64 = 100_000;
 
-/// Compiles a string that may include the shipped files, and no others.
+/// Compiles a string that may include the built-in includes, and no other file.
 ///
 /// # Errors
 /// If it is too large, does not compile, or declares what the library cannot bind safely.
@@ -23,13 +22,14 @@ pub fn compile_string(name: &str, text: &str) -> Result<Kernel, Error> {
         bail!("the name {name:?} holds a NUL character");
     }
     let named = |error: Error| error.within(name);
-    let text = source::tidy(text).map_err(named)?;
+    let text = source::prepare(&source::normalize(text)).map_err(named)?;
     budget::check_source(&text).map_err(named)?;
-    let source = Source { name, text: &text, defines: &[], include_paths: None };
-    let compile = |compiler: Compiler| {
+    let source = Source { name, text: &text, defines: &[], search_path: None };
+    let compile = || {
+        let compiler = Linked::new()?;
         let expanded = compiler.preprocess(&source)?;
         budget::check_expanded(&expanded).map_err(named)?;
-        let (words, _) = compiler.compile(&source, OptimizationLevel::Zero)?;
+        let (words, _) = compiler.compile(&source, false)?;
         let kernel = unoptimized_kernel(&words, &expanded).map_err(named)?;
         validate(&compiler, &source, &expanded)?;
         Ok(kernel)
@@ -59,7 +59,7 @@ fn unoptimized_kernel(words: &[u32], expanded: &str) -> Result<Kernel, Error> {
 
 /// shaderc validates only on its way to optimizing. Behind a branch that is never taken, the whole
 /// shader is validated, and then dropped before the optimizer works on any of it.
-fn validate(compiler: &Compiler, source: &Source<'_>, expanded: &str) -> Result<(), Error> {
+fn validate(compiler: &Linked, source: &Source<'_>, expanded: &str) -> Result<(), Error> {
     let text = format!("{}\n\n#undef main\nvoid main() {{ if (false) vka_main(); }}", source.text);
     let defines = [("main".into(), "vka_main".into())];
     let hidden = Source { text: &text, defines: &defines, ..*source };
@@ -70,5 +70,5 @@ fn validate(compiler: &Compiler, source: &Source<'_>, expanded: &str) -> Result<
     if !outline::tokens(&expanded).all(|token| validated.next() == Some(token)) {
         bail!("{}: it cannot define or test a macro named `main`", source.name);
     }
-    compiler.compile(&hidden, OptimizationLevel::Performance).map(drop)
+    compiler.compile(&hidden, true).map(drop)
 }

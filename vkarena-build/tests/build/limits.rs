@@ -78,7 +78,7 @@ fn a_string_that_is_no_safe_shader_is_refused() {
         ("#version 450\n".into(), "entry point"),
         (shader("", "float a = −1.0;"), "bad:4: error: a character outside a comment is not ASCII"),
         (shader("\0", ""), "line 2 holds a NUL"),
-        (shader("#include \"Cargo.toml\"", ""), "only shipped files"),
+        (shader("#include \"Cargo.toml\"", ""), "only the built-in includes"),
         (shader("void f() { f(); }", "f();"), "Recursion"),
         (
             shader("#extension GL_KHR_memory_scope_semantics : require\nshared int s;", invalid),
@@ -135,7 +135,7 @@ fn damaged_spirv_never_panics() {
 }
 
 #[test]
-fn the_shipped_includes_fit_the_limits_of_a_string() {
+fn the_built_in_includes_fit_the_limits_of_a_string() {
     let source = "#version 450
         #define VKA_X float
         #define VKA_OUT float
