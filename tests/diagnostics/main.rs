@@ -15,14 +15,14 @@ mod messages;
 mod names;
 mod pipelines;
 mod retries;
-mod spy;
 
 use std::ffi::OsStr;
 use std::process::{Command, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use vkarena::Context;
+use support::shim;
+use vkarena::{Context, ContextBuilder};
 
 struct Logger(Mutex<Vec<(String, Level, String)>>);
 
@@ -76,6 +76,12 @@ fn rerun(variables: &[(&str, &OsStr)]) -> Output {
     let output = output.unwrap();
     assert!(output.status.success(), "{output:?}");
     output
+}
+
+/// A context whose Vulkan calls are traced.
+fn traced(adjust: impl FnOnce(ContextBuilder) -> ContextBuilder) -> support::Gpu {
+    shim::start_trace();
+    support::gpu_with(|builder, quirks| adjust(shim::install(builder, quirks)))
 }
 
 /// Runs a kernel that many times, and checks its result.

@@ -4,15 +4,15 @@ use ash::vk::ObjectType;
 use vkarena::{Format, TextureDesc};
 
 use crate::shaders::core::Count;
-use crate::spy::{self, spied};
-use crate::{Turn, compute};
+use crate::support::shim::take_trace;
+use crate::{Turn, compute, traced};
 
 #[test]
 fn objects_are_named_after_their_lines_and_dispatches_after_their_kernels() {
     let _turn = Turn::take();
     // The layer is a tool, so names are on by default; without it, they can be asked for.
     for layer in [true, false] {
-        let gpu = spied(
+        let gpu = traced(
             |builder| if layer { builder } else { builder.validation(false).debug_names(true) },
         );
         let first = line!() + 1;
@@ -23,7 +23,7 @@ fn objects_are_named_after_their_lines_and_dispatches_after_their_kernels() {
         gpu.flush().unwrap();
         let _graph = gpu.record(|frame| frame.run(64, Count { x: &mut x, step: 1 })).unwrap();
 
-        let seen = spy::seen();
+        let seen = take_trace();
         let is_named = |kind, start: &str| {
             seen.names.iter().any(|(other, name)| *other == kind && name.starts_with(start))
         };
@@ -44,12 +44,12 @@ fn objects_are_named_after_their_lines_and_dispatches_after_their_kernels() {
 #[test]
 fn with_names_and_profiles_off_the_driver_hears_of_neither() {
     let _turn = Turn::take();
-    let gpu = spied(|builder| builder.debug_names(false));
+    let gpu = traced(|builder| builder.debug_names(false));
     let profile = gpu.profile().unwrap();
     compute(&gpu, 2);
     let timed = profile.finish().unwrap().has_device_times();
-    assert_eq!(spy::seen().timestamps > 0, timed);
+    assert_eq!(take_trace().timestamps > 0, timed);
     compute(&gpu, 2);
-    let seen = spy::seen();
+    let seen = take_trace();
     assert_eq!((seen.names, seen.dispatches, seen.timestamps), (vec![], vec![None, None], 0));
 }

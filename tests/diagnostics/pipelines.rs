@@ -9,13 +9,13 @@ use vkarena::Specialized;
 use crate::program::Folder;
 use crate::shaders::core::Count;
 use crate::shaders::mapping::{Constants, constants};
-use crate::spy::{self, spied};
-use crate::{Turn, assert_fails, compute};
+use crate::support::shim::take_trace;
+use crate::{Turn, assert_fails, compute, traced};
 
 /// Computes with that cache. Returns the bytes that the driver was handed from it.
 fn run_with(cache: &Path) -> usize {
-    compute(&spied(|builder| builder.pipeline_cache(cache)), 2);
-    let seen = spy::seen();
+    compute(&traced(|builder| builder.pipeline_cache(cache)), 2);
+    let seen = take_trace();
     assert_eq!(seen.pipelines, [true]);
     seen.caches[0]
 }
@@ -59,8 +59,8 @@ fn a_stale_damaged_or_truncated_cache_never_reaches_the_driver_and_is_replaced()
         fs::write(&cache, &bytes).unwrap();
         assert_eq!(run_with(&cache), 0, "{what}");
         assert_eq!(was_logged(&turn, Level::Info, "stale or damaged"), !bytes.is_empty(), "{what}");
-        drop(spied(|builder| builder.pipeline_cache(&cache)));
-        assert!(spy::seen().caches[0] > 0, "{what}");
+        drop(traced(|builder| builder.pipeline_cache(&cache)));
+        assert!(take_trace().caches[0] > 0, "{what}");
     }
 }
 
@@ -76,7 +76,7 @@ fn a_file_that_is_no_cache_is_left_alone_with_a_warning() {
         assert_eq!(fs::read(&file).unwrap(), bytes);
         assert!(was_logged(&turn, Level::Warn, "something other than a cache"));
     }
-    let gpu = spied(|builder| builder.pipeline_cache(folder.path("late")));
+    let gpu = traced(|builder| builder.pipeline_cache(folder.path("late")));
     fs::write(folder.path("late"), "written while the context was open").unwrap();
     drop(gpu);
     assert!(fs::read(folder.path("late")).unwrap().starts_with(b"written"));
@@ -113,12 +113,12 @@ fn a_link_to_the_cache_stays_a_link() {
 #[test]
 fn a_prepared_kernel_builds_nothing_at_its_first_run() {
     let _turn = Turn::take();
-    let gpu = spied(|builder| builder);
+    let gpu = traced(|builder| builder);
     let wide = constants::Constants { width: 8, ..Default::default() };
     gpu.prepare::<Count>(()).unwrap();
     gpu.prepare::<Constants>(Default::default()).unwrap();
     gpu.prepare::<Constants>(wide).unwrap();
-    assert!(spy::seen().pipelines.len() >= 3);
+    assert!(take_trace().pipelines.len() >= 3);
 
     compute(&gpu, 1);
     let (frame, mut seen) = (gpu.frame(), gpu.zeros::<f32>(8).unwrap());
@@ -126,13 +126,13 @@ fn a_prepared_kernel_builds_nothing_at_its_first_run() {
     frame.run(4, Specialized::new(Constants { seen: &mut seen }, Default::default())).unwrap();
     frame.run(8, Specialized::new(Constants { seen: &mut seen }, wide)).unwrap();
     assert_eq!(seen.to_vec().unwrap(), Vec::from_iter((0..8).map(|i| (i - 3) as f32 * 1.5)));
-    assert_eq!(spy::seen().pipelines, [false; 0]);
+    assert_eq!(take_trace().pipelines, [false; 0]);
 }
 
 #[test]
 fn prepare_refuses_what_a_run_would() {
     let _turn = Turn::take();
     let huge = constants::Constants { width: 1 << 20, ..Default::default() };
-    assert_fails!(spied(|builder| builder).prepare::<Constants>(huge), TooLarge, "1048576");
-    assert_eq!(spy::seen().pipelines, [false; 0]);
+    assert_fails!(traced(|builder| builder).prepare::<Constants>(huge), TooLarge, "1048576");
+    assert_eq!(take_trace().pipelines, [false; 0]);
 }

@@ -1,14 +1,14 @@
 //! A profile while the driver fails.
 
 use crate::shaders::core::Count;
-use crate::spy::{failing, spied};
-use crate::{Turn, assert_fails, compute};
+use crate::support::shim::failing;
+use crate::{Turn, assert_fails, compute, traced};
 
 #[test]
 fn a_batch_that_fails_and_is_tried_again_is_counted_and_timed_once() {
     let _turn = Turn::take();
     for call in ["vkCreateQueryPool", "vkEndCommandBuffer", "vkQueueSubmit"] {
-        let gpu = spied(|builder| builder);
+        let gpu = traced(|builder| builder);
         let (mut x, profile) = (gpu.zeros::<u32>(64).unwrap(), gpu.profile().unwrap());
         gpu.frame().run(64, Count { x: &mut x, step: 2 }).unwrap();
         assert_fails!(failing(call, || gpu.flush()), OutOfMemory);
@@ -23,7 +23,7 @@ fn a_batch_that_fails_and_is_tried_again_is_counted_and_timed_once() {
 #[test]
 fn timestamps_that_cannot_be_read_are_reported_missing_and_fail_no_call() {
     let _turn = Turn::take();
-    let gpu = spied(|builder| builder);
+    let gpu = traced(|builder| builder);
     let profile = gpu.profile().unwrap();
     failing("vkGetQueryPoolResults", || compute(&gpu, 3));
     compute(&gpu, 2);

@@ -4,10 +4,10 @@ use std::any::Any;
 
 use vkarena::{Address, Context, Format, TextureDesc};
 
-use crate::driver::census;
 use crate::scenes::SCENES;
 use crate::shaders::contract::{Blend, Constant, constant};
 use crate::shaders::core::Count;
+use crate::support::shim::census;
 use crate::support::short_or_long;
 use crate::{assert_closed, builder, open};
 

@@ -3,9 +3,9 @@
 use ash::vk;
 use vkarena::{Context, Error, Result};
 
-use crate::driver::{self, Fault, census};
 use crate::scenes::SCENES;
 use crate::shaders::core::Count;
+use crate::support::shim::{self, Fault, census};
 use crate::{assert_closed, assert_fails, open};
 
 const FULL: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
@@ -24,7 +24,7 @@ fn idle_memory_makes_way_for_the_drivers_own_needs_and_live_memory_is_named() {
         ["vkAllocateMemory", "vkCreateComputePipelines", "vkEndCommandBuffer", "vkQueueSubmit"]
     {
         let (large, line) = (gpu.alloc::<u8>(32 << 20).unwrap(), line!());
-        driver::inject(Fault::Above { bytes: 16 << 20, call, code: FULL });
+        shim::inject(Fault::Above { bytes: 16 << 20, call, code: FULL });
         let refusal = count_in_a_graph(&gpu);
         assert!(
             matches!(&refusal, Err(Error::OutOfMemory { holders, .. }) if !holders.is_empty()),
@@ -35,7 +35,7 @@ fn idle_memory_makes_way_for_the_drivers_own_needs_and_live_memory_is_named() {
         assert_eq!(count_in_a_graph(&gpu).unwrap_or_else(|error| panic!("{call}: {error}")), 4);
         gpu.trim().unwrap();
     }
-    driver::heal();
+    shim::heal();
     gpu.shutdown().unwrap();
     assert_closed();
 }
@@ -47,9 +47,9 @@ fn a_submit_that_fails_for_any_other_reason_is_sticky_and_drops_still_free() {
     let download = x.download().unwrap();
     gpu.frame().fill(&mut x, 1).unwrap();
     let code = vk::Result::ERROR_UNKNOWN;
-    driver::inject(Fault::Above { bytes: 0, call: "vkQueueSubmit", code });
+    shim::inject(Fault::Call { call: "vkQueueSubmit", code });
     assert_fails!(gpu.flush(), DeviceLost, "ERROR_UNKNOWN", "a submit");
-    driver::heal();
+    shim::heal();
     assert_fails!(gpu.wait(), DeviceLost, "ERROR_UNKNOWN");
     assert_fails!(x.map(|_| ()), DeviceLost);
     assert_fails!(download.wait(), DeviceLost);
@@ -63,9 +63,9 @@ fn a_submit_that_fails_for_any_other_reason_is_sticky_and_drops_still_free() {
 fn a_pipeline_that_the_driver_cannot_build_fails_that_run_alone() {
     let gpu = open(false);
     let code = vk::Result::ERROR_UNKNOWN;
-    driver::inject(Fault::Above { bytes: 0, call: "vkCreateComputePipelines", code });
+    shim::inject(Fault::Call { call: "vkCreateComputePipelines", code });
     assert_fails!(count_in_a_graph(&gpu), Unsupported, "ERROR_UNKNOWN", "kernel Count");
-    driver::heal();
+    shim::heal();
     assert_eq!(count_in_a_graph(&gpu).unwrap(), 4);
     gpu.shutdown().unwrap();
     assert_closed();
@@ -73,7 +73,7 @@ fn a_pipeline_that_the_driver_cannot_build_fails_that_run_alone() {
 
 #[test]
 fn every_feature_works_through_a_loader_of_vulkan_1_2() {
-    driver::age_the_loader();
+    shim::simulate(shim::Device { old_loader: true, ..Default::default() });
     let gpu = open(false);
     for (name, scene) in SCENES {
         scene(&gpu).unwrap_or_else(|error| panic!("{name}: {error}"));

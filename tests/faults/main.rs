@@ -6,16 +6,18 @@ mod support;
 use test_kernels::tests as shaders;
 
 mod census;
-mod driver;
 mod failures;
 mod scenes;
+mod simulation;
 mod sweeps;
 
 use std::sync::{Mutex, Once};
 
+use support::shim;
 use vkarena::{Context, ContextBuilder};
 
-/// A lost device hides the layer's findings, and a drop cannot return one. The log has them all.
+/// The validation messages in the log. Errors alone would miss some: a drop returns none, and a lost
+/// device reports only its loss.
 struct Findings(Mutex<Vec<String>>);
 
 static FINDINGS: Findings = Findings(Mutex::new(Vec::new()));
@@ -35,7 +37,7 @@ impl log::Log for Findings {
     fn flush(&self) {}
 }
 
-/// A context over the driver's stand-in: as the device is, or with every fallback.
+/// A context with the shim below it, on the device as it is or with every fallback.
 fn builder(fallbacks: bool) -> ContextBuilder {
     static LOGGER: Once = Once::new();
     LOGGER.call_once(|| {
@@ -46,7 +48,7 @@ fn builder(fallbacks: bool) -> ContextBuilder {
         if fallbacks {
             support::all_fallbacks(quirks);
         }
-        driver::beneath(builder, quirks)
+        shim::install(builder, quirks)
     })
 }
 
@@ -54,11 +56,12 @@ fn open(fallbacks: bool) -> Context {
     builder(fallbacks).build().unwrap()
 }
 
-/// Nothing is left at the driver, and the layer has had nothing to say.
+/// Checks that no Vulkan object is left, and that no rule was broken.
 #[track_caller]
 fn assert_closed() {
-    let census = driver::census();
+    let census = shim::census();
     assert!(census.objects.is_empty() && census.bytes == 0, "{census:?}");
     let findings = std::mem::take(&mut *FINDINGS.0.lock().unwrap());
     assert!(findings.is_empty(), "{findings:#?}");
+    assert_eq!(shim::take_violations(), [""; 0]);
 }

@@ -3,9 +3,9 @@
 use vkarena::interop::HostPages;
 use vkarena::{Area, Context, Error, Format, Grid, Pitch, Result, Slice, TextureDesc};
 
-use crate::driver;
 use crate::shaders::contract::{Blend, Fetch};
 use crate::shaders::core::{Count, Mix, mix};
+use crate::support::shim;
 
 pub type Scene = fn(&Context) -> Result<()>;
 
@@ -26,7 +26,7 @@ pub const SCENES: &[(&str, Scene)] = &[
 pub fn again<T>(mut call: impl FnMut() -> Result<T>) -> Result<T> {
     match call() {
         Err(error @ Error::OutOfMemory { .. }) => {
-            assert!(driver::heal().is_some(), "no fault explains this: {error}");
+            assert!(shim::heal().is_some(), "no fault explains this: {error}");
             call()
         }
         other => other,

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use ash::vk;
 use vkarena::{Context, DeviceKind, Error, Result};
 
-use crate::driver::{self, Fault, census};
 use crate::scenes::{SCENES, expect};
 use crate::shaders::core::Count;
+use crate::support::shim::{self, Fault, census};
 use crate::support::short_or_long;
 use crate::{assert_closed, assert_fails, builder, open};
 
@@ -64,9 +64,9 @@ fn out_of_memory(fallbacks: bool, times: usize, code: vk::Result) {
             // Its work is still in the open batch when the fault strikes. It has a page of its own.
             let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
             gpu.frame().fill(&mut earlier, 7).unwrap();
-            driver::inject(Fault::After { skip, times, code });
+            shim::inject(Fault::After { skip, times, code });
             scene(&gpu).unwrap();
-            let call = driver::heal();
+            let call = shim::heal();
             expect(&earlier.view(..2).unwrap(), &[7; 2]).unwrap();
             assert_eq!(gpu.memory().reserved, census().bytes);
             drop(earlier);
@@ -102,9 +102,9 @@ fn device_loss(fallbacks: bool) {
         sweep(name, (5 * first + usize::from(fallbacks), stride), &mut failed, |skip| {
             let gpu = unharmed.take().unwrap_or_else(|| open(fallbacks));
             let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
-            driver::inject(Fault::After { skip, times: 1, code: LOST });
+            shim::inject(Fault::After { skip, times: 1, code: LOST });
             let result = scene(&gpu);
-            let Some(call) = driver::heal() else {
+            let Some(call) = shim::heal() else {
                 drop(earlier);
                 result.and_then(|()| gpu.trim()).unwrap();
                 unharmed = Some(gpu);
@@ -151,8 +151,8 @@ fn a_fault_in_any_call_of_opening_and_closing_leaves_nothing_open() {
     let faults = [(1, NO_HOST_MEMORY), (PERSISTENTLY, NO_DEVICE_MEMORY), (1, LOST)];
     for (first, (times, code)) in faults.into_iter().enumerate() {
         sweep("life", (2 * first, stride), &mut failed, |skip| {
-            driver::inject(Fault::After { skip, times, code });
-            let (result, call) = (life(), driver::heal());
+            shim::inject(Fault::After { skip, times, code });
+            let (result, call) = (life(), shim::heal());
             match result {
                 Ok(()) => {}
                 Err(Error::DeviceLost { .. }) if code == LOST && call.is_some() => {}

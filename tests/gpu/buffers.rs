@@ -5,7 +5,9 @@ use vkarena::{Context, bytemuck};
 
 use crate::assert_fails;
 use crate::shaders::core::{Bytes, Count, Length, Lengths};
-use crate::support::{all_fallbacks, gpu, gpu_with, on_every_path, on_every_path_with};
+use crate::support::{
+    all_fallbacks, gpu, gpu_with, if_supported, on_every_path, on_every_path_with,
+};
 
 fn noise(len: usize, seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; len];
@@ -119,7 +121,8 @@ fn a_kernel_on_each_half_of_a_split_leaves_the_other_alone() {
     on_every_path(|gpu| {
         let (mut bytes, frame) = (gpu.zeros::<u8>(11).unwrap(), gpu.frame());
         let (mut left, mut right) = bytes.split_at_mut(5).unwrap();
-        frame.run(6, Bytes { x: &mut right, value: 2 }).unwrap();
+        let ran = frame.run(6, Bytes { x: &mut right, value: 2 });
+        let Some(()) = if_supported(gpu, gpu.device().features.i8, ran) else { return };
         frame.run(5, Bytes { x: &mut left, value: 1 }).unwrap();
         assert_eq!(bytes.to_vec().unwrap(), [1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2]);
     });
@@ -203,6 +206,8 @@ fn a_read_inside_a_map_and_many_kept_downloads_do_not_starve_staging() {
     std::mem::forget(b.download().unwrap());
     assert!(a.map(|_| b.map(|_| a.to_vec().unwrap() == data).unwrap()).unwrap());
     assert!(downloads.into_iter().all(|download| download.wait().unwrap() == data));
+    drop((a, b));
+    gpu.close_with_leaks(1);
 }
 
 #[test]

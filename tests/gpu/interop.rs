@@ -14,7 +14,7 @@ use crate::frames::counted;
 use crate::shaders::core::Count;
 use crate::shaders::interop::ByAddress;
 use crate::shaders::textures::Fetch;
-use crate::support::{gpu, gpu_with, on_every_path};
+use crate::support::{gpu, gpu_with, if_supported, on_every_path};
 
 const USAGE: Usage = Usage::from_raw(
     Usage::STORAGE_BUFFER.as_raw() | Usage::TRANSFER_SRC.as_raw() | Usage::TRANSFER_DST.as_raw(),
@@ -231,7 +231,10 @@ fn imported_host_memory_is_used_in_place_and_comes_back() {
     pages.fill(2);
     let (address, len) = (pages.as_ptr(), pages.len());
     assert_eq!(len, 32_768);
-    let mut x = gpu.import_host(pages).unwrap();
+    let imported = gpu.import_host(pages).map_err(Refused::into_error);
+    let Some(mut x) = if_supported(&gpu, gpu.device().features.host_import, imported) else {
+        return;
+    };
     let graph = gpu.record(|frame| frame.run(len, Count { x: &mut x, step: 1 })).unwrap();
     graph.replay(2).unwrap();
     assert_eq!(x.map(|values| (values.as_ptr(), values[7])).unwrap(), (address, 22));

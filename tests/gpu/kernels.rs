@@ -111,7 +111,10 @@ fn sized_numbers_and_the_scalar_layout_map_to_their_rust_kin() -> Result<()> {
         big: 1 << 50,
         wide: 1e200,
     };
-    gpu.frame().run(1, kernel)?;
+    let has = gpu.device().features;
+    let has_all = has.i8 && has.i16 && has.i64 && has.f16 && has.f64;
+    let ran = gpu.frame().run(1, kernel);
+    let Some(()) = support::if_supported(&gpu, has_all, ran) else { return Ok(()) };
     let expected = sized::Mixed::new(-101, 60_001, f16::PI, (1 << 50) - (1 << 40), 0.1 * 1e200);
     assert_eq!(mixed.to_vec()?[1], expected);
     assert_eq!(*bytes.to_vec()?[1], [3, 2, 1]);

@@ -6,7 +6,9 @@ use vkarena::{Buffer, Context, Error, Format, HolderKind, Result, TextureDesc};
 use crate::assert_fails;
 use crate::frames::{counted, mix};
 use crate::shaders::core::{Bytes, Count, Slow};
-use crate::support::{gpu, gpu_with, on_every_path, on_every_path_with, short_or_long};
+use crate::support::{
+    gpu, gpu_with, if_supported, on_every_path, on_every_path_with, short_or_long,
+};
 
 const MIB: usize = 1 << 20;
 
@@ -267,6 +269,8 @@ fn a_kernel_that_overruns_a_view_changes_no_mapped_sibling_and_no_other_buffer()
     on_every_path(|gpu| {
         let [before, mut bytes, after] = [(); 3].map(|()| gpu.zeros::<u8>(1024).unwrap());
         let (mut left, right) = bytes.split_at_mut(256).unwrap();
+        let prepared = gpu.prepare::<Bytes>(());
+        let Some(()) = if_supported(gpu, gpu.device().features.i8, prepared) else { return };
         let overrun = |mapped: &[u8]| {
             gpu.frame().run(1 << 16, Bytes { x: &mut left, value: 1 }).unwrap();
             gpu.wait().unwrap();
@@ -283,7 +287,8 @@ fn a_map_waits_for_a_kernel_of_the_blocks_last_owner_that_could_stray_into_it() 
     for (exact, bound, mapped) in [(true, 0..4001, 4002), (false, 3840..4001, 0)] {
         let gpu = gpu_with(|builder, quirks| (quirks.no_robustness2 = !exact, builder).1);
         let mut old = gpu.alloc::<u8>(4001).unwrap();
-        gpu.frame().run(4096, Bytes { x: &mut old.view_mut(bound).unwrap(), value: 1 }).unwrap();
+        let ran = gpu.frame().run(4096, Bytes { x: &mut old.view_mut(bound).unwrap(), value: 1 });
+        let Some(()) = if_supported(&gpu, gpu.device().features.i8, ran) else { return };
         drop(old);
         let new = gpu.alloc::<u8>(if exact { 4004 } else { 3700 }).unwrap();
         let submits = new.view(mapped..).unwrap().map(|_| gpu.activity().submits).unwrap();
@@ -303,5 +308,6 @@ fn forgotten_handles_leak_their_bytes_and_nothing_else_goes_wrong() {
     gpu.trim().unwrap();
     gpu.frame().run(4, Count { x: &mut x, step: 2 }).unwrap();
     assert_eq!(x.to_vec().unwrap(), [counted(0, [1, 1, 2]); 4]);
-    assert_eq!(gpu.holders().len(), 4);
+    drop(x);
+    gpu.close_with_leaks(4);
 }

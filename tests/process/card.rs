@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 
 use vkarena::{Context, DeviceKind};
 
-use crate::driver::{self, census};
 use crate::shaders::core::{Count, Length};
+use crate::support::shim::{self, census};
 use crate::support::{builder, gpu, short_or_long};
 use crate::{alone, assert_fails, compute, report};
 
 const MIB: u64 = 1 << 20;
 
 fn counted_context() -> Context {
-    builder(|builder, quirks| driver::beneath(builder, quirks).validation(false)).build().unwrap()
+    builder(|builder, quirks| shim::install(builder, quirks).validation(false)).build().unwrap()
 }
 
 fn resident_mib() -> f64 {

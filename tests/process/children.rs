@@ -8,8 +8,8 @@ use ash::vk::BufferUsageFlags as Usage;
 use vkarena::interop::ForeignBuffer;
 use vkarena::{Context, Error, Format, TextureDesc};
 
-use crate::driver::{self, census};
 use crate::shaders::core::{Count, Slow};
+use crate::support::shim::{self, census};
 use crate::support::{builder, short_or_long};
 use crate::{alone, assert_fails, compute};
 
@@ -91,7 +91,7 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
         // In a process with no other test's thread, which might hold a lock at the fork.
         return (alone(), run_child("fork", &[], 0)).1;
     }
-    let gpu = builder(driver::beneath).build().unwrap();
+    let gpu = builder(shim::install).build().unwrap();
     let (mut x, mut arena) = (gpu.upload(&[1u32]).unwrap(), gpu.arena(256).unwrap());
     let texture = gpu.texture(TextureDesc::d1(Format::R8Uint, 1)).unwrap();
     let graph = gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 })).unwrap();

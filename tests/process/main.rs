@@ -6,9 +6,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[path = "../faults/driver.rs"]
-mod driver;
-
 use test_kernels::tests as shaders;
 
 mod card;

@@ -1,12 +1,14 @@
 //! Contexts for tests: validation is on, and any message fails the test that caused it.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod shim;
+
 use std::ops::Deref;
 
 pub use vkarena::testing::Quirks;
 use vkarena::{Context, ContextBuilder, Error};
 
-/// A context that is checked when the test drops it.
+/// A context whose drop fails the test if a handle has leaked or a rule of Vulkan was broken.
 pub struct Gpu(Option<Context>);
 
 pub fn gpu() -> Gpu {
@@ -15,6 +17,12 @@ pub fn gpu() -> Gpu {
 
 pub fn gpu_with(adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder) -> Gpu {
     Gpu(Some(builder(adjust).build().expect("tests need a Vulkan device and the validation layer")))
+}
+
+/// A context on a device that the shim simulates.
+pub fn simulated(device: shim::Device) -> Gpu {
+    shim::simulate(device);
+    gpu_with(shim::install)
 }
 
 pub fn builder(
@@ -52,6 +60,27 @@ pub fn on_every_path_with(
     }));
 }
 
+impl Gpu {
+    /// Ends a test that leaks on purpose, and checks that exactly so many lines hold memory.
+    pub fn close_with_leaks(mut self, leaks: usize) {
+        match self.0.take().unwrap().shutdown() {
+            Err(Error::StillInUse { holders, .. }) => assert_eq!(holders.len(), leaks),
+            other => panic!("expected StillInUse, not {other:?}"),
+        }
+    }
+}
+
+/// For a call that needs an optional feature. If the device has the feature, the call must succeed.
+/// If not, it must be refused with an error that names the device, and this returns `None`.
+#[track_caller]
+pub fn if_supported<T>(gpu: &Context, has_feature: bool, result: Result<T, Error>) -> Option<T> {
+    if has_feature {
+        return Some(result.unwrap());
+    }
+    crate::assert_fails!(result, Unsupported, gpu.device().name);
+    None
+}
+
 impl Deref for Gpu {
     type Target = Context;
     fn deref(&self) -> &Context {
@@ -61,13 +90,13 @@ impl Deref for Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let context = self.0.take().unwrap();
-        if !std::thread::panicking() {
+        if let Some(context) = self.0.take()
+            && !std::thread::panicking()
+        {
             context.wait().unwrap();
-            match context.shutdown() {
-                Ok(()) | Err(Error::StillInUse { .. }) => {}
-                Err(error) => panic!("{error}"),
-            }
+            // This fails if the test has leaked a handle, and names the line that made it.
+            context.shutdown().unwrap_or_else(|error| panic!("{error}"));
+            assert_eq!(shim::take_violations(), [""; 0]);
         }
     }
 }
