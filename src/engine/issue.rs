@@ -6,9 +6,8 @@ use std::time::Instant;
 use super::{Engine, Guard, State};
 use crate::engine::claims::{Access, Claim, Ticket};
 use crate::profiler::HostCall;
-use crate::stream::List;
-use crate::stream::Segment;
 use crate::stream::command::Emit;
+use crate::stream::{List, Progress, Segment};
 use crate::types::CommandNumber;
 use crate::types::error::{Result, refuse};
 
@@ -83,10 +82,12 @@ impl Engine {
         while let Some(due) = state.stream.congestion() {
             drop(state);
             let start = Instant::now();
-            self.timeline.wait(due, false, None)?;
+            let progress =
+                Progress::after_wait(self.timeline.wait(due, false, None)?, start.elapsed());
             self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
             state = self.enter()?;
-            state.stream.waited(due, start.elapsed());
+            state.stream.time_batches(due, progress);
+            state.stream.retire();
         }
         Ok(state)
     }

@@ -32,7 +32,7 @@ pub use transfer::Target;
 use crate::engine::claims::Claims;
 use crate::memory::Pool;
 use crate::profiler::{HostCall, Profiler};
-use crate::stream::{Staging, Stream};
+use crate::stream::{Progress, Staging, Stream};
 use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::info::DeviceKind;
@@ -172,6 +172,16 @@ impl Engine {
         Ok(command <= self.timeline.seen() || command <= self.timeline.poll()?)
     }
 
+    /// Submits all that is issued, and tells whether a command has ended, for a user who polls.
+    pub fn poll(&self, command: CommandNumber) -> Result<bool> {
+        self.flush()?;
+        let done = self.is_done(command)?;
+        let stream = &mut self.lock_checked()?.stream;
+        let end = stream.end_of_batch_with(command);
+        stream.time_batches(end, if done { Progress::Ended } else { Progress::Running });
+        Ok(done)
+    }
+
     /// Waits for a command to end. `false` if the deadline came first.
     pub fn wait_until(&self, command: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
         if command > self.timeline.seen() {
@@ -181,16 +191,22 @@ impl Engine {
             }
             let end = state.stream.end_of_batch_with(command);
             drop(state);
-            let start = self.profiler.begin();
+            let (start, profiled) = (Instant::now(), self.profiler.is_on());
             let done = self.timeline.wait(end, self.spin, deadline)?;
-            if start.is_some() {
-                self.profiler.end(start, HostCall::Wait);
+            let progress = Progress::after_wait(done, start.elapsed());
+            self.profiler.end(profiled.then_some(start), HostCall::Wait);
+            let stream = &mut lock(&self.state).stream;
+            stream.time_batches(end, progress);
+            if profiled {
                 // A profile that is written at exit can ask the driver nothing, so it asks now.
-                lock(&self.state).stream.timer.retire(self.timeline.seen());
+                stream.timer.retire(self.timeline.seen());
             }
             if !done {
                 return Ok(false);
             }
+        }
+        if !self.timeline.is_confirmed(command) {
+            self.lock_checked()?.stream.queue.confirm(&self.timeline)?;
         }
         self.device.check().map(|()| true)
     }

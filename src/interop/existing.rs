@@ -99,7 +99,7 @@ impl ContextBuilder {
                 &self.settings,
                 false,
             );
-            Ok((device.clone(), Queue::new(device, raw_queue)))
+            Ok((device.clone(), Queue::new(device, raw_queue)?))
         })?;
         self.open(device, queue)
     }

@@ -88,8 +88,8 @@ impl Timer {
         while let Some(Timed { timestamps, time, last }) =
             self.unread.pop_front_if(|it| it.last <= done)
         {
-            let readable = self.profiler.is_on() && !self.device.is_lost();
-            let queries = timestamps.queries.as_ref().filter(|_| readable);
+            // Read even if the profile is over: a driver may use the queries until they are read.
+            let queries = timestamps.queries.as_ref().filter(|_| !self.device.is_lost());
             // SAFETY: the batch has ended, and wrote one for each mark.
             let ticks = queries.and_then(|it| unsafe { it.read(timestamps.marks.len()) }.ok());
             let times = ticks.map(|ticks| {

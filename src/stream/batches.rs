@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 
 use super::KeepAlive;
+use super::pace::Timing;
 use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::vulkan::{CommandPool, Device};
@@ -14,12 +16,34 @@ const MOST_IN_FLIGHT: usize = 16;
 /// Of those, the batches that were submitted because they were full.
 const MOST_FULL: usize = 4;
 
+/// What the host has found out about some batches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    Running,
+    JustEnded,
+    /// At some time before now.
+    Ended,
+}
+
+impl Progress {
+    /// After a wait that took this long. A short wait may have found the batches ended already.
+    pub fn after_wait(ended: bool, time: Duration) -> Self {
+        match ended {
+            false => Self::Running,
+            true if time > Duration::from_millis(1) => Self::JustEnded,
+            true => Self::Ended,
+        }
+    }
+}
+
 struct Batch {
     pool: Option<CommandPool>,
     keep_alive: Vec<KeepAlive>,
     /// Its last command.
     end: CommandNumber,
     full: bool,
+    /// Its weight and when it was submitted, until its end has been timed.
+    untimed: Option<(u64, Instant)>,
 }
 
 pub struct Batches {
@@ -28,6 +52,8 @@ pub struct Batches {
     /// The last is the next to be used.
     spare: Vec<Batch>,
     full: usize,
+    /// The last time that the host saw a batch end. No later batch began before it.
+    last_end: Instant,
 }
 
 impl Batches {
@@ -35,7 +61,13 @@ impl Batches {
     pub fn new(device: Arc<Device>, commands: usize) -> Self {
         let count = MOST_IN_FLIGHT + 2;
         let spare = (0..count).map(|_| Batch::new(commands)).collect();
-        Self { device, in_flight: VecDeque::with_capacity(count), spare, full: 0 }
+        Self {
+            device,
+            in_flight: VecDeque::with_capacity(count),
+            spare,
+            full: 0,
+            last_end: Instant::now(),
+        }
     }
 
     /// An empty pool for the next batch, and the list of what that keeps alive.
@@ -56,8 +88,9 @@ impl Batches {
     }
 
     /// The batch from `next` has been submitted.
-    pub fn launch(&mut self, end: CommandNumber, full: bool) {
-        self.in_flight.extend(self.spare.pop().map(|batch| Batch { end, full, ..batch }));
+    pub fn launch(&mut self, end: CommandNumber, full: bool, weight: u64) {
+        let untimed = Some((weight, Instant::now()));
+        self.in_flight.extend(self.spare.pop().map(|batch| Batch { end, full, untimed, ..batch }));
         self.full += usize::from(full);
     }
 
@@ -83,8 +116,21 @@ impl Batches {
         self.in_flight.iter().map(|batch| batch.end)
     }
 
-    pub fn ends_full_batch(&self, command: CommandNumber) -> bool {
-        self.in_flight.front().is_some_and(|oldest| oldest.end == command && oldest.full)
+    /// Times the batches up to command `end` that have no time yet, as of now.
+    pub fn time(&mut self, end: CommandNumber, progress: Progress) -> Option<Timing> {
+        let (now, mut timing) = (Instant::now(), None);
+        for batch in self.in_flight.iter_mut().take_while(|batch| batch.end <= end) {
+            let Some((weight, submitted)) = batch.untimed else { continue };
+            let elapsed = now - submitted.max(self.last_end);
+            let timing = timing.get_or_insert(Timing { batches: 0, weight: 0, elapsed });
+            timing.batches += 1;
+            timing.weight = timing.weight.saturating_add(weight);
+            batch.untimed.take_if(|_| progress != Progress::Running);
+        }
+        if progress == Progress::JustEnded {
+            self.last_end = now;
+        }
+        timing
     }
 
     pub fn trim(&mut self) {
@@ -102,6 +148,7 @@ impl Batch {
             keep_alive: Vec::with_capacity(commands),
             end: CommandNumber::NONE,
             full: false,
+            untimed: None,
         }
     }
 }

@@ -13,9 +13,10 @@ mod segment;
 mod staging;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use batches::Batches;
+pub use batches::Progress;
 pub use encoder::{Encoder, KeepAlive};
 pub use list::List;
 pub use segment::{Segment, footprint};
@@ -30,6 +31,7 @@ use crate::stream::command::{Command, CommandKind, Operand};
 use crate::stream::pace::{MOST_COMMANDS, Pace};
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
+use crate::types::info::DeviceKind;
 use crate::types::stats::Activity;
 use crate::vulkan::{Device, Queue, Timeline};
 
@@ -63,7 +65,7 @@ impl Stream {
         Self {
             queue,
             encoder: Encoder::new(device.clone(), 2 * LIST_CAPACITY),
-            pace: Pace::default(),
+            pace: Pace::new(device.abilities.info.kind != DeviceKind::Software),
             activity: Activity::default(),
             timer: Timer::new(device.clone(), profiler),
             timeline,
@@ -161,8 +163,7 @@ impl Stream {
             self.queue.submit(&self.encoder.buffers, &self.timeline, self.issued)?;
             timed
         };
-        self.batches.launch(self.issued, self.pace.is_full());
-        self.pace.submitted();
+        self.batches.launch(self.issued, self.pace.is_full(), self.pace.submitted());
         self.submitted = self.issued;
         self.seen_by_host = Domains::NONE;
         self.activity.submits += 1;
@@ -198,12 +199,15 @@ impl Stream {
         self.batches.congestion()
     }
 
-    /// The host waited this long for the command that `congestion` named.
-    pub fn waited(&mut self, due: CommandNumber, time: Duration) {
-        if self.batches.ends_full_batch(due) {
-            self.pace.waited(time);
+    /// Sizes later batches by what the host has just found out about those up to command `end`.
+    pub fn time_batches(&mut self, end: CommandNumber, progress: Progress) {
+        let Some(timing) = self.batches.time(end, progress) else { return };
+        if progress != Progress::Ended {
+            self.pace.took_at_least(timing);
         }
-        self.retire();
+        if progress != Progress::Running {
+            self.pace.took_at_most(timing);
+        }
     }
 
     /// Frees the command memory of batches that have ended.
@@ -216,7 +220,7 @@ impl Stream {
     /// Forgets what is not submitted, and returns when the device will touch nothing more.
     pub fn abandon(&mut self) {
         self.open.clear();
-        if self.submitted > self.timeline.seen() {
+        if self.submitted > CommandNumber::NONE {
             self.queue.drain();
         }
         self.submitted = CommandNumber::NONE;

@@ -1,7 +1,8 @@
-//! When a batch is full. Work is weighed in units of about one small dispatch.
+//! Decides when a batch is full. Work is weighed in units of about one small dispatch.
 //!
-//! Batches start small, so that an idle device gets work at once, and grow, so that submits cost
-//! little. They shrink when the device takes long over one, so that none trips a watchdog.
+//! Batches start small, so that an idle device gets work at once. They grow, so that submits cost
+//! little, but only once a batch has been timed and was quick. They shrink when one is slow, so
+//! that none trips a watchdog: that of Windows resets the device after two seconds.
 #![forbid(unsafe_code)]
 
 use std::time::Duration;
@@ -18,6 +19,9 @@ pub const MOST_COMMANDS: usize = 128;
 /// slower from buffers twice as long, and a fifth slower from buffers of one step.
 pub const SEGMENT_WEIGHT: u64 = 64;
 
+/// A batch should take no longer than this.
+const LONGEST: Duration = Duration::from_millis(100);
+
 pub fn dispatch_weight(invocations: u64) -> u64 {
     (invocations >> 16).max(1)
 }
@@ -26,20 +30,40 @@ pub fn transfer_weight(bytes: u64) -> u64 {
     (bytes >> 20).max(1)
 }
 
-#[derive(Debug)]
-pub struct Pace {
-    weight: u64,
-    size: u64,
-    ceiling: u64,
+/// Consecutive batches that were timed together.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub batches: u32,
+    pub weight: u64,
+    /// From the earliest moment at which the first can have begun, until now.
+    pub elapsed: Duration,
 }
 
-impl Default for Pace {
-    fn default() -> Self {
-        Self { weight: 0, size: FIRST, ceiling: LARGEST }
+impl Timing {
+    /// The weight that the device would get through in `time`.
+    fn weight_in(&self, time: Duration) -> u64 {
+        (self.weight as f64 * time.div_duration_f64(self.elapsed)) as u64
     }
 }
 
+#[derive(Debug)]
+pub struct Pace {
+    /// The weight of the open batch.
+    weight: u64,
+    /// The weight at which it is full, unless `ceiling` is lower.
+    size: u64,
+    /// How far `size` may grow, by the timings since the device was last idle.
+    proven: u64,
+    /// Lowered by slow batches, and raised again by quick ones.
+    ceiling: u64,
+    has_watchdog: bool,
+}
+
 impl Pace {
+    pub fn new(has_watchdog: bool) -> Self {
+        Self { weight: 0, size: FIRST, proven: FIRST, ceiling: LARGEST, has_watchdog }
+    }
+
     pub fn add(&mut self, weight: u64) {
         self.weight = self.weight.saturating_add(weight.max(ENCODED));
     }
@@ -53,25 +77,32 @@ impl Pace {
         self.ceiling >= SEGMENT_WEIGHT
     }
 
-    pub fn submitted(&mut self) {
+    /// Starts a new batch, and returns the weight of the one that was submitted.
+    pub fn submitted(&mut self) -> u64 {
         if self.is_full() {
-            self.size = (self.size + self.size / 2).min(self.ceiling);
+            let most = if self.has_watchdog { self.proven.min(self.ceiling) } else { LARGEST };
+            self.size = (self.size + self.size / 2).min(most);
         }
-        self.weight = 0;
+        std::mem::take(&mut self.weight)
     }
 
-    /// The device has nothing to do.
+    /// The device is idle. The work that follows may be of another kind, so it is timed anew.
     pub fn restart(&mut self) {
-        self.size = FIRST;
+        (self.size, self.proven) = (FIRST, FIRST);
     }
 
-    /// The host had to wait this long for a full batch to end.
-    pub fn waited(&mut self, time: Duration) {
-        if time > Duration::from_millis(100) {
-            self.ceiling = (self.size.min(self.ceiling) / 4).max(ENCODED);
-        } else if time < Duration::from_millis(25) {
-            self.ceiling = (self.ceiling * 2).min(LARGEST);
+    /// The batches are still running, or have ended this moment. So they take at least that long.
+    pub fn took_at_least(&mut self, timing: Timing) {
+        if self.has_watchdog && timing.elapsed > LONGEST * timing.batches {
+            self.ceiling = timing.weight_in(LONGEST / 2).clamp(ENCODED, self.ceiling);
         }
+    }
+
+    /// The batches have ended, perhaps long ago. So they took at most that long.
+    pub fn took_at_most(&mut self, timing: Timing) {
+        let fits = timing.weight_in(LONGEST / 2);
+        self.proven = fits.max(FIRST);
+        self.ceiling = fits.clamp(self.ceiling, (2 * self.ceiling).min(LARGEST));
     }
 }
 
@@ -79,33 +110,53 @@ impl Pace {
 mod tests {
     use super::*;
 
+    /// Fills and submits a batch. Returns the number of its commands, and its weight.
+    fn fill(pace: &mut Pace) -> (u32, u64) {
+        let mut commands = 0;
+        while !pace.is_full() {
+            pace.add(1);
+            commands += 1;
+        }
+        (commands, pace.submitted())
+    }
+
     /// The commands in each of 40 batches, on a device that takes `each` for one.
-    fn batches(each: Duration) -> Vec<u32> {
-        let mut pace = Pace::default();
+    fn batches(pace: &mut Pace, each: Duration) -> Vec<u32> {
         let batch = |_| {
-            let mut commands = 0;
-            while !pace.is_full() {
-                pace.add(1);
-                commands += 1;
-            }
-            pace.submitted();
-            pace.waited(each * commands);
+            let (commands, weight) = fill(pace);
+            let timing = Timing { batches: 1, weight, elapsed: each * commands };
+            pace.took_at_least(timing);
+            pace.took_at_most(timing);
             commands
         };
         (0..40).map(batch).collect()
     }
 
+    const QUICK: Duration = Duration::from_micros(3);
+
     #[test]
     fn batches_of_quick_kernels_start_small_and_grow() {
-        let sizes = batches(Duration::from_micros(3));
+        let sizes = batches(&mut Pace::new(true), QUICK);
         assert!(sizes.is_sorted() && sizes[0] == 16 && sizes[39] == MOST_COMMANDS as u32);
     }
 
     #[test]
-    fn batches_of_slow_kernels_stay_short() {
+    fn batches_do_not_grow_until_one_is_timed_after_each_idle_spell() {
+        let mut pace = Pace::new(true);
+        for _ in 0..2 {
+            assert_eq!([(); 8].map(|()| fill(&mut pace).0), [16; 8]);
+            batches(&mut pace, QUICK);
+            pace.restart();
+        }
+    }
+
+    #[test]
+    fn batches_of_slow_kernels_are_short_from_the_second_on_and_recover() {
         for each in [1, 10, 50, 400].map(Duration::from_millis) {
-            let longest = *batches(each)[3..].iter().max().unwrap();
-            assert!(each * longest <= Duration::from_millis(400), "{longest} of {each:?}");
+            let mut pace = Pace::new(true);
+            let longest = *batches(&mut pace, each)[1..].iter().max().unwrap();
+            assert!(longest == 1 || each * longest <= LONGEST, "{longest} of {each:?}");
+            assert_eq!(batches(&mut pace, QUICK)[39], MOST_COMMANDS as u32);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::device::failure;
-use super::instance::INSTALL;
+use super::loader::INSTALL;
 use super::{Abilities, Device, FeatureSet, Instance, Queue, process};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
@@ -53,7 +53,7 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
     // SAFETY: the device was just made so, and nothing else has it or its queue.
     unsafe {
         let device = Device::new(instance, physical, raw, family, abilities, settings, true);
-        Ok((device.clone(), Queue::new(device, queue)))
+        Ok((device.clone(), Queue::new(device, queue)?))
     }
 }
 

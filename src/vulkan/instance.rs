@@ -1,26 +1,18 @@
-//! Loads Vulkan and owns the instance.
+//! Owns the Vulkan instance, and sets up the validation layer.
 
 use std::ffi::CStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ash::{ext, khr, vk};
 
 use super::device::failure;
+use super::loader::{INSTALL, load};
 use super::messages::ValidationErrors;
 use super::process;
 use crate::types::error::{Error, Result};
 use crate::types::settings::Settings;
 
 const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
-
-pub const INSTALL: &str = if cfg!(target_os = "macos") {
-    "Install the Vulkan SDK, or `brew install vulkan-loader molten-vk`."
-} else if cfg!(windows) {
-    "Install your GPU maker's current driver, which includes Vulkan."
-} else {
-    "Install the Vulkan loader and your GPU's driver. On Debian and Ubuntu, `apt install \
-     libvulkan1 mesa-vulkan-drivers` covers AMD, Intel and the CPU; NVIDIA's comes with its driver."
-};
 
 pub struct Instance {
     pub raw: ash::Instance,
@@ -163,28 +155,6 @@ fn layer_takes_settings(entry: &ash::Entry) -> bool {
     let is_it =
         |e: &vk::ExtensionProperties| e.extension_name_as_c_str() == Ok(ext::layer_settings::NAME);
     offered.is_ok_and(|offered| offered.iter().any(is_it))
-}
-
-/// The loader stays loaded for the life of the process; it holds nothing on a GPU.
-pub fn load(settings: &Settings) -> Result<ash::Entry> {
-    static ENTRY: OnceLock<ash::Entry> = OnceLock::new();
-    if let Some(get_instance_proc_addr) = settings.quirks.loader {
-        // SAFETY: only this repository's tests can set it, to a wrapper of the real loader.
-        return Ok(unsafe { ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }) });
-    }
-    if let Some(entry) = ENTRY.get() {
-        return Ok(entry.clone());
-    }
-    // SAFETY: this runs the system's Vulkan loader, which is trusted as the C library is.
-    let loaded = unsafe { ash::Entry::load() };
-    // SAFETY: as above. MoltenVK can stand in for a loader.
-    #[cfg(target_os = "macos")]
-    let loaded = loaded
-        .or_else(|error| unsafe { ash::Entry::load_from("libMoltenVK.dylib").or(Err(error)) });
-    let entry = loaded.map_err(|error| Error::NoDevice {
-        message: format!("the Vulkan loader could not be loaded ({error}). {INSTALL}"),
-    })?;
-    Ok(ENTRY.get_or_init(|| entry).clone())
 }
 
 impl Drop for Instance {

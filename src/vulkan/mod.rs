@@ -13,6 +13,8 @@ mod descriptors;
 mod device;
 mod image;
 mod instance;
+mod loader;
+mod loss;
 mod memory;
 mod messages;
 mod pipeline;

@@ -6,21 +6,23 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
+use super::loss::LossProbe;
 use super::{Device, Owned};
 use crate::types::CommandNumber;
 use crate::types::error::Result;
 
-/// The right to submit. Its owner drains it before anything that the device uses is dropped.
+/// A queue. Its owner drains it before dropping it, or anything else that the device uses.
 pub struct Queue {
     device: Arc<Device>,
     raw: vk::Queue,
+    probe: Option<LossProbe>,
 }
 
 impl Queue {
     /// # Safety
     /// `raw` is a queue of the device's family, which nothing else uses while this does.
-    pub unsafe fn new(device: Arc<Device>, raw: vk::Queue) -> Self {
-        Self { device, raw }
+    pub unsafe fn new(device: Arc<Device>, raw: vk::Queue) -> Result<Self> {
+        Ok(Self { probe: LossProbe::new(&device)?, device, raw })
     }
 
     #[cfg(feature = "interop")]
@@ -47,6 +49,26 @@ impl Queue {
             .command_buffers(commands)
             .signal_semaphores(&semaphores)
             .push_next(&mut signal);
+        // SAFETY: the caller's promise.
+        unsafe { self.submit_raw(info, timeline) }
+    }
+
+    /// Makes sure that the commands which `timeline` has seen end did not end by the loss of the
+    /// device. See [`loss`](super::loss).
+    pub fn confirm(&mut self, timeline: &Timeline) -> Result<()> {
+        let Some(probe) = &self.probe else {
+            timeline.confirmed.store(u64::MAX, Ordering::Release);
+            return Ok(());
+        };
+        let commands = [probe.commands];
+        // SAFETY: the probe is empty, and lives until the queue is drained.
+        unsafe { self.submit_raw(vk::SubmitInfo::default().command_buffers(&commands), timeline) }
+    }
+
+    /// # Safety
+    /// `info` is valid and has a command buffer, and all that it uses lives until it has ended.
+    unsafe fn submit_raw(&mut self, info: vk::SubmitInfo<'_>, timeline: &Timeline) -> Result<()> {
+        let seen = timeline.seen();
         self.device.call("a submit", |raw| {
             // SAFETY: the caller's promise, and `&mut self` keeps other threads off the queue.
             unsafe { raw.queue_submit(self.raw, &[info], vk::Fence::null()) }.map_err(|code| {
@@ -59,10 +81,13 @@ impl Queue {
                     }
                 }
             })
-        })
+        })?;
+        timeline.confirmed.fetch_max(seen.0, Ordering::AcqRel);
+        Ok(())
     }
 
-    /// Returns when the device will touch nothing more, be it done or lost.
+    /// Waits until neither the device nor the driver uses anything that was submitted. The timeline
+    /// does not show that: MoltenVK signals it before its completion handlers have run.
     pub fn drain(&mut self) {
         // SAFETY: `&mut self` keeps other threads off the queue.
         let idle = || self.device.call("a wait", |raw| unsafe { raw.queue_wait_idle(self.raw) });
@@ -77,12 +102,14 @@ pub struct Timeline {
     semaphore: Owned<vk::Semaphore>,
     /// The highest value that any thread has seen.
     seen: AtomicU64,
+    /// The device was not lost when it reached this value.
+    confirmed: AtomicU64,
 }
 
 /// A blocking wait takes 40 to 90 µs to wake, so a wait this short is better spent spinning.
 const SPIN: Duration = Duration::from_micros(150);
-/// A longer wait goes in turns, so that it holds up neither an exit nor news of a lost device.
-const TURN: Duration = Duration::from_millis(100);
+/// A longer wait is split into waits of this length, so that it notices an exit or a lost device.
+const SLICE: Duration = Duration::from_millis(100);
 
 impl Timeline {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
@@ -93,7 +120,7 @@ impl Timeline {
         let mut semaphore =
             device.create("a semaphore", |raw| unsafe { raw.create_semaphore(&info, None) })?;
         semaphore.name(format_args!("vkarena stream"));
-        Ok(Self { semaphore, seen: AtomicU64::new(0) })
+        Ok(Self { semaphore, seen: AtomicU64::new(0), confirmed: AtomicU64::new(0) })
     }
 
     #[inline]
@@ -101,17 +128,27 @@ impl Timeline {
         CommandNumber(self.seen.load(Ordering::Acquire))
     }
 
-    /// Asks the driver.
+    /// Whether the results of an ended command can be trusted. If not, call [`Queue::confirm`].
+    #[inline]
+    pub fn is_confirmed(&self, command: CommandNumber) -> bool {
+        command.0 <= self.confirmed.load(Ordering::Acquire)
+    }
+
+    /// Asks the driver for the last command that has ended.
     pub fn poll(&self) -> Result<CommandNumber> {
+        Ok(self.saw(self.read_counter(CommandNumber::NONE)?))
+    }
+
+    /// Reads the counter, which only a lost device leaves below `least` or sets to its maximum.
+    fn read_counter(&self, least: CommandNumber) -> Result<CommandNumber> {
         // SAFETY: the semaphore is alive, and any thread may read it.
         let read = |raw: &ash::Device| match unsafe {
             raw.get_semaphore_counter_value(self.semaphore.raw())
         } {
-            // How some drivers show a lost device.
-            Ok(u64::MAX) => Err(vk::Result::ERROR_DEVICE_LOST),
-            value => value,
+            Ok(value) if value < least.0 || value == u64::MAX => Err(vk::Result::ERROR_DEVICE_LOST),
+            value => value.map(CommandNumber),
         };
-        Ok(self.saw(CommandNumber(self.semaphore.device().call("the device's progress", read)?)))
+        self.semaphore.device().call("the device's progress", read)
     }
 
     /// Waits for a value that has been submitted. `false` if the deadline came first.
@@ -122,7 +159,7 @@ impl Timeline {
         deadline: Option<Instant>,
     ) -> Result<bool> {
         let device = self.semaphore.device();
-        let left = || deadline.map_or(TURN, |at| at.saturating_duration_since(Instant::now()));
+        let left = || deadline.map_or(SLICE, |at| at.saturating_duration_since(Instant::now()));
         if spin {
             let stop = Instant::now() + SPIN.min(left());
             while self.seen() < value && self.poll()? < value && Instant::now() < stop {
@@ -133,17 +170,19 @@ impl Timeline {
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         while self.seen() < value {
             device.check()?;
-            let turn = left().min(TURN);
+            let slice = left().min(SLICE);
             // SAFETY: the semaphore is alive, and any thread may wait on it.
             let wait = |raw: &ash::Device| match unsafe {
-                raw.wait_semaphores(&info, turn.as_nanos() as u64)
+                raw.wait_semaphores(&info, slice.as_nanos() as u64)
             } {
                 Err(vk::Result::TIMEOUT) => Ok(false),
                 other => other.map(|()| true),
             };
             if device.call("a wait", wait)? {
+                // A wait may succeed on a lost device.
+                self.read_counter(value)?;
                 self.saw(value);
-            } else if turn.is_zero() {
+            } else if slice.is_zero() {
                 return Ok(false);
             }
         }

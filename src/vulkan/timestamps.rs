@@ -33,7 +33,9 @@ impl Timestamps {
     /// # Safety
     /// A batch that has ended wrote that many.
     pub unsafe fn read(&self, count: usize) -> Result<Vec<u64>> {
-        let (mut ticks, flags) = (vec![0; count], vk::QueryResultFlags::TYPE_64);
+        // MoltenVK makes the results available only after it has signalled the timeline.
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let mut ticks = vec![0; count];
         // SAFETY: the caller's promise.
         self.owned.device().call("a profile's timestamps", |raw| unsafe {
             raw.get_query_pool_results(self.owned.raw(), 0, &mut ticks, flags)

@@ -10,6 +10,7 @@ mod failures;
 mod scenes;
 mod simulation;
 mod sweeps;
+mod vendors;
 
 use std::sync::{Mutex, Once};
 

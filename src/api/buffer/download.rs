@@ -56,8 +56,7 @@ impl<T: Pod> Download<T> {
     /// # Errors
     /// Only those that any call can give.
     pub fn is_ready(&self) -> Result<bool> {
-        self.block_ref.engine.flush()?;
-        self.block_ref.engine.is_done(self.due)
+        self.block_ref.engine.poll(self.due)
     }
 
     /// Waits for the values, and not for work that was issued later.

@@ -33,8 +33,9 @@ pub struct Commands {
     dispatches: HashMap<vk::CommandBuffer, u32>,
 }
 
+/// Starts a new, empty trace.
 pub fn start_trace() {
-    with_state(|state| _ = state.commands.trace.get_or_insert_default());
+    with_state(|state| state.commands.trace = Some(Trace::default()));
 }
 
 /// What has been traced since the last call.

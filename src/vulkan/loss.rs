@@ -1,0 +1,48 @@
+//! Finds out that a device is lost, on drivers that do not say so when a wait ends.
+//!
+//! Vulkan lets a wait succeed on a lost device, and then the results are garbage. Some drivers,
+//! such as RADV, learn of a reset only when the kernel refuses their next command buffer. So before
+//! the host trusts a result, a submit that was made after the result arrived must have succeeded.
+//! If the program has made none, the queue submits an empty command buffer, and does not wait for it.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{CommandPool, Device, process};
+use crate::types::error::Result;
+
+/// An empty command buffer, which may be submitted any number of times at once.
+pub struct LossProbe {
+    pub commands: vk::CommandBuffer,
+    _pool: CommandPool,
+}
+
+impl LossProbe {
+    /// `None` if the driver needs no probe.
+    pub fn new(device: &Arc<Device>) -> Result<Option<Self>> {
+        process::gate(|| {
+            if reports_loss_in_waits(device) {
+                return Ok(None);
+            }
+            let mut pool = CommandPool::new(device, vk::CommandBufferLevel::PRIMARY)?;
+            // SAFETY: the pool is this device's and nobody else's, and this is inside the gate.
+            let commands = unsafe { pool.begin(device, false) }?.end()?;
+            Ok(Some(Self { commands, _pool: pool }))
+        })
+    }
+}
+
+/// Whether a wait or the timeline's counter shows a loss. NVIDIA's driver shows it there, and a
+/// software device has no hardware to reset. Any other driver is not trusted to.
+fn reports_loss_in_waits(device: &Device) -> bool {
+    use vk::DriverId as Driver;
+    let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut v12);
+    // SAFETY: the physical device is this instance's, and has Vulkan 1.2.
+    unsafe { device.instance.raw.get_physical_device_properties2(device.physical, &mut all) };
+    matches!(
+        v12.driver_id,
+        Driver::NVIDIA_PROPRIETARY | Driver::MESA_LLVMPIPE | Driver::GOOGLE_SWIFTSHADER
+    )
+}
