@@ -7,7 +7,7 @@ use ash::vk;
 
 use super::device::failure;
 use super::loader::INSTALL;
-use super::{Abilities, Device, FeatureSet, Instance, Queue, process};
+use super::{Abilities, Device, FeatureSet, Instance, Queue, nvidia, process};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
 use crate::types::settings::{Choice, Settings};
@@ -68,6 +68,9 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
                 raw.get_physical_device_queue_family_properties(physical),
             )
         };
+        if properties.vendor_id == nvidia::VENDOR_ID {
+            nvidia::guard_forked_exits();
+        }
         let offered = offered.map_err(failure("a device's extensions"))?;
         let version = properties.api_version.min(instance.version);
         let modern = version >= vk::API_VERSION_1_2;

@@ -8,7 +8,7 @@ use ash::{ext, khr, vk};
 use super::device::failure;
 use super::loader::{INSTALL, load};
 use super::messages::ValidationErrors;
-use super::process;
+use super::{nvidia, process};
 use crate::types::error::{Error, Result};
 use crate::types::settings::Settings;
 
@@ -126,7 +126,7 @@ impl Instance {
             }
             code => failure("a Vulkan instance")(code),
         })?;
-        process::pin_nvidia_tls();
+        nvidia::pin_tls_library();
         process::watch_exit();
         Ok(Self { raw, version, has_debug_utils, validation_errors, messenger: None, owned: true })
     }

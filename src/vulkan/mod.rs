@@ -17,6 +17,7 @@ mod loader;
 mod loss;
 mod memory;
 mod messages;
+mod nvidia;
 mod pipeline;
 mod pipeline_cache;
 pub mod process;

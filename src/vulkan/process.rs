@@ -8,21 +8,24 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::nvidia;
 use crate::types::error::{Error, Result};
 
+/// The number of threads that are inside the gate.
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
 static SHUT: AtomicBool = AtomicBool::new(false);
+/// The number of further calls after which the exit hooks are registered again.
 static CALLS_TO_WATCH: AtomicUsize = AtomicUsize::new(0);
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-/// Fails in the child of a `fork`, where even a lock may be held by a thread that is gone.
+/// Fails in the child of a `fork`. There, even a lock is unusable: its holder may not exist.
 #[inline]
 pub fn check() -> Result<()> {
-    if FORKED.load(SeqCst) { Err(out_of_reach()) } else { Ok(()) }
+    if FORKED.load(SeqCst) { Err(gate_is_shut()) } else { Ok(()) }
 }
 
 #[cold]
-fn out_of_reach() -> Error {
+fn gate_is_shut() -> Error {
     let message = match FORKED.load(SeqCst) {
         true => {
             "a forked child cannot use Vulkan that its parent opened: fork before the first \
@@ -45,7 +48,7 @@ pub fn gate<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     INSIDE.fetch_add(1, SeqCst);
     let _inside = Inside;
     if SHUT.load(SeqCst) {
-        return Err(out_of_reach());
+        return Err(gate_is_shut());
     }
     let result = calls();
     if CALLS_TO_WATCH.load(SeqCst) > 0 {
@@ -54,7 +57,8 @@ pub fn gate<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     result
 }
 
-/// Creates or destroys an instance or a device. Loaders and drivers have raced on these.
+/// As [`gate`], but one thread at a time. Loaders and drivers have had data races when instances
+/// or devices were created or destroyed at once.
 pub fn exclusively<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     static ONE: Mutex<()> = Mutex::new(());
     check()?;
@@ -62,18 +66,24 @@ pub fn exclusively<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
     gate(calls)
 }
 
-/// Exit hooks run last first, so ours is registered anew whenever a driver may have added one:
-/// now, and after each of the next calls, since layers make many globals at their first use.
+/// Call this when a driver or a layer may have registered an exit hook. Hooks run in reverse order
+/// of registration, and ours must run before theirs. So ours are registered again now, and after
+/// each of the next calls too, since layers create many of their globals on first use.
 pub fn watch_exit() {
     CALLS_TO_WATCH.store(128, SeqCst);
-    at_exit(shut);
+    register_hooks();
 }
 
 #[cold]
 fn watch_one_call() {
     if CALLS_TO_WATCH.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
-        at_exit(shut);
+        register_hooks();
     }
+}
+
+fn register_hooks() {
+    at_exit(shut);
+    nvidia::register_exit_hook();
 }
 
 extern "C" fn shut() {
@@ -81,7 +91,7 @@ extern "C" fn shut() {
     if SHUT.swap(true, SeqCst) {
         return;
     }
-    // Bounded, as the thread that exits may itself be inside.
+    // The wait is bounded, because the thread that exits may itself be inside the gate.
     let deadline = Instant::now() + Duration::from_secs(10);
     while INSIDE.load(SeqCst) > 0 && Instant::now() < deadline {
         std::thread::sleep(Duration::from_micros(200));
@@ -95,7 +105,7 @@ pub fn at_exit(hook: extern "C" fn()) {
     atexit(hook);
 }
 
-/// Notes a later `fork`.
+/// Makes a later `fork` shut the gate in the child.
 pub fn watch_fork() {
     #[cfg(unix)]
     {
@@ -106,38 +116,5 @@ pub fn watch_fork() {
         static ONCE: std::sync::Once = std::sync::Once::new();
         // SAFETY: the handler only stores to atomics, which is allowed between fork and exec.
         ONCE.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
-    }
-}
-
-/// NVIDIA's driver loads `libnvidia-tls` anew with each instance, and each load uses up static
-/// TLS for good: the thirtieth fails. Pinned, it loads once, and holds nothing on the GPU.
-pub fn pin_nvidia_tls() {
-    #[cfg(target_os = "linux")]
-    {
-        use std::ffi::{CStr, CString, c_int, c_void};
-        unsafe extern "C" fn visit(
-            info: *mut libc::dl_phdr_info,
-            _: usize,
-            out: *mut c_void,
-        ) -> c_int {
-            // SAFETY: the C library passes a valid entry, and `out` is the `found` below.
-            let (name, found) = unsafe { ((*info).dlpi_name, &mut *out.cast::<Option<CString>>()) };
-            if !name.is_null() {
-                // SAFETY: an entry's name is a C string that lives through this call.
-                let name = unsafe { CStr::from_ptr(name) };
-                if name.to_string_lossy().contains("libnvidia-tls") {
-                    *found = Some(name.into());
-                }
-            }
-            found.is_some().into()
-        }
-        let mut found: Option<CString> = None;
-        // SAFETY: `visit` reads its entry and writes `found`, which outlives the call.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-        if let Some(name) = found {
-            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-            // SAFETY: with `RTLD_NOLOAD` no code is loaded or run.
-            unsafe { libc::dlopen(name.as_ptr(), flags) };
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that need another process: a different environment, a fork, or an exit.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
@@ -22,6 +23,11 @@ fn role() -> Option<String> {
 
 /// Runs the calling test again in a child, which must end with that status.
 fn run_child(role: &str, environment: &[(&str, &str)], status: i32) {
+    output_of_child(role, environment, status);
+}
+
+/// As `run_child`, and returns the child's standard output.
+fn output_of_child(role: &str, environment: &[(&str, &str)], status: i32) -> String {
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
         .env(ROLE, role)
@@ -35,6 +41,7 @@ fn run_child(role: &str, environment: &[(&str, &str)], status: i32) {
         "{role}: {}\n{out}{errors}",
         output.status
     );
+    out.into()
 }
 
 #[test]
@@ -130,11 +137,65 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
         // SAFETY: it has no preconditions.
         unsafe { libc::_exit(status) }
     }
+    assert_eq!(signal_and_status(child), (0, 0));
+    assert_eq!((download.wait().unwrap(), x.item().unwrap()), (vec![1], 4));
+}
+
+/// On NVIDIA's driver the crash is real. Elsewhere the shim gives the device NVIDIA's vendor id, and
+/// an exit hook stands in for the driver's.
+#[cfg(target_env = "gnu")]
+#[test]
+fn a_forked_child_exits_with_its_status_and_all_its_output() {
+    static IS_FORKED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn hook_of_the_driver() {
+        if IS_FORKED.load(SeqCst) {
+            std::process::abort();
+        }
+    }
+    extern "C" fn hook_of_the_child() {
+        // SAFETY: the format has no arguments.
+        unsafe { libc::printf(c"[from its exit hook]".as_ptr()) };
+    }
+    if role().is_none() {
+        let _alone = alone();
+        let printed = output_of_child("fork and exit", &[], 0);
+        assert!(printed.contains("[from Rust][from C][from its exit hook]"), "{printed}");
+        return;
+    }
+    // SAFETY: the hook may run at any exit.
+    unsafe { libc::atexit(hook_of_the_driver) };
+    shim::simulate(shim::Device {
+        properties: Some(|core, _| core.vendor_id = 0x10de),
+        ..Default::default()
+    });
+    let gpu = builder(shim::install).validation(false).build().unwrap();
+    compute(&gpu, 1).unwrap();
+    let x = gpu.upload(&[1u32]).unwrap();
+
+    // SAFETY: no other thread of this process holds a lock that the child takes.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        IS_FORKED.store(true, SeqCst);
+        drop((x, gpu));
+        // With no line break, each text stays in its buffer until the exit.
+        print!("[from Rust]");
+        // SAFETY: the format has no arguments, and the hook may run at any exit.
+        unsafe {
+            libc::printf(c"[from C]".as_ptr());
+            libc::atexit(hook_of_the_child);
+        }
+        std::process::exit(7);
+    }
+    assert_eq!(signal_and_status(child), (0, 7));
+    assert_eq!(x.item().unwrap(), 1);
+}
+
+/// Waits for a forked child.
+fn signal_and_status(child: libc::pid_t) -> (i32, i32) {
     let mut status = -1;
     // SAFETY: `status` is valid for a write.
     assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
-    assert_eq!((status & 0xff, status >> 8), (0, 0), "the child's signal and status");
-    assert_eq!((download.wait().unwrap(), x.item().unwrap()), (vec![1], 4));
+    (status & 0x7f, status >> 8)
 }
 
 /// The exit is a race, so it is run many times, at different moments.
