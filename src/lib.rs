@@ -85,7 +85,10 @@ pub use types::texture_desc::{Address, Coordinates, Filter, TextureDesc};
 pub mod __private {
     pub use std::borrow::Cow;
 
+    pub use crate::api::kernel::generated::*;
     pub use crate::api::kernel::{Arguments, Bind};
+    #[cfg(feature = "ops")]
+    pub use crate::ops::{Float as OpsFloat, Number as OpsNumber};
     pub use crate::types::shader::{
         Binding, BindingKind, Constant, Number, Shader, ShaderId, Shape,
     };

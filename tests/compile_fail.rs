@@ -48,21 +48,22 @@ fn assert_clean(output: &Output) {
     assert!(output.status.success() && messages.is_empty(), "{messages}");
 }
 
+fn program(body: &str) -> String {
+    format!(
+        "#![allow(unused)]
+        mod kernels {{ vkarena::include_kernels!(\"tests\"); }}
+        mod examples {{ vkarena::include_kernels!(\"examples\"); }}
+        use {{examples::Axpy, kernels::mapping::*, vkarena::*}};
+        fn user(gpu: &Context, mut x: Buffer<f32>, mut y: Buffer<f32>) -> Result<()> {{
+            {body}
+            Ok(())
+        }}"
+    )
+}
+
 /// `body` compiles, and fails with exactly the error `code` once `right` is replaced by `wrong`.
 #[track_caller]
 fn assert_refused(body: &str, [right, wrong]: [&str; 2], code: &str) {
-    let program = |body: &str| {
-        format!(
-            "#![allow(unused)]
-            mod kernels {{ vkarena::include_kernels!(\"tests\"); }}
-            mod examples {{ vkarena::include_kernels!(\"examples\"); }}
-            use {{examples::Axpy, kernels::mapping::*, vkarena::*}};
-            fn user(gpu: &Context, mut x: Buffer<f32>, mut y: Buffer<f32>) -> Result<()> {{
-                {body}
-                Ok(())
-            }}"
-        )
-    };
     assert_eq!(body.matches(right).count(), 1);
     assert_clean(&check(&program(body), "2024"));
     let output = check(&program(&body.replace(right, wrong)), "2024");
@@ -131,6 +132,40 @@ fn packed_vectors_do_not_fit_an_array_of_vec3() {
 fn a_kernel_with_device_addresses_cannot_run_in_safe_code() {
     let body = format!("let kernel = Addresses {{ head: 0 }}; {AXPY}");
     assert_refused(&body, ["Axpy { x: &x, y: &mut y, a: 2.0, n: 8 }", "kernel"], "E0277");
+}
+
+#[test]
+fn a_generic_kernel_takes_only_its_listed_types() {
+    let body = "let mut y = gpu.zeros::<u32>(8)?;
+                gpu.frame().run(8, kernels::generic::Double { y: &mut y })?;";
+    let source = program(&body.replace("u32", "u64"));
+    assert_clean(&check(&program(body), "2024"));
+    let messages = String::from_utf8(check(&source, "2024").stderr).unwrap();
+    assert!(messages.contains("the kernels of `Lane` are not compiled for `u64`"), "{messages}");
+}
+
+#[test]
+fn the_trait_of_generic_kernels_is_sealed() {
+    let body = "fn sealed<T: kernels::Only>() {}";
+    assert_refused(body, ["kernels::Only", "kernels::__sealed_only::Sealed"], "E0603");
+}
+
+#[test]
+fn the_wrong_macro_or_number_of_inputs_is_named_without_hidden_fields() {
+    let body = "ops::reduce!(&gpu.frame(), [&x], examples::Moments {})?;";
+    assert_clean(&check(&program(body), "2024"));
+    let cases = [
+        ("reduce!(&gpu.frame(), [&x, &y], examples::Moments {})", "run `Moments<'_>` on 2 input"),
+        ("map!(&gpu.frame(), [&x], &mut y, examples::Moments {})", "<vkarena/map.glsl>"),
+        ("inclusive_scan!(&gpu.frame(), [&x], &mut y, examples::Moments {})", "a scan cannot run"),
+        ("reduce!(&gpu.frame(), [&x], examples::Payoff {})", "`ops::reduce!` cannot run `Payoff"),
+        ("reduce!(&gpu.frame(), [&x], Axpy {})", "`ops::reduce!` cannot run `Axpy"),
+    ];
+    for (call, expected) in cases {
+        let output = check(&program(&format!("ops::{call}?;")), "2024");
+        let messages = String::from_utf8_lossy(&output.stderr);
+        assert!(messages.contains(expected) && !messages.contains("vka_"), "{messages}");
+    }
 }
 
 /// Public and private, used by nothing, in a crate that is as strict as can be.

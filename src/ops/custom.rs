@@ -4,7 +4,8 @@
 /// Runs a kernel that includes `<vkarena/map.glsl>`: `out[i] = map(x[i], ..)`.
 ///
 /// It takes a frame, up to three inputs in brackets, the output, the kernel with the fields that
-/// its shader adds, and optionally its specialization constants.
+/// its shader adds, and optionally its specialization constants. A generic kernel is written with
+/// its type, as in `kernels::AtLeast::<T> { least }`, here and in the other macros.
 ///
 /// ```glsl
 /// #version 450
@@ -112,7 +113,8 @@ macro_rules! __operation {
 
     // Evaluates each argument once, and before any of their names is bound.
     (@bind $how:ident, $frame:expr, [$($out:expr $(, $mode:ident)?)?], [$($input:ident = $slice:expr,)*],
-     $($kernel:ident)::+ { $($field:ident $(: $value:expr)?),* $(,)? } $(, $constants:expr)? $(,)?
+     $($kernel:ident)::+ $(::<$element:ty>)? { $($field:ident $(: $value:expr)?),* $(,)? }
+     $(, $constants:expr)? $(,)?
     ) => {
         match (
             ::core::convert::identity::<&$crate::Frame<'_>>($frame),
@@ -123,16 +125,21 @@ macro_rules! __operation {
         ) {
             (frame, out, ($($input,)*), ($($field,)*), _constants) => $crate::__operation!(
                 @$how frame, out, [$($($mode)?)?], [$($input)*],
-                ([$($kernel)::+] [$($field)*] [$(_constants $constants)?])
+                (
+                    [$($kernel)::+<'_ $(, $element)?>, { 0 $(+ $crate::__operation!(@one $input))* }]
+                    [$($field)*]
+                    [$(_constants $constants)?]
+                )
             ),
         }
     };
+    (@one $input:ident) => { 1 };
     (@first $first:expr $(, $other:expr)?) => { $first };
 
     (@map $frame:ident, $out:ident, [], [$($input:ident)*], $kernel:tt) => {
         $crate::__operation!(@extent "map!", $out.0 $(, $input)*).and_then(|extent| {
             $crate::ops::drive::map($frame, extent, |piece| {
-                $crate::__operation!(@run $frame, piece, $kernel, {
+                $crate::__operation!(@run AsMap, $frame, piece, $kernel, {
                     vka_out: &mut *piece.of_mut($out.0)?,
                     $($input: &*piece.of($input)?,)*
                 })
@@ -145,7 +152,7 @@ macro_rules! __operation {
         $crate::__operation!(@extent "reduce!" $(, $input)+).and_then(|extent| {
             $crate::ops::drive::reduce($frame, extent, |pass| {
                 let piece = pass.piece;
-                $crate::__operation!(@run $frame, piece, $kernel, {
+                $crate::__operation!(@run AsReduce, $frame, piece, $kernel, {
                     vka_earlier: pass.earlier,
                     vka_totals: pass.totals,
                     vka_out: pass.out,
@@ -159,7 +166,7 @@ macro_rules! __operation {
         $crate::__operation!(@extent "scan", $($input,)+ $out.0).and_then(|extent| {
             let bytes = $crate::ops::drive::element_bytes($out.0);
             $crate::ops::drive::scan($frame, extent, bytes, $crate::ops::drive::$mode, |piece, board| {
-                $crate::__operation!(@run $frame, piece, $kernel, {
+                $crate::__operation!(@run AsScan, $frame, piece, $kernel, {
                     vka_board: board,
                     vka_out: &mut *piece.of_mut($out.0)?,
                     $($input: &*piece.of($input)?,)+
@@ -173,12 +180,13 @@ macro_rules! __operation {
             $(.and_then(|extent| extent.and($name, $other)))*
     };
 
-    (@run $frame:ident, $piece:ident,
-     ([$($kernel:ident)::+] [$($field:ident)*] [$($constants:ident $given:expr)?]), { $($bound:tt)* }
+    // `$checked` is the kernel's own type, or else an error about the wrong macro or inputs.
+    (@run $checked:ident, $frame:ident, $piece:ident,
+     ([$($kernel:tt)+] [$($field:ident)*] [$($constants:ident $given:expr)?]), { $($bound:tt)* }
     ) => {
         $frame.run(
             $piece.grid(),
-            $($kernel)::+ {
+            $crate::__private::$checked::<$($kernel)+> {
                 vka_len: $piece.len,
                 vka_first: $piece.first,
                 vka_mode: $piece.mode,

@@ -13,6 +13,7 @@ mod api;
 mod buffers;
 mod clamping;
 mod frames;
+mod generic;
 mod graphs;
 mod interop;
 mod kernels;

@@ -16,6 +16,7 @@
 mod builder;
 mod error;
 mod generate;
+mod generic;
 mod glsl;
 mod install;
 mod interface;

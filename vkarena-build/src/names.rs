@@ -4,6 +4,41 @@ use std::collections::HashMap;
 
 use crate::error::{Result, bail};
 
+/// Where a kernel lies in the generated code. The names are spelled as its files are.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct KernelPath {
+    pub modules: Vec<String>,
+    pub name: String,
+}
+
+impl KernelPath {
+    /// The modules that lead to it, each with `::` after it.
+    pub fn folder(&self) -> String {
+        self.modules.iter().map(|name| escape(&snake(name)) + "::").collect()
+    }
+
+    pub fn struct_name(&self) -> String {
+        escape(&camel(&self.name))
+    }
+
+    /// The name of the module that holds its types.
+    pub fn module_name(&self) -> String {
+        escape(&snake(&self.name))
+    }
+
+    /// Its modules and its own name, in snake case.
+    pub fn parts(&self) -> Vec<String> {
+        self.modules.iter().chain([&self.name]).map(|name| snake(name)).collect()
+    }
+
+    /// Whether two kernels at these paths would define one name twice.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let same_struct = |it: &Self| (it.folder(), it.struct_name());
+        same_struct(self) == same_struct(other)
+            || self.parts().iter().zip(&other.parts()).all(|(own, other)| own == other)
+    }
+}
+
 /// The name of a field or module, before keywords are escaped.
 pub(crate) fn snake(name: &str) -> String {
     start_well(heck::ToSnakeCase::to_snake_case(name))

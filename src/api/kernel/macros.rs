@@ -17,26 +17,29 @@ macro_rules! include_kernels {
     };
 }
 
-/// The one trust boundary: `vkarena-build` vouches that the SPIR-V is valid and that the
-/// arguments match it. A `raw` kernel uses device addresses, so it is no `Kernel` by itself.
+/// Implements the kernel traits for a generated struct. Safe code relies on `vkarena-build` having
+/// checked that the SPIR-V is valid and that the arguments match it. A `raw` kernel can reach
+/// memory outside its bindings, so it does not implement `Kernel`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kernel {
-    (safe $kernel:ty, $($rest:tt)*) => {
-        $crate::__kernel!(raw $kernel, $($rest)*);
-        // SAFETY: `vkarena-build` clamped the module, and found no device address in it.
-        unsafe impl $crate::Kernel for $kernel {}
+    (safe $kernel:ty, $(generic: $element:ident: $bound:path,)? shader: $($rest:tt)*) => {
+        $crate::__kernel!(raw $kernel, $(generic: $element: $bound,)? shader: $($rest)*);
+        // SAFETY: `vkarena-build` guarded the module, and found that it reaches only its bindings.
+        unsafe impl<$($element: $bound)?> $crate::Kernel for $kernel {}
     };
     (raw $kernel:ty,
-     shader: $shader:path,
+     $(generic: $element:ident: $bound:path,)?
+     shader: $shader:expr,
      arguments: |$this:pat_param, $arguments:pat_param| $bind:block,
      constants: |$constants:pat_param, $values:pat_param| $specialize:block as $type:ty $(,)?
     ) => {
-        // SAFETY: `vkarena-build` wrote the shader and the arguments from one reflection.
-        unsafe impl $crate::__private::Bind for $kernel {
+        // SAFETY: `vkarena-build` wrote the shader and the arguments from one reflection. The bound
+        // of a generic kernel is sealed, so it wrote them for every type too.
+        unsafe impl<$($element: $bound)?> $crate::__private::Bind for $kernel {
             #[inline]
             fn shader(&self) -> &$crate::__private::Shader {
-                &$shader
+                $shader
             }
             #[inline]
             fn bind<'bind>(&'bind self, $arguments: &mut $crate::__private::Arguments<'bind>) {
@@ -45,15 +48,28 @@ macro_rules! __kernel {
             }
         }
         // SAFETY: as above.
-        unsafe impl $crate::Compiled for $kernel {
+        unsafe impl<$($element: $bound)?> $crate::Compiled for $kernel {
             type Constants = $type;
             #[inline]
             fn __shader() -> &'static $crate::__private::Shader {
-                &$shader
+                $shader
             }
             #[inline]
             fn __constants($constants: &$type, $values: &mut $crate::__private::Arguments<'_>) $specialize
         }
+    };
+}
+
+/// Implements `Pod` for a generated generic struct, which bytemuck's derive cannot do.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __pod {
+    ($type:ty, $element:ident: $bound:path) => {
+        // SAFETY: the struct is `repr(C)` and its fields are `Pod`. The bound is sealed, and for
+        // each of its types the generated code asserts that there is no implicit padding.
+        unsafe impl<$element: $bound> $crate::bytemuck::Zeroable for $type {}
+        // SAFETY: as above.
+        unsafe impl<$element: $bound> $crate::bytemuck::Pod for $type {}
     };
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod binder;
 mod fold;
+pub mod generated;
 mod grid;
 mod images;
 mod indirect;
@@ -16,30 +17,30 @@ use crate::types::shader::Shader;
 
 /// A shader with its arguments, for [`Frame::run`](crate::Frame::run).
 ///
-/// Implemented by the structs that `vkarena-build` generates, through a hidden macro. That macro
-/// is the one trust boundary: implementing this by hand is outside the safety and compatibility
-/// promises.
+/// The structs that `vkarena-build` generates implement it. An implementation written by hand is
+/// outside the promises of safety and compatibility.
 ///
 /// # Safety
-/// The SPIR-V is valid, reaches memory only through its bindings, and the arguments match what
-/// it declares.
+/// The shader must be valid SPIR-V that accesses memory only through its descriptor bindings, and
+/// the arguments must match the bindings and push constants that it declares.
 pub unsafe trait Kernel: Bind {}
 
 /// What a kernel hands to the library.
 ///
 /// # Safety
-/// The SPIR-V is valid and `shader` describes it truly. Each binding that it writes is given an
-/// argument that `self` has borrowed mutably.
+/// `shader` must return valid SPIR-V, with an accurate description of its bindings. For each
+/// binding that the shader writes, `bind` must pass an argument that `self` borrows mutably.
 #[doc(hidden)]
 pub unsafe trait Bind {
     fn shader(&self) -> &Shader;
     fn bind<'a>(&'a self, arguments: &mut Arguments<'a>);
 }
 
-/// A kernel that was compiled at build time, so that its type alone names its shader.
+/// A kernel that was compiled at build time, so that its type alone determines its shader.
 ///
 /// # Safety
-/// As [`Kernel`]: only generated code implements it.
+/// Only generated code may implement it. The shader must be valid SPIR-V, and `Constants` must
+/// match the specialization constants that it declares.
 pub unsafe trait Compiled: Bind {
     /// Its specialization constants; `()` if it has none. The default holds the shader's values.
     type Constants: Default;

@@ -5,75 +5,134 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Builder;
 use crate::error::{Error, Result, bail};
+use crate::generic::Bound;
+use crate::names::KernelPath;
 
 /// Only a link to one of its own parents makes a folder this deep.
 const MAX_DEPTH: usize = 32;
 
-/// One kernel.
-pub(super) struct Job {
+/// One kernel, and so one Rust struct.
+pub(super) struct Plan {
     /// Within the builder's folder.
     pub file: PathBuf,
-    /// Its subfolders.
-    pub modules: Vec<String>,
-    /// The stem of its file, or the name of the variant.
-    pub name: String,
-    pub is_variant: bool,
+    pub path: KernelPath,
+    /// A second path for the same struct.
+    pub alias: Option<KernelPath>,
+    /// As the build script spells its name.
+    pub variant: Option<String>,
+    pub bound: Option<Bound>,
     pub defines: Vec<(String, String)>,
     pub clamp: bool,
 }
 
-impl Job {
-    /// Adds the variant's name to an error.
-    pub fn locate(&self, error: Error) -> Error {
-        if self.is_variant { error.within(format!("in the variant {}", self.name)) } else { error }
-    }
-}
-
 /// In the order of their files' names.
-pub(super) fn jobs(builder: &Builder) -> Result<Vec<Job>> {
+pub(super) fn plans(builder: &Builder) -> Result<Vec<Plan>> {
     let mut files = Vec::new();
-    walk(&builder.folder, Path::new(""), &mut files)?;
+    walk(builder, Path::new(""), &mut files)?;
+    let patterns: Vec<_> = builder.extensions.iter().map(|it| format!("*.{it}")).collect();
+    let (patterns, folder) = (patterns.join(" or "), builder.folder.display());
     if files.is_empty() {
-        bail!("there is no *.comp file under {}", builder.folder.display());
+        bail!("there is no {patterns} file under {folder}{}", hint(builder));
     }
     for named in builder.variants.iter().map(|variant| &variant.file).chain(&builder.unclamped) {
-        if !files.iter().any(|file| same(file, named)) {
-            bail!("{} is no *.comp file within {}", named.display(), builder.folder.display());
+        if !files.iter().any(|(file, _)| *file == clean(named)) {
+            bail!("{} is no {patterns} file within {folder}{}", named.display(), hint(builder));
         }
     }
-    let mut jobs = Vec::new();
-    for file in files {
-        let job = |name: &str, own: Option<&[(String, String)]>| {
-            let folders = file.parent().into_iter().flatten();
-            Ok(Job {
-                file: file.clone(),
-                modules: folders
-                    .map(|part| checked(&part.to_string_lossy()))
-                    .collect::<Result<_>>()?,
-                name: checked(name)?,
-                is_variant: own.is_some(),
-                defines: merge(&builder.defines, own.unwrap_or_default())?,
-                clamp: !builder.unclamped.iter().any(|named| same(&file, named)),
-            })
+    let bounds = bounds(builder)?;
+    for (named, _) in &bounds {
+        if !files.iter().any(|(file, _)| file.starts_with(named)) {
+            bail!(
+                "{} is no {patterns} file within {folder}, nor a folder of them",
+                named.display()
+            );
+        }
+    }
+    let mut plans = Vec::new();
+    for (file, stem) in &files {
+        let within = |error: Error| error.within(builder.folder.join(file).display());
+        plans.extend(plans_of(builder, file, stem, &bounds).map_err(within)?);
+    }
+    move_variants(&mut plans);
+    Ok(plans)
+}
+
+fn plans_of(
+    builder: &Builder,
+    file: &Path,
+    stem: &str,
+    bounds: &[(PathBuf, Bound)],
+) -> Result<Vec<Plan>> {
+    let mut matching = bounds.iter().filter(|(named, _)| file.starts_with(named)).map(|it| &it.1);
+    let bound = matching.next();
+    if let Some((first, other)) = bound.zip(matching.find(|other| Some(*other) != bound)) {
+        bail!("it is generic over both {} and {}; list it only once", first.name, other.name);
+    }
+    let plan = |variant: Option<&str>, own: &[(String, String)]| {
+        let folders = file.parent().into_iter().flatten().map(|part| part.to_string_lossy());
+        let modules = folders.map(|folder| checked(&folder)).collect::<Result<_>>()?;
+        let defines = merge(&builder.defines, own)?;
+        if let Some(bound) = bound.filter(|_| defines.iter().any(|(name, _)| name == "T")) {
+            bail!("`T` cannot be a define of its own, since it is generic over {}", bound.name);
+        }
+        Ok(Plan {
+            file: file.into(),
+            path: KernelPath { modules, name: checked(variant.unwrap_or(stem))? },
+            alias: None,
+            variant: variant.map(String::from),
+            bound: bound.cloned(),
+            defines,
+            clamp: !builder.unclamped.iter().any(|named| clean(named) == file),
+        })
+    };
+    let variants = builder.variants.iter().filter(|variant| clean(&variant.file) == file);
+    let plans: Vec<_> = variants.map(|it| plan(Some(&it.name), &it.defines)).collect();
+    if plans.is_empty() { Ok(vec![plan(None, &[])?]) } else { plans.into_iter().collect() }
+}
+
+/// Each file or folder of generic kernels, and its bound.
+fn bounds(builder: &Builder) -> Result<Vec<(PathBuf, Bound)>> {
+    let mut bounds: Vec<(PathBuf, Bound)> = Vec::new();
+    for generic in &builder.generics {
+        let bound = Bound::new(&generic.bound, &generic.types)?;
+        if generic.files.is_empty() {
+            bail!("{}: its list of files is empty; \".\" stands for all of them", bound.name);
+        }
+        if bounds.iter().any(|(_, old)| old.name == bound.name && *old != bound) {
+            bail!("{} has two different lists of types; give each list its own name", bound.name);
+        }
+        bounds.extend(generic.files.iter().map(|file| (clean(file), bound.clone())));
+    }
+    Ok(bounds)
+}
+
+/// Puts each variant whose name is a path, such as `km/matmul_f32`, at that path. Programs may use
+/// the name that joins all its parts, `KmMatmulF32`, so that one stays as an alias. It also stays
+/// the only name if the path is taken.
+fn move_variants(plans: &mut [Plan]) {
+    for at in 0..plans.len() {
+        let Some(name) = plans[at].variant.as_ref().filter(|name| name.contains(['/', '\\']))
+        else {
+            continue;
         };
-        let variants = builder.variants.iter().filter(|variant| same(&file, &variant.file));
-        let mut made: Vec<_> = variants.map(|it| job(&it.name, Some(&it.defines))).collect();
-        if made.is_empty() {
-            made.push(job(&file.file_stem().unwrap_or_default().to_string_lossy(), None));
-        }
-        for job in made {
-            jobs.push(job.map_err(|e: Error| e.within(builder.folder.join(&file).display()))?);
+        let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
+        let Ok(mut modules) = parts.map(checked).collect::<Result<Vec<_>>>() else { continue };
+        let Some(name) = modules.pop() else { continue };
+        let path = KernelPath { modules, name };
+        let taken = plans.iter().flat_map(|plan| plan.alias.iter().chain([&plan.path]));
+        if taken.into_iter().all(|other| !other.clashes_with(&path)) {
+            plans[at].alias = Some(std::mem::replace(&mut plans[at].path, path));
         }
     }
-    Ok(jobs)
 }
 
-fn same(found: &Path, named: &Path) -> bool {
-    found.components().eq(named.components().filter(|part| *part != Component::CurDir))
+fn clean(named: &Path) -> PathBuf {
+    named.components().filter(|part| *part != Component::CurDir).collect()
 }
 
-fn walk(root: &Path, within: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    let folder = root.join(within);
+/// Adds the path of each shader, and its name without the extension.
+fn walk(builder: &Builder, within: &Path, files: &mut Vec<(PathBuf, String)>) -> Result<()> {
+    let folder = builder.folder.join(within);
     if within.iter().count() > MAX_DEPTH {
         bail!("{} is over {MAX_DEPTH} folders deep; is a link in it a loop?", folder.display());
     }
@@ -83,14 +142,29 @@ fn walk(root: &Path, within: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     names.sort();
     // Editors and archivers leave hidden files such as `.#axpy.comp` and `._axpy.comp`.
     for name in names.iter().filter(|name| !name.as_encoded_bytes().starts_with(b".")) {
-        let path = within.join(name);
-        if root.join(&path).is_dir() {
-            walk(root, &path, files)?;
-        } else if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("comp")) {
-            files.push(path);
+        let (path, name) = (within.join(name), name.to_string_lossy());
+        let stem = |extension: &String| {
+            let (stem, end) = name.split_at_checked(name.len().checked_sub(extension.len())?)?;
+            stem.strip_suffix('.').filter(|_| end.eq_ignore_ascii_case(extension))
+        };
+        if builder.folder.join(&path).is_dir() {
+            walk(builder, &path, files)?;
+        } else if let Some(stem) = builder.extensions.iter().filter_map(stem).min() {
+            files.push((path, stem.into()));
         }
     }
     Ok(())
+}
+
+/// Points to [`Builder::extension`], if that would find more kernels.
+fn hint(builder: &Builder) -> &'static str {
+    let mut files = Vec::new();
+    let other = Builder { extensions: vec!["comp.glsl".into()], ..builder.clone() };
+    _ = walk(&other, Path::new(""), &mut files);
+    match files.is_empty() || builder.extensions.contains(&other.extensions[0]) {
+        true => "",
+        false => "; for *.comp.glsl files, call `.extension(\"comp.glsl\")` on a Builder",
+    }
 }
 
 /// A name that a Rust identifier can be made from.

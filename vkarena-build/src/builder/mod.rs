@@ -3,6 +3,7 @@
 mod cache;
 mod cargo;
 mod discover;
+mod job;
 mod offer;
 mod run;
 mod ship;
@@ -29,8 +30,8 @@ pub fn compile(folder: impl AsRef<Path>) -> Result<(), Error> {
 /// vkarena_build::Builder::new("shaders")
 ///     .include("../common/glsl")
 ///     .define("TILE", "16")
-///     .variant("scale.comp", "scale_f32", [("T", "float")])
-///     .variant("scale.comp", "scale_u32", [("T", "uint")])
+///     .variant("blur.comp", "blur_wide", [("RADIUS", "8")])
+///     .generic("Real", ["f32", "f64"], ["spmv.comp", "axpy.comp"])
 ///     .compile()
 /// # }
 /// ```
@@ -42,6 +43,8 @@ pub struct Builder {
     include_paths: Vec<PathBuf>,
     defines: Vec<(String, String)>,
     variants: Vec<Variant>,
+    generics: Vec<Generic>,
+    extensions: Vec<String>,
     unclamped: Vec<PathBuf>,
     shipped: bool,
     refresh_command: Option<String>,
@@ -56,6 +59,13 @@ struct Variant {
     defines: Vec<(String, String)>,
 }
 
+#[derive(Clone, Debug)]
+struct Generic {
+    bound: String,
+    types: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
 impl Builder {
     /// For the `*.comp` files under `folder`, which is also the first include path. Relative
     /// paths start at the package's root.
@@ -66,6 +76,8 @@ impl Builder {
             include_paths: vec![folder.as_ref().into()],
             defines: Vec::new(),
             variants: Vec::new(),
+            generics: Vec::new(),
+            extensions: vec!["comp".into()],
             unclamped: Vec::new(),
             shipped: false,
             refresh_command: None,
@@ -78,6 +90,13 @@ impl Builder {
     /// sets needs it. The default is `kernels`.
     pub fn name(mut self, name: &str) -> Self {
         self.name = name.into();
+        self
+    }
+
+    /// Makes kernels of the files with this extension too, such as `comp.glsl`. The kernel's name
+    /// leaves the whole extension out.
+    pub fn extension(mut self, extension: &str) -> Self {
+        self.extensions.push(extension.trim_start_matches(['*', '.']).into());
         self
     }
 
@@ -95,6 +114,10 @@ impl Builder {
 
     /// Compiles `file`, a path within the folder, as if it were `name.comp` and had these macros
     /// defined. A file that has variants gives those kernels alone.
+    ///
+    /// A plain `name` stays in the folder of `file`. One with a `/` is a path within the builder's
+    /// folder: `km/matmul_f32` gives `km::MatmulF32`, and the alias `KmMatmulF32` beside `file`'s
+    /// other kernels.
     pub fn variant(
         mut self,
         file: impl AsRef<Path>,
@@ -104,6 +127,37 @@ impl Builder {
         let defines =
             defines.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         self.variants.push(Variant { file: file.as_ref().into(), name: name.into(), defines });
+        self
+    }
+
+    /// Compiles each of `files` once for each of `types`, with the macro `T` as the GLSL type, and
+    /// makes one generic struct of it. `bound` names a trait that just these types implement, so
+    /// that generic code needs one bound for all the kernels.
+    ///
+    /// `files` are files or folders within the builder's folder; `"."` is all of it. `types` are
+    /// spelled as in Rust: `f16`, `f32`, `f64`, `i8` to `i64`, `u8` to `u64`, and arrays of two or
+    /// four of them, which are GLSL's vectors.
+    ///
+    /// ```no_run
+    /// # fn main() -> Result<(), vkarena_build::Error> {
+    /// vkarena_build::Builder::new("shaders")
+    ///     .generic("Real", ["f32", "f64"], ["spmv.comp", "axpy.comp"])
+    ///     .compile()
+    /// # }
+    /// ```
+    ///
+    /// That gives `Spmv<'_, T>` and `Axpy<'_, T>` for any `T: kernels::Real`. The trait implies
+    /// `Pod`, and as far as all its types have them, the arithmetic operators and the traits that
+    /// `vkarena::ops` asks for.
+    pub fn generic(
+        mut self,
+        bound: &str,
+        types: impl IntoIterator<Item = impl Into<String>>,
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Self {
+        let types = types.into_iter().map(Into::into).collect();
+        let files = files.into_iter().map(|file| file.as_ref().into()).collect();
+        self.generics.push(Generic { bound: bound.into(), types, files });
         self
     }
 

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::cache::{self, Cache};
 use super::cargo::{self, Environment};
-use super::discover::{self, Job};
+use super::discover::{self, Plan};
+use super::job::{Job, Shader};
 use super::ship::Shipping;
 use super::{Builder, offer};
 use crate::error::{Error, Result, bail};
-use crate::generate::{Item, generate};
-use crate::glsl::{self, Compiled, Compiler, Glslc, Scan, SearchPath, Source};
+use crate::generate::{Instance, Item, generate};
+use crate::glsl::{self, Compiled, Compiler, Glslc, SearchPath, Source};
 use crate::install;
 
 pub(super) struct Run<'a> {
@@ -25,14 +26,6 @@ pub(super) struct Run<'a> {
     cache: Cache,
     /// Found at its first use, since fresh shipped kernels need none.
     compiler: OnceLock<Result<Box<dyn Compiler>>>,
-}
-
-/// A job, with what its file holds.
-pub(super) struct Shader<'a> {
-    pub job: &'a Job,
-    pub path: PathBuf,
-    pub text: String,
-    pub includes: Scan,
 }
 
 impl<'a> Run<'a> {
@@ -51,8 +44,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        let jobs = discover::jobs(self.builder)?;
-        let shaders = jobs.iter().map(|job| self.read(job)).collect::<Result<Vec<_>>>()?;
+        let plans = discover::plans(self.builder)?;
+        let shaders = plans.into_iter().map(|plan| self.read(plan)).collect::<Result<Vec<_>>>()?;
         let included = shaders.iter().flat_map(|shader| &shader.includes.found);
         let included = included.filter_map(|found| found.include.path());
         for path in included.chain([&*self.builder.folder]).collect::<BTreeSet<_>>() {
@@ -60,13 +53,16 @@ impl<'a> Run<'a> {
         }
 
         let shipping = Shipping::new(self.builder, &self.environment);
-        let items = self.in_parallel(&shaders, |shader| {
+        let jobs: Vec<_> = shaders.iter().flat_map(Shader::jobs).collect();
+        let instances = self.in_parallel(&jobs, |job| {
             let compiled = match &shipping {
-                Some(shipping) => shipping.load(&self, shader)?,
-                None => self.compile(shader, |preprocessed| self.cache.load(preprocessed))?,
+                Some(shipping) => shipping.load(&self, job)?,
+                None => self.compile(job, |preprocessed| self.cache.load(preprocessed))?,
             };
-            self.item(shader, &compiled)
-        })?;
+            self.instance(job, &compiled)
+        });
+        let mut instances = instances?.into_iter();
+        let items: Vec<_> = shaders.iter().map(|shader| item(shader, &mut instances)).collect();
         let code = generate(&items, shipping.is_some().then_some(&self.builder.name))?;
         if let Some(shipping) = shipping {
             shipping.finish(&jobs)?;
@@ -75,47 +71,46 @@ impl<'a> Run<'a> {
         cache::write(&self.out.join(format!("{}.rs", self.builder.name)), code.as_bytes())
     }
 
-    fn read<'j>(&self, job: &'j Job) -> Result<Shader<'j>> {
-        let path = self.builder.folder.join(&job.file);
+    fn read(&self, plan: Plan) -> Result<Shader> {
+        let path = self.builder.folder.join(&plan.file);
         let text = glsl::read(&path)?;
-        Ok(Shader { job, includes: self.search_path.scan(&path, &text), path, text })
+        Ok(Shader { plan, includes: self.search_path.scan(&path, &text), path, text })
     }
 
-    /// The results are in the order of `shaders`, and the error is that of the first to fail.
+    /// The results are in the order of `jobs`, and the error is that of the first to fail.
     fn in_parallel(
         &self,
-        shaders: &[Shader<'_>],
-        work: impl Fn(&Shader<'_>) -> Result<Item> + Sync,
-    ) -> Result<Vec<Item>> {
+        jobs: &[Job<'_>],
+        work: impl Fn(Job<'_>) -> Result<Instance> + Sync,
+    ) -> Result<Vec<Instance>> {
         let threads = self.environment.text("NUM_JOBS").parse().unwrap_or(1);
         let next = AtomicUsize::new(0);
-        let shares = glsl::on_compiler_threads(shaders.len().min(threads).max(1), || {
+        let shares = glsl::on_compiler_threads(jobs.len().min(threads).max(1), || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            indices.map_while(|at| Some((at, work(shaders.get(at)?)))).collect::<Vec<_>>()
+            indices.map_while(|at| Some((at, work(*jobs.get(at)?)))).collect::<Vec<_>>()
         })?;
         let mut done: Vec<_> = shares.into_iter().flatten().collect();
         done.sort_by_key(|(at, _)| *at);
-        done.into_iter().map(|(_, item)| item).collect()
+        done.into_iter().map(|(_, instance)| instance).collect()
     }
 
     /// Compiles a shader, unless `reuse` has what its preprocessed text compiles to.
     pub fn compile(
         &self,
-        shader: &Shader<'_>,
+        job: Job<'_>,
         reuse: impl FnOnce(&str) -> Option<Compiled>,
     ) -> Result<Compiled> {
         let compiler = self.compiler()?;
-        let name = shader.path.to_string_lossy();
-        let text = glsl::prepare(&shader.text).map_err(|error| error.within(&name))?;
-        let (defines, search_path) = (&shader.job.defines, Some(&self.search_path));
-        let source = Source { name: &name, text: &text, defines, search_path };
-        let in_variant = |error| shader.job.locate(error);
-        let preprocessed = glsl::preprocess(compiler, &source).map_err(in_variant)?;
+        let (name, text, defines) =
+            (job.shader.path.to_string_lossy(), job.text()?, job.all_defines());
+        let search_path = Some(&self.search_path);
+        let source = Source { name: &name, text: &text, defines: &defines, search_path };
+        let locate = |error| job.locate(error);
+        let preprocessed = glsl::preprocess(compiler, &source).map_err(locate)?;
         let compiled = match reuse(&preprocessed) {
             Some(compiled) => compiled,
             None => {
-                let compiled =
-                    Compiled::new(compiler, &source, preprocessed).map_err(in_variant)?;
+                let compiled = Compiled::new(compiler, &source, preprocessed).map_err(locate)?;
                 self.cache.store(&compiled)?;
                 compiled
             }
@@ -126,23 +121,12 @@ impl<'a> Run<'a> {
         Ok(compiled)
     }
 
-    fn item(
-        &self,
-        Shader { job, path, text, .. }: &Shader<'_>,
-        compiled: &Compiled,
-    ) -> Result<Item> {
-        let kernel = compiled.kernel(job.clamp);
-        let kernel = kernel.map_err(|error| job.locate(error.within(path.display())))?;
+    fn instance(&self, job: Job<'_>, compiled: &Compiled) -> Result<Instance> {
+        let kernel = compiled.kernel(job.shader.plan.clamp);
+        let kernel = kernel.map_err(|error| job.locate(error.within(job.shader.path.display())))?;
         let big_endian = self.environment.text("CARGO_CFG_TARGET_ENDIAN") == "big";
-        let spirv_file = self.cache.store_spirv(&kernel.spirv, big_endian)?;
-        Ok(Item {
-            modules: job.modules.clone(),
-            name: job.name.clone(),
-            file: path.to_string_lossy().into(),
-            doc: glsl::doc_comment(text),
-            spirv_file: format!("{}/{spirv_file}", self.builder.name),
-            kernel,
-        })
+        let file = self.cache.store_spirv(&kernel.spirv, big_endian)?;
+        Ok(Instance { spirv_file: format!("{}/{file}", self.builder.name), kernel })
     }
 
     pub fn compiler(&self) -> Result<&dyn Compiler> {
@@ -176,5 +160,18 @@ impl<'a> Run<'a> {
             message += " Or turn on the default features of vkarena-build, which link shaderc.";
         }
         message
+    }
+}
+
+/// Takes the results of the shader's jobs from `instances`.
+fn item(shader: &Shader, instances: impl Iterator<Item = Instance>) -> Item {
+    Item {
+        path: shader.plan.path.clone(),
+        alias: shader.plan.alias.clone(),
+        file: shader.path.to_string_lossy().into(),
+        variant: shader.plan.variant.clone(),
+        doc: glsl::doc_comment(&shader.text),
+        bound: shader.plan.bound.clone(),
+        instances: instances.take(shader.jobs().len()).collect(),
     }
 }

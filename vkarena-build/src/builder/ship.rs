@@ -7,11 +7,11 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Builder;
 use super::cargo::{self, Environment};
-use super::discover::Job;
-use super::run::{Run, Shader};
+use super::job::Job;
+use super::run::Run;
 use crate::error::{Error, Result, bail};
+use crate::generic::Element;
 use crate::glsl::Compiled;
-use crate::names::snake;
 use crate::shipped::{self, Origin, Sources, Status, Stored};
 
 /// Holds the names of the packages to refresh, with commas between.
@@ -46,8 +46,8 @@ impl<'a> Shipping<'a> {
         Some(Self { builder, environment, folder, downloaded, refresh, warnings: Mutex::default() })
     }
 
-    pub fn load(&self, run: &Run<'_>, shader: &Shader<'_>) -> Result<Compiled> {
-        let (path, sources) = (self.path(shader.job), self.sources(shader));
+    pub fn load(&self, run: &Run<'_>, job: Job<'_>) -> Result<Compiled> {
+        let (shader, path, sources) = (job.shader, self.path(job), self.sources(job));
         let strict = self.builder.strict_includes && !self.downloaded;
         let old = match shipped::open(&path, &sources, &shader.includes.missing)? {
             Status::Fresh(stored) => return Ok(stored.compiled),
@@ -66,15 +66,15 @@ impl<'a> Shipping<'a> {
         let compiler = run.compiler()?.version().to_owned();
         // An edit to a comment, or to code that this variant leaves out, needs no compiling.
         let old = old.filter(|old| old.compiler == compiler).map(|old| old.compiled);
-        let compiled = run.compile(shader, |text| old.filter(|old| old.preprocessed == text))?;
+        let compiled = run.compile(job, |text| old.filter(|old| old.preprocessed == text))?;
         let stored = Stored { compiler, sources, compiled };
         shipped::save(&path, &stored)?;
         Ok(stored.compiled)
     }
 
     /// Deals with the files of kernels that are gone, and prints the warnings.
-    pub fn finish(self, jobs: &[Job]) -> Result<()> {
-        let used = jobs.iter().map(|job| self.path(job)).collect();
+    pub fn finish(self, jobs: &[Job<'_>]) -> Result<()> {
+        let used = jobs.iter().map(|&job| self.path(job)).collect();
         for path in shipped::unused(&self.folder, &used) {
             match self.refresh {
                 true => {
@@ -99,18 +99,20 @@ impl<'a> Shipping<'a> {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning);
     }
 
-    fn path(&self, job: &Job) -> PathBuf {
-        let parts: Vec<_> = job.modules.iter().chain([&job.name]).map(|it| snake(it)).collect();
+    /// Every release must give a kernel the same file name.
+    fn path(&self, job: Job<'_>) -> PathBuf {
+        let mut parts = job.shader.plan.path.parts();
+        parts.extend(job.element.map(Element::tag));
         self.folder.join(format!("{}.{}", parts.join("."), shipped::EXTENSION))
     }
 
-    fn sources(&self, shader: &Shader<'_>) -> Sources {
-        let includes = shader.includes.found.iter().map(|found| {
+    fn sources(&self, job: Job<'_>) -> Sources {
+        let includes = job.shader.includes.found.iter().map(|found| {
             let path = found.include.path().filter(|_| !found.offered);
             let origin = path.map_or(Origin::Foreign, |path| self.environment.origin(path));
             (&*found.name, origin, &*found.text)
         });
-        Sources::new(&shader.text, &shader.job.defines, includes)
+        Sources::new(&job.shader.text, &job.defines(), includes)
     }
 
     fn remedy(&self) -> String {

@@ -28,6 +28,10 @@ impl Code {
         }
     }
 
+    pub fn append(&mut self, other: &Self) {
+        other.text.lines().for_each(|line| self.line(line.trim_start()));
+    }
+
     /// One line of documentation, which shows as it is written here.
     pub fn doc(&mut self, text: &str) {
         self.line(format!("/// {}", markdown(text)).trim_end());
@@ -42,6 +46,11 @@ impl Code {
     pub fn finish(self) -> String {
         self.text
     }
+}
+
+/// The start of a path to the root of the generated code, from this many modules deep.
+pub(super) fn to_root(depth: usize) -> String {
+    if depth == 0 { "self::".into() } else { "super::".repeat(depth) }
 }
 
 /// Escapes all markup but inline code, so that text can make no link, HTML or doctest.

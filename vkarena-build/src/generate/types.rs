@@ -1,42 +1,179 @@
-//! Writes the structs of a kernel's module.
+//! Finds the one Rust type for what each instance of a kernel declares, and names the structs.
+//!
+//! A plain kernel has one instance, and a generic one has an instance for each type of its bound.
+//! A `Vec<Type>` or a `Vec<Struct>` here has one entry for each instance.
 
 use std::collections::HashMap;
 
-use super::code::{Code, emit};
+use super::bound::Trait;
+use super::code::{Code, emit, to_root};
+use super::structs;
 use crate::error::{Result, bail};
 use crate::interface::{Scalar, Struct, Type};
-use crate::names::{camel, escape, snake};
+use crate::names::{KernelPath, camel, escape};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum RustType {
+    Scalar(Scalar),
+    /// The parameter `T`.
+    Element,
+    Array(Box<RustType>, u32),
+    /// `Padded<[_; 3]>` of this.
+    Padded(Box<RustType>),
+    Struct(RustStruct),
+    /// It changes with `T` in some other way, so it is this associated type of the trait.
+    Associated(usize),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct RustStruct {
+    /// As the shader spells it.
+    pub name: String,
+    /// The name of the trait, if it is generic.
+    pub bound: Option<String>,
+    /// One for each instance; only one if it is not generic.
+    pub layouts: Vec<Struct>,
+    pub members: Vec<RustType>,
+    /// The bytes before each member, and those after the last, where there are any.
+    pub padding: Vec<Option<RustType>>,
+}
 
 /// The path at which each struct was first written. Other kernels that have one of the same name
 /// and layout re-export it, so that their buffers fit together.
-pub(super) type Homes = HashMap<Struct, String>;
+pub(super) type Homes = HashMap<RustStruct, String>;
 
-/// The structs that one kernel names.
-pub(super) struct Types<'a> {
-    /// From the root of the generated code.
-    module: &'a [String],
-    homes: &'a mut Homes,
-    /// With their Rust names, each after those that it holds.
-    structs: Vec<(Struct, String)>,
+/// Where code stands, which decides how it spells a path.
+#[derive(Clone, Copy)]
+pub(super) enum Scope {
+    /// Beside the kernel's struct.
+    Folder,
+    /// In the kernel's own module.
+    Module,
 }
 
-impl<'a> Types<'a> {
-    pub fn new(module: &'a [String], homes: &'a mut Homes) -> Self {
-        Self { module, homes, structs: Vec::new() }
+/// The types that one kernel names.
+pub(super) struct Types<'a, 'b> {
+    path: &'a KernelPath,
+    pub generic: Option<&'a mut Trait<'b>>,
+    /// With their Rust names, each after those that it holds.
+    structs: Vec<(RustStruct, String)>,
+}
+
+impl RustType {
+    pub fn is_generic(&self) -> bool {
+        match self {
+            Self::Scalar(_) => false,
+            Self::Element | Self::Associated(_) => true,
+            Self::Array(inner, _) | Self::Padded(inner) => inner.is_generic(),
+            Self::Struct(inner) => inner.bound.is_some(),
+        }
+    }
+}
+
+impl<'a, 'b> Types<'a, 'b> {
+    pub fn new(path: &'a KernelPath, generic: Option<&'a mut Trait<'b>>) -> Self {
+        Self { path, generic, structs: Vec::new() }
     }
 
-    /// Takes in the structs within `ty`. If a struct has a second layout here, as it may in a
-    /// `uniform` block, that one's name ends in `suffix`.
-    pub fn add(&mut self, ty: &Type, suffix: &str) -> Result<()> {
+    /// The Rust type of the argument `name`. If a struct in it has a second layout in this kernel,
+    /// as it may in a `uniform` block, that one's name ends in `suffix`.
+    pub fn add(&mut self, name: &str, all: &[Type], suffix: &str) -> Result<RustType> {
+        let Some(ty) = self.unify(all) else {
+            let all: Vec<_> = all.iter().map(Type::to_string).collect();
+            bail!(
+                "no one Rust type fits `{name}` for every T ({}); give it the same members and \
+                 array lengths for each, or make variants of the kernel",
+                all.join(", ")
+            );
+        };
+        self.name_structs(&ty, suffix)?;
+        Ok(ty)
+    }
+
+    fn unify(&mut self, all: &[Type]) -> Option<RustType> {
+        let elements = self.generic.iter().flat_map(|it| &it.bound.elements).map(|it| it.ty());
+        if elements.eq(all.iter().cloned()) {
+            return Some(RustType::Element);
+        }
+        let by_parts = match &all[0] {
+            Type::Scalar(one) => is_same(all).then_some(RustType::Scalar(*one)),
+            Type::Array(_, len) => each(all, |ty| match ty {
+                Type::Array(element, other) if other == len => Some((**element).clone()),
+                _ => None,
+            })
+            .and_then(|elements| Some(RustType::Array(Box::new(self.unify(&elements)?), *len))),
+            Type::Padded(_) => each(all, |ty| match ty {
+                Type::Padded(scalar) => Some(Type::Scalar(*scalar)),
+                _ => None,
+            })
+            .and_then(|scalars| Some(RustType::Padded(Box::new(self.unify(&scalars)?)))),
+            Type::Struct(_) => each(all, |ty| match ty {
+                Type::Struct(layout) => Some(layout.clone()),
+                _ => None,
+            })
+            .and_then(|layouts| self.unify_structs(layouts)),
+        };
+        by_parts.or_else(|| self.associated(all))
+    }
+
+    fn unify_structs(&mut self, mut layouts: Vec<Struct>) -> Option<RustType> {
+        let names = |it: &Struct| it.members.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+        if !is_same(&layouts.iter().map(names).collect::<Vec<_>>()) {
+            return None;
+        }
+        let count = layouts[0].members.len();
+        let member = |at: usize| each(&layouts, |it| Some(it.members[at].ty.clone()));
+        let members = (0..count).map(|at| self.unify(&member(at)?)).collect::<Option<Vec<_>>>()?;
+        let mut padding = Vec::new();
+        for at in 0..=count {
+            let gaps: Vec<_> = layouts.iter().map(|it| structs::gap(it, at).len() as u32).collect();
+            let byte = Scalar::Uint(1);
+            let bytes = |&len: &u32| Some(Type::Array(Box::new(Type::Scalar(byte)), len));
+            padding.push(match (is_same(&gaps), gaps[0]) {
+                (true, 0) => None,
+                (true, len) => Some(RustType::Array(Box::new(RustType::Scalar(byte)), len)),
+                (false, _) => Some(self.associated(&each(&gaps, bytes)?)?),
+            });
+        }
+        let is_generic = members.iter().chain(padding.iter().flatten()).any(RustType::is_generic);
+        let generic = self.generic.as_ref().filter(|_| is_generic);
+        // Reflection names a padded array element after its type: `Padded_f32`, `Padded_f64`.
+        let name = match generic.is_some() && layouts[0].name.starts_with("Padded_") {
+            true => "Padded_T".into(),
+            false => layouts[0].name.clone(),
+        };
+        layouts.truncate(if is_generic { usize::MAX } else { 1 });
+        let bound = generic.map(|it| it.bound.name.clone());
+        Some(RustType::Struct(RustStruct { name, bound, layouts, members, padding }))
+    }
+
+    fn associated(&mut self, all: &[Type]) -> Option<RustType> {
+        fn is_numbers(ty: &Type) -> bool {
+            match ty {
+                Type::Scalar(Scalar::Bool) | Type::Struct(_) => false,
+                Type::Scalar(_) | Type::Padded(_) => true,
+                Type::Array(element, _) => is_numbers(element),
+            }
+        }
+        let generic = self.generic.as_mut().filter(|_| all.iter().all(is_numbers))?;
+        Some(RustType::Associated(generic.associated_type(all)))
+    }
+
+    fn name_structs(&mut self, ty: &RustType, suffix: &str) -> Result<()> {
         match ty {
-            Type::Array(element, _) => self.add(element, suffix),
-            Type::Struct(new) if self.structs.iter().all(|(old, _)| old != new) => {
+            RustType::Array(element, _) => self.name_structs(element, suffix),
+            RustType::Struct(new) if self.structs.iter().all(|(old, _)| old != new) => {
                 for member in &new.members {
-                    self.add(&member.ty, suffix)?;
+                    self.name_structs(member, suffix)?;
                 }
                 let plain = camel(&new.name);
                 if let Some(old) = self.named(&plain).filter(|old| old.name != new.name) {
-                    bail!("`{}` and `{}` would both be `{plain}`; rename one", old.name, new.name);
+                    bail!(
+                        "the structs or blocks `{}` and `{}` would both be `{plain}` in Rust; \
+                         rename one",
+                        old.name,
+                        new.name
+                    );
                 }
                 let mut name = plain.clone();
                 for count in 1.. {
@@ -53,137 +190,59 @@ impl<'a> Types<'a> {
         }
     }
 
-    pub fn named(&self, name: &str) -> Option<&Struct> {
+    pub fn named(&self, name: &str) -> Option<&RustStruct> {
         self.structs.iter().find(|(_, taken)| taken == name).map(|(it, _)| it)
     }
 
-    /// Spells a type that was added. `prefix` leads to the kernel's module.
-    pub fn spell(&self, ty: &Type, prefix: &str) -> String {
+    /// The path of the trait. Empty if the kernel is not generic.
+    pub fn bound(&self, scope: Scope) -> String {
+        let depth = self.path.modules.len() + usize::from(matches!(scope, Scope::Module));
+        self.generic.iter().map(|it| format!("{}{}", to_root(depth), it.bound.name)).collect()
+    }
+
+    /// Spells a type that was added.
+    pub fn spell(&self, ty: &RustType, scope: Scope) -> String {
         match ty {
-            Type::Scalar(it) => scalar(*it),
-            Type::Array(element, len) => format!("[{}; {len}]", self.spell(element, prefix)),
-            Type::Padded(it) => format!("::vkarena::Padded<[{}; 3]>", scalar(*it)),
-            Type::Struct(it) => {
+            RustType::Scalar(it) => plain(&Type::Scalar(*it)),
+            RustType::Element => "T".into(),
+            RustType::Array(element, len) => format!("[{}; {len}]", self.spell(element, scope)),
+            RustType::Padded(it) => format!("::vkarena::Padded<[{}; 3]>", self.spell(it, scope)),
+            RustType::Associated(index) => format!("<T as {}>::__Type{index}", self.bound(scope)),
+            RustType::Struct(it) => {
                 let (_, name) = self.structs.iter().find(|(old, _)| old == it).expect("was added");
-                format!("{prefix}{}", escape(name))
+                let module = match scope {
+                    Scope::Folder => self.path.module_name(),
+                    Scope::Module => "self".into(),
+                };
+                format!("{module}::{}{}", escape(name), if ty.is_generic() { "<T>" } else { "" })
             }
         }
     }
 
-    pub fn write(&mut self, code: &mut Code) {
+    pub fn write(&self, code: &mut Code, homes: &mut Homes) {
         for (it, name) in &self.structs {
             let name = escape(name);
-            if let Some(home) = self.homes.get(it) {
-                emit!(code, "pub use {}{home} as {name};", "super::".repeat(self.module.len()));
+            if let Some(home) = homes.get(it) {
+                emit!(code, "pub use {}{home} as {name};", to_root(self.path.modules.len() + 1));
             } else {
-                self.write_struct(code, it, &name);
-                self.homes.insert(it.clone(), format!("{}::{name}", self.module.join("::")));
+                structs::write(code, self, it, &name);
+                let home = format!("{}{}::{name}", self.path.folder(), self.path.module_name());
+                homes.insert(it.clone(), home);
             }
         }
     }
-
-    fn write_struct(&self, code: &mut Code, it: &Struct, name: &str) {
-        let fields: Vec<_> = (it.members.iter())
-            .map(|member| (escape(&snake(&member.name)), self.spell(&member.ty, ""), member))
-            .collect();
-        code.doc(&format!("`{}`, laid out as the shader has it: {} bytes.", it.name, it.bytes));
-        match struct_alignment(it) {
-            packed if packed < widest_member(it) => emit!(code, "#[repr(C, packed({packed}))]"),
-            _ => emit!(code, "#[repr(C)]"),
-        }
-        emit!(
-            code,
-            "#[derive(Clone, Copy, ::vkarena::bytemuck::Pod, ::vkarena::bytemuck::Zeroable)]"
-        );
-        emit!(code, "#[bytemuck(crate = \"::vkarena::bytemuck\")]");
-        emit!(code, "pub struct {name} {{");
-        let (mut end, mut padding) = (0, String::new());
-        let mut pad = |code: &mut Code, from: u32, to: u32| {
-            if from < to {
-                emit!(code, "#[doc(hidden)]");
-                emit!(code, "pub _pad{from}: [u8; {}],", to - from);
-                padding += &format!("_pad{from}: [0; {}], ", to - from);
-            }
-        };
-        for (field, ty, member) in &fields {
-            pad(code, end, member.offset);
-            code.doc(&format!("`{}`, at byte {}.", member.name, member.offset));
-            emit!(code, "pub {field}: {ty},");
-            end = member.offset + member.ty.bytes();
-        }
-        pad(code, end, it.bytes);
-        emit!(code, "}}");
-
-        let each = |text: &dyn Fn(&str, &str) -> String| -> String {
-            fields.iter().map(|(field, ty, _)| text(field, ty)).collect()
-        };
-        emit!(code, "impl {name} {{");
-        code.doc("From its members, with any padding zeroed.");
-        emit!(
-            code,
-            "pub const fn new({}) -> Self {{",
-            each(&|field, ty| format!("{field}: {ty}, "))
-        );
-        emit!(code, "Self {{ {}{padding}}}", each(&|field, _| format!("{field}, ")));
-        emit!(code, "}}");
-        emit!(code, "}}");
-        // These leave the padding out. Braces copy a field, which a packed struct cannot lend.
-        let packed = struct_alignment(it) < widest_member(it);
-        let get = |of: &str, field: &str| match packed {
-            true => format!("({{ {of}.{field} }})"),
-            false => format!("{of}.{field}"),
-        };
-        let equal =
-            each(&|field, _| format!(" && {} == {}", get("self", field), get("_other", field)));
-        let shown = each(&|field, _| format!(".field({field:?}, &{})", get("self", field)));
-        emit!(code, "impl ::core::default::Default for {name} {{");
-        emit!(code, "fn default() -> Self {{ ::vkarena::bytemuck::Zeroable::zeroed() }}");
-        emit!(code, "}}");
-        emit!(code, "impl ::core::cmp::PartialEq for {name} {{");
-        emit!(code, "fn eq(&self, _other: &Self) -> bool {{ true{equal} }}");
-        emit!(code, "}}");
-        emit!(code, "impl ::core::fmt::Debug for {name} {{");
-        emit!(code, "fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{");
-        emit!(code, "f.debug_struct({name:?}){shown}.finish()");
-        emit!(code, "}}");
-        emit!(code, "}}");
-
-        emit!(code, "const _: () = {{");
-        emit!(code, "::core::assert!(::core::mem::size_of::<{name}>() == {});", it.bytes);
-        for (field, _, member) in &fields {
-            let offset = member.offset;
-            emit!(code, "::core::assert!(::core::mem::offset_of!({name}, {field}) == {offset});");
-        }
-        emit!(code, "}};");
-    }
 }
 
-pub(super) fn scalar(scalar: Scalar) -> String {
-    match scalar {
-        Scalar::Float(2) => "::vkarena::half::f16".into(),
-        _ => scalar.to_string(),
-    }
+/// Spells a type that holds no struct.
+pub(super) fn plain(ty: &Type) -> String {
+    ty.to_string().replace("f16", "::vkarena::half::f16").replace("Padded", "::vkarena::Padded")
 }
 
-/// The alignment of its Rust type.
-fn alignment(ty: &Type) -> u32 {
-    match ty {
-        Type::Scalar(scalar) | Type::Padded(scalar) => scalar.bytes(),
-        Type::Array(element, _) => alignment(element),
-        Type::Struct(inner) => struct_alignment(inner),
-    }
+pub(super) fn is_same<T: PartialEq>(all: &[T]) -> bool {
+    all.iter().all(|it| *it == all[0])
 }
 
-fn widest_member(it: &Struct) -> u32 {
-    it.members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1)
-}
-
-/// Less than its widest member's where the size is no multiple of that, as in a header of a
-/// `double` and a `float` before an array of floats.
-fn struct_alignment(it: &Struct) -> u32 {
-    let mut bits = widest_member(it) | it.bytes;
-    for member in it.members.iter().filter(|it| it.offset % alignment(&it.ty) != 0) {
-        bits |= member.offset;
-    }
-    1 << bits.trailing_zeros()
+/// A part of every one of `all`, if each has it.
+fn each<T, U>(all: &[T], part: impl Fn(&T) -> Option<U>) -> Option<Vec<U>> {
+    all.iter().map(part).collect()
 }

@@ -1,4 +1,4 @@
-//! Finds `#include` and `#pragma once` in a shader without running the preprocessor.
+//! Finds and edits the directives of a shader without running the preprocessor.
 
 use std::ops::Range;
 
@@ -45,6 +45,16 @@ pub(super) fn expand_pragma_once(text: &str, guard: &str) -> String {
         0 => text.into(),
         _ => format!("#ifndef {guard}\n#line 1\n{body}{}\n\n#endif\n", &text[copied..]),
     }
+}
+
+/// Adds an `#extension` after `#version`. Line numbers stay as they are.
+pub(crate) fn require_extension(text: &str, extension: &str) -> String {
+    let code = blank_comments(text);
+    let version = lines(&code).find(|(_, line)| directive(line, "version").is_some());
+    let Some((start, line)) = version else { return text.into() };
+    let (before, after) = text.split_at(start + line.len());
+    let next_line = before.matches('\n').count() + 2;
+    format!("{before}\n#extension {extension} : require\n#line {next_line}{after}")
 }
 
 /// Each line, and the byte at which it starts.

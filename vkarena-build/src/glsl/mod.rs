@@ -16,6 +16,7 @@ mod string;
 
 use spirq::spirv::LoopControl;
 
+pub(crate) use directives::require_extension;
 pub(crate) use glslc::Glslc;
 pub(crate) use includes::{Scan, SearchPath};
 #[cfg(feature = "glsl")]

@@ -1,0 +1,2 @@
+#pragma once
+struct Body { uint id; T mass; T_VEC2 place; };
