@@ -1,23 +1,9 @@
-//! Links the archives that a distribution's `libshaderc_combined.a` leaves out.
-//!
-//! Debian 12's shared shaderc does not link at all, and its "combined" archive holds shaderc
-//! alone. An archive that does hold everything is not harmed by these.
+//! Lists the built-in includes, and links the archives that a distribution's shaderc leaves out.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// In link order.
-const ARCHIVES: [&str; 9] = [
-    "glslang",
-    "MachineIndependent",
-    "OSDependent",
-    "HLSL",
-    "OGLCompiler",
-    "GenericCodeGen",
-    "SPIRV",
-    "SPIRV-Tools-opt",
-    "SPIRV-Tools",
-];
+use vkarena_preflight::{System, archives};
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
@@ -53,31 +39,9 @@ fn list_built_in_includes() {
 fn link_archives() {
     println!("cargo:rerun-if-env-changed=SHADERC_LIB_DIR");
     println!("cargo:rerun-if-env-changed=VULKAN_SDK");
-    let linux = env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux");
-    if !linux || env::var_os("CARGO_FEATURE_GLSL").is_none() {
-        return;
-    }
-    let Some(folder) = shaderc_folder() else { return };
-    let has = |name: &str| folder.join(format!("lib{name}.a")).exists();
-    if has("shaderc_combined") {
-        for name in ARCHIVES.into_iter().filter(|name| has(name)) {
+    if cfg!(feature = "glsl") {
+        for name in archives(&System::of_build_script()) {
             println!("cargo:rustc-link-lib=static:-bundle={name}");
         }
     }
-}
-
-/// Where `shaderc-sys` looks, which also puts that folder on the linker's path.
-fn shaderc_folder() -> Option<PathBuf> {
-    if let Some(folder) = env::var_os("SHADERC_LIB_DIR") {
-        return Some(folder.into());
-    }
-    if let Some(sdk) = env::var_os("VULKAN_SDK") {
-        return Some(PathBuf::from(sdk).join("lib"));
-    }
-    let architecture = env::var("CARGO_CFG_TARGET_ARCH").ok()?;
-    let architecture = if architecture == "x86" { "i386" } else { &architecture };
-    [format!("/usr/lib/{architecture}-linux-gnu"), "/usr/lib64".into(), "/usr/lib".into()]
-        .into_iter()
-        .map(PathBuf::from)
-        .find(|folder| folder.exists())
 }

@@ -18,7 +18,6 @@ mod error;
 mod generate;
 mod generic;
 mod glsl;
-mod install;
 mod interface;
 mod kernel;
 mod names;

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use vkarena_preflight::{System, Tool, advice};
+
 use super::cache::{self, Cache};
 use super::cargo::{self, Environment};
 use super::discover::{self, Plan};
@@ -15,7 +17,6 @@ use super::{Builder, offer};
 use crate::error::{Error, Result, bail};
 use crate::generate::{Instance, Item, generate};
 use crate::glsl::{self, Compiled, Compiler, Glslc, SearchPath, Source};
-use crate::install;
 
 pub(super) struct Run<'a> {
     builder: &'a Builder,
@@ -151,10 +152,10 @@ impl<'a> Run<'a> {
 
     fn no_compiler(&self) -> String {
         let mut message = format!(
-            "the shaders in {} need a GLSL compiler, and glslc is not on PATH. {}\n\
+            "the shaders in {} need a GLSL compiler, and glslc is not on PATH. To install:\n{}\n\
              Or name the program in VKARENA_GLSLC.",
             self.builder.folder.display(),
-            install::advice(&[install::Tool::Glslc]),
+            advice(&System::of_build_script(), &[Tool::Glslc]),
         );
         if !self.builder.shipped {
             message += " Or turn on the default features of vkarena-build, which link shaderc.";

@@ -1,0 +1,21 @@
+//! Internal to `vkarena`: finds the tools that compiling GLSL needs, and says how to install them.
+//!
+//! With the feature `shaderc`, this crate's build script fails with one message that lists all that
+//! is missing. It must run before the build scripts of `link-cplusplus` and `shaderc-sys`, because
+//! they fail on the first missing tool and Cargo then starts nothing more.
+//!
+//! Cargo starts first the job that most other jobs wait for. So this crate has no dependencies, and
+//! the build scripts of both `vkarena-spirv` and `vkarena-build` wait for it. That ranks its script
+//! above those two crates'. `scripts/check-package` tests the order with one job at a time.
+
+#![forbid(unsafe_code)]
+
+mod install;
+mod shaderc;
+mod system;
+#[cfg(test)]
+mod tests;
+
+pub use install::{Tool, advice};
+pub use shaderc::{Verdict, archives, check};
+pub use system::System;
