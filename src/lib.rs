@@ -75,7 +75,7 @@ pub use half;
 pub use types::area::{Area, Pitch};
 pub use types::error::{Error, Result};
 pub use types::format::{Encoding, Format, FormatSupport, rgb_to_rgba};
-pub use types::info::{DeviceInfo, DeviceKind, Features, Limits};
+pub use types::info::{DeviceInfo, DeviceKind, Features, Limits, MatrixElement, MatrixShape};
 pub use types::padded::Padded;
 pub use types::stats::{Activity, Holder, HolderKind, MemoryStats};
 pub use types::texture_desc::{Address, Coordinates, Filter, TextureDesc};

@@ -1,16 +1,17 @@
 //! A context on a device that other code opened.
 
-use std::ffi::CStr;
 use std::fmt;
 
 use ash::vk;
 
+use super::enabled::enabled_features;
 use crate::types::error::{Error, Result, refuse};
-use crate::vulkan::{Abilities, Device, FeatureSet, Instance, Queue, process};
+use crate::vulkan::{Abilities, Device, Instance, Queue, process};
 use crate::{Context, ContextBuilder};
 
 /// An open device, for [`ContextBuilder::build_on`].
 pub struct ExistingDevice<'a> {
+    entry: Option<&'a ash::Entry>,
     instance: &'a ash::Instance,
     api_version: u32,
     physical_device: vk::PhysicalDevice,
@@ -30,7 +31,13 @@ impl<'a> ExistingDevice<'a> {
         made_with: &'a vk::DeviceCreateInfo<'a>,
         queue: (u32, u32),
     ) -> Self {
-        Self { instance, api_version, physical_device, device, made_with, queue }
+        Self { entry: None, instance, api_version, physical_device, device, made_with, queue }
+    }
+
+    /// Names the loader that the instance was made from. Only the loader can be asked for the
+    /// shapes of cooperative matrices, so without this the context has none.
+    pub fn with_entry(self, entry: &'a ash::Entry) -> Self {
+        Self { entry: Some(entry), ..self }
     }
 }
 
@@ -58,6 +65,7 @@ impl ContextBuilder {
     #[track_caller]
     pub unsafe fn build_on(self, existing: ExistingDevice<'_>) -> Result<Context> {
         let ExistingDevice {
+            entry,
             instance,
             api_version,
             physical_device: physical,
@@ -71,7 +79,7 @@ impl ContextBuilder {
         let (device, queue) = process::exclusively(|| unsafe {
             let version =
                 api_version.min(instance.get_physical_device_properties(physical).api_version);
-            let set = turned_on(made_with, version.min(vk::API_VERSION_1_3));
+            let set = enabled_features(made_with, version.min(vk::API_VERSION_1_3));
             if version < vk::API_VERSION_1_2
                 || set.core.robust_buffer_access & set.v12.timeline_semaphore == vk::FALSE
             {
@@ -85,7 +93,7 @@ impl ContextBuilder {
                 made_with,
                 queue,
             )?;
-            let abilities = Abilities::new(instance, physical, &set, &self.settings.quirks);
+            let abilities = Abilities::new(entry, instance, physical, &set, &self.settings);
             let (raw_queue, instance) = (
                 device.get_device_queue(queue.0, queue.1),
                 Instance::borrowed(instance.clone(), version),
@@ -107,7 +115,7 @@ impl ContextBuilder {
 
 /// # Safety
 /// The list is valid for `count` items, if that is not zero.
-unsafe fn list<'a, T>(first: *const T, count: u32) -> &'a [T] {
+pub(super) unsafe fn list<'a, T>(first: *const T, count: u32) -> &'a [T] {
     // SAFETY: the caller's promise.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
 }
@@ -131,60 +139,4 @@ unsafe fn check_queue(
         refuse!("the device was made with no compute queue {index} of family {family}");
     }
     Ok(())
-}
-
-/// # Safety
-/// `info` is valid.
-unsafe fn turned_on(info: &vk::DeviceCreateInfo<'_>, version: u32) -> FeatureSet {
-    let mut set = FeatureSet { version, ..FeatureSet::default() };
-    // SAFETY: the caller's promise: each pointer is null or valid, and each struct of the chain is
-    // of the type that it names.
-    unsafe {
-        let names = list(info.pp_enabled_extension_names, info.enabled_extension_count);
-        set.extensions = names.iter().map(|&name| CStr::from_ptr(name).into()).collect();
-        set.core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
-        let mut next = info.p_next.cast::<vk::BaseInStructure<'_>>();
-        while let Some(link) = next.as_ref() {
-            ash::match_in_struct!(match next {
-                it @ vk::PhysicalDeviceFeatures2 => {
-                    set.core = it.features
-                }
-                it @ vk::PhysicalDeviceVulkan11Features => {
-                    set.v11 = *it
-                }
-                it @ vk::PhysicalDeviceVulkan12Features => {
-                    set.v12 = *it
-                }
-                it @ vk::PhysicalDeviceVulkan13Features => {
-                    set.sync2.synchronization2 = it.synchronization2;
-                    set.robust_image.robust_image_access = it.robust_image_access;
-                    set.subgroups.compute_full_subgroups = it.compute_full_subgroups;
-                    set.dot_product.shader_integer_dot_product = it.shader_integer_dot_product;
-                }
-                it @ vk::PhysicalDeviceTimelineSemaphoreFeatures => {
-                    set.v12.timeline_semaphore = it.timeline_semaphore
-                }
-                it @ vk::PhysicalDeviceBufferDeviceAddressFeatures => {
-                    set.v12.buffer_device_address = it.buffer_device_address
-                }
-                it @ vk::PhysicalDeviceSynchronization2Features => {
-                    set.sync2 = *it
-                }
-                it @ vk::PhysicalDeviceRobustness2FeaturesEXT => {
-                    set.robust2 = *it
-                }
-                it @ vk::PhysicalDeviceImageRobustnessFeatures => {
-                    set.robust_image = *it
-                }
-                it @ vk::PhysicalDeviceSubgroupSizeControlFeatures => {
-                    set.subgroups = *it
-                }
-                it @ vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT => {
-                    set.atomic_float = *it
-                }
-            });
-            next = link.p_next;
-        }
-    }
-    set
 }

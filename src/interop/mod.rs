@@ -13,6 +13,7 @@
 //! This module exposes the types of [`ash`] 0.38.
 
 mod commands;
+mod enabled;
 mod existing;
 mod external;
 #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! Texel formats, and their numbers in Vulkan and SPIR-V.
 
 use ash::vk;
+use vkarena_spirv::spirv::ImageFormat;
 
 use crate::types::error::{Error, Result, refuse};
 use crate::types::shader::Number;
@@ -24,7 +25,7 @@ pub enum Encoding {
 }
 
 macro_rules! formats {
-    ($($name:ident: $channels:literal x $bytes:literal $encoding:ident, $vulkan:ident, $spirv:literal;)*) => {
+    ($($name:ident: $channels:literal x $bytes:literal $encoding:ident, $vulkan:ident, $spirv:ident;)*) => {
         /// The channels of a texel, their width in bits, and their [`Encoding`].
         ///
         /// There is no format with three channels, as few devices have one:
@@ -42,56 +43,56 @@ macro_rules! formats {
             /// Every format.
             pub const ALL: &[Format] = &[$(Self::$name),*];
 
-            const fn row(self) -> (usize, usize, Encoding, vk::Format, u32) {
+            const fn row(self) -> (usize, usize, Encoding, vk::Format, ImageFormat) {
                 match self {
-                    $(Self::$name => ($channels, $bytes, Encoding::$encoding, vk::Format::$vulkan, $spirv),)*
+                    $(Self::$name => ($channels, $bytes, Encoding::$encoding, vk::Format::$vulkan, ImageFormat::$spirv),)*
                 }
             }
         }
     };
 }
 
-// The last column is the SPIR-V `ImageFormat`; 0 where there is none.
+// The last column is the SPIR-V `ImageFormat`, which is `Unknown` where there is none.
 formats! {
-    R8Unorm: 1 x 1 Unorm, R8_UNORM, 15;
-    R8Snorm: 1 x 1 Snorm, R8_SNORM, 20;
-    R8Uint: 1 x 1 Uint, R8_UINT, 39;
-    R8Sint: 1 x 1 Sint, R8_SINT, 29;
-    R8Srgb: 1 x 1 Srgb, R8_SRGB, 0;
-    Rg8Unorm: 2 x 1 Unorm, R8G8_UNORM, 13;
-    Rg8Snorm: 2 x 1 Snorm, R8G8_SNORM, 18;
-    Rg8Uint: 2 x 1 Uint, R8G8_UINT, 37;
-    Rg8Sint: 2 x 1 Sint, R8G8_SINT, 27;
-    Rg8Srgb: 2 x 1 Srgb, R8G8_SRGB, 0;
-    Rgba8Unorm: 4 x 1 Unorm, R8G8B8A8_UNORM, 4;
-    Rgba8Snorm: 4 x 1 Snorm, R8G8B8A8_SNORM, 5;
-    Rgba8Uint: 4 x 1 Uint, R8G8B8A8_UINT, 32;
-    Rgba8Sint: 4 x 1 Sint, R8G8B8A8_SINT, 23;
-    Rgba8Srgb: 4 x 1 Srgb, R8G8B8A8_SRGB, 0;
-    R16Unorm: 1 x 2 Unorm, R16_UNORM, 14;
-    R16Snorm: 1 x 2 Snorm, R16_SNORM, 19;
-    R16Uint: 1 x 2 Uint, R16_UINT, 38;
-    R16Sint: 1 x 2 Sint, R16_SINT, 28;
-    R16Float: 1 x 2 Float, R16_SFLOAT, 9;
-    Rg16Unorm: 2 x 2 Unorm, R16G16_UNORM, 12;
-    Rg16Snorm: 2 x 2 Snorm, R16G16_SNORM, 17;
-    Rg16Uint: 2 x 2 Uint, R16G16_UINT, 36;
-    Rg16Sint: 2 x 2 Sint, R16G16_SINT, 26;
-    Rg16Float: 2 x 2 Float, R16G16_SFLOAT, 7;
-    Rgba16Unorm: 4 x 2 Unorm, R16G16B16A16_UNORM, 10;
-    Rgba16Snorm: 4 x 2 Snorm, R16G16B16A16_SNORM, 16;
-    Rgba16Uint: 4 x 2 Uint, R16G16B16A16_UINT, 31;
-    Rgba16Sint: 4 x 2 Sint, R16G16B16A16_SINT, 22;
-    Rgba16Float: 4 x 2 Float, R16G16B16A16_SFLOAT, 2;
-    R32Uint: 1 x 4 Uint, R32_UINT, 33;
-    R32Sint: 1 x 4 Sint, R32_SINT, 24;
-    R32Float: 1 x 4 Float, R32_SFLOAT, 3;
-    Rg32Uint: 2 x 4 Uint, R32G32_UINT, 35;
-    Rg32Sint: 2 x 4 Sint, R32G32_SINT, 25;
-    Rg32Float: 2 x 4 Float, R32G32_SFLOAT, 6;
-    Rgba32Uint: 4 x 4 Uint, R32G32B32A32_UINT, 30;
-    Rgba32Sint: 4 x 4 Sint, R32G32B32A32_SINT, 21;
-    Rgba32Float: 4 x 4 Float, R32G32B32A32_SFLOAT, 1;
+    R8Unorm: 1 x 1 Unorm, R8_UNORM, R8;
+    R8Snorm: 1 x 1 Snorm, R8_SNORM, R8Snorm;
+    R8Uint: 1 x 1 Uint, R8_UINT, R8ui;
+    R8Sint: 1 x 1 Sint, R8_SINT, R8i;
+    R8Srgb: 1 x 1 Srgb, R8_SRGB, Unknown;
+    Rg8Unorm: 2 x 1 Unorm, R8G8_UNORM, Rg8;
+    Rg8Snorm: 2 x 1 Snorm, R8G8_SNORM, Rg8Snorm;
+    Rg8Uint: 2 x 1 Uint, R8G8_UINT, Rg8ui;
+    Rg8Sint: 2 x 1 Sint, R8G8_SINT, Rg8i;
+    Rg8Srgb: 2 x 1 Srgb, R8G8_SRGB, Unknown;
+    Rgba8Unorm: 4 x 1 Unorm, R8G8B8A8_UNORM, Rgba8;
+    Rgba8Snorm: 4 x 1 Snorm, R8G8B8A8_SNORM, Rgba8Snorm;
+    Rgba8Uint: 4 x 1 Uint, R8G8B8A8_UINT, Rgba8ui;
+    Rgba8Sint: 4 x 1 Sint, R8G8B8A8_SINT, Rgba8i;
+    Rgba8Srgb: 4 x 1 Srgb, R8G8B8A8_SRGB, Unknown;
+    R16Unorm: 1 x 2 Unorm, R16_UNORM, R16;
+    R16Snorm: 1 x 2 Snorm, R16_SNORM, R16Snorm;
+    R16Uint: 1 x 2 Uint, R16_UINT, R16ui;
+    R16Sint: 1 x 2 Sint, R16_SINT, R16i;
+    R16Float: 1 x 2 Float, R16_SFLOAT, R16f;
+    Rg16Unorm: 2 x 2 Unorm, R16G16_UNORM, Rg16;
+    Rg16Snorm: 2 x 2 Snorm, R16G16_SNORM, Rg16Snorm;
+    Rg16Uint: 2 x 2 Uint, R16G16_UINT, Rg16ui;
+    Rg16Sint: 2 x 2 Sint, R16G16_SINT, Rg16i;
+    Rg16Float: 2 x 2 Float, R16G16_SFLOAT, Rg16f;
+    Rgba16Unorm: 4 x 2 Unorm, R16G16B16A16_UNORM, Rgba16;
+    Rgba16Snorm: 4 x 2 Snorm, R16G16B16A16_SNORM, Rgba16Snorm;
+    Rgba16Uint: 4 x 2 Uint, R16G16B16A16_UINT, Rgba16ui;
+    Rgba16Sint: 4 x 2 Sint, R16G16B16A16_SINT, Rgba16i;
+    Rgba16Float: 4 x 2 Float, R16G16B16A16_SFLOAT, Rgba16f;
+    R32Uint: 1 x 4 Uint, R32_UINT, R32ui;
+    R32Sint: 1 x 4 Sint, R32_SINT, R32i;
+    R32Float: 1 x 4 Float, R32_SFLOAT, R32f;
+    Rg32Uint: 2 x 4 Uint, R32G32_UINT, Rg32ui;
+    Rg32Sint: 2 x 4 Sint, R32G32_SINT, Rg32i;
+    Rg32Float: 2 x 4 Float, R32G32_SFLOAT, Rg32f;
+    Rgba32Uint: 4 x 4 Uint, R32G32B32A32_UINT, Rgba32ui;
+    Rgba32Sint: 4 x 4 Sint, R32G32B32A32_SINT, Rgba32i;
+    Rgba32Float: 4 x 4 Float, R32G32B32A32_SFLOAT, Rgba32f;
 }
 
 impl Format {
@@ -115,7 +116,8 @@ impl Format {
     }
 
     pub(crate) fn from_spirv(code: u32) -> Option<Self> {
-        Self::ALL.iter().copied().find(|format| code != 0 && format.row().4 == code)
+        let declared = ImageFormat::from_u32(code).filter(|&it| it != ImageFormat::Unknown)?;
+        Self::ALL.iter().copied().find(|format| format.row().4 == declared)
     }
 
     pub(crate) fn number(self) -> Number {

@@ -19,6 +19,49 @@ pub struct DeviceInfo {
     pub limits: Limits,
     /// What its kernels may use.
     pub features: Features,
+    /// The products that its cooperative matrices can form. Empty if it has none.
+    pub cooperative_matrices: Vec<MatrixShape>,
+}
+
+/// One product `A × B + C` of cooperative matrices (`GL_KHR_cooperative_matrix`), at subgroup
+/// scope. A kernel's matrices must have the sides and types of such a shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct MatrixShape {
+    /// The rows of A, C and the result.
+    pub m: u32,
+    /// The columns of B, C and the result.
+    pub n: u32,
+    /// The columns of A, and the rows of B.
+    pub k: u32,
+    /// The elements of A.
+    pub a: MatrixElement,
+    /// The elements of B.
+    pub b: MatrixElement,
+    /// The elements of C.
+    pub c: MatrixElement,
+    /// The elements of the result.
+    pub result: MatrixElement,
+    /// Whether the sum saturates, as with `gl_MatrixOperandsSaturatingAccumulation`.
+    pub saturating: bool,
+}
+
+/// The type of the elements of a cooperative matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is the Rust type of that name")]
+pub enum MatrixElement {
+    F16,
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
 }
 
 /// Where a device sits. [`Context::new`](crate::Context::new) prefers them in this order.
@@ -71,6 +114,10 @@ pub struct Limits {
     pub texel_elements: u32,
     /// The invocations in a subgroup.
     pub subgroup_size: u32,
+    /// The smallest subgroup that a kernel can require with `vka_subgroup_size`.
+    pub min_subgroup_size: u32,
+    /// The largest subgroup that a kernel can require with `vka_subgroup_size`.
+    pub max_subgroup_size: u32,
     /// The widest 1D texture.
     pub texture_1d: u32,
     /// The longest side of a 2D texture.
@@ -100,6 +147,12 @@ pub struct Features {
     pub i64_atomics: bool,
     /// `atomicAdd` on `float`, in buffers and in shared memory.
     pub f32_atomic_add: bool,
+    /// `atomicMin` and `atomicMax` on `float`, in buffers and in shared memory.
+    pub f32_atomic_min_max: bool,
+    /// `clock2x32ARB`, the clock of a subgroup.
+    pub shader_clock: bool,
+    /// `coopmat`, in the shapes of [`DeviceInfo::cooperative_matrices`].
+    pub cooperative_matrix: bool,
     /// `subgroupAdd` and its kin.
     pub subgroup_arithmetic: bool,
     /// `subgroupBallot` and `subgroupBroadcast`.

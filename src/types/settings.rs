@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     pub memory_limit: Option<u64>,
     pub validation: bool,
     pub printf: bool,
+    pub check_access: bool,
     /// `None` names objects when a tool is attached.
     pub debug_names: Option<bool>,
     pub spin: bool,
@@ -39,6 +40,7 @@ impl Settings {
             memory_limit: None,
             validation: on("VKARENA_VALIDATION").unwrap_or(false),
             printf: on("VKARENA_PRINTF").unwrap_or(false),
+            check_access: false,
             debug_names: on("VKARENA_DEBUG_NAMES"),
             spin: true,
             copy_threads: 8,

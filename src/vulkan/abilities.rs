@@ -1,132 +1,14 @@
-//! What a device offers, what of that is turned on, and what the library may therefore use.
+//! What the library may count on, on one device: its limits, its features and its known faults.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
 
-use super::capabilities;
+use super::capabilities::SpirvSupport;
+use super::{FeatureSet, matrices};
 use crate::types::info::{DeviceInfo, DeviceKind, Features, Limits};
-use crate::types::settings::Quirks;
+use crate::types::settings::Settings;
 
-/// The features and extensions that matter here. Its structs are chained only during a call.
-#[derive(Default)]
-pub struct FeatureSet {
-    pub extensions: Vec<CString>,
-    /// The lower of the instance's version and the device's.
-    pub version: u32,
-    pub core: vk::PhysicalDeviceFeatures,
-    pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    pub sync2: vk::PhysicalDeviceSynchronization2Features<'static>,
-    pub robust2: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
-    pub robust_image: vk::PhysicalDeviceImageRobustnessFeatures<'static>,
-    pub subgroups: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
-    pub maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
-    pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
-    pub zero_shared: vk::PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures<'static>,
-    pub atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
-}
-
-/// Extensions that Vulkan 1.3 took in.
-const PROMOTED: [&CStr; 7] = [
-    khr::synchronization2::NAME,
-    ext::image_robustness::NAME,
-    ext::subgroup_size_control::NAME,
-    khr::maintenance4::NAME,
-    khr::shader_integer_dot_product::NAME,
-    khr::zero_initialize_workgroup_memory::NAME,
-    khr::shader_non_semantic_info::NAME,
-];
-
-impl FeatureSet {
-    /// All that a Vulkan 1.2 device offers and the library or a kernel could use.
-    ///
-    /// # Safety
-    /// `physical` belongs to `instance`.
-    pub unsafe fn wanted(
-        instance: &ash::Instance,
-        physical: vk::PhysicalDevice,
-        version: u32,
-        offered: &[vk::ExtensionProperties],
-        quirks: &Quirks,
-    ) -> Self {
-        let interop = cfg!(feature = "interop");
-        let optional = [
-            (khr::push_descriptor::NAME, !quirks.no_push_descriptors),
-            (ext::robustness2::NAME, !quirks.no_robustness2),
-            (ext::memory_budget::NAME, !quirks.no_budget),
-            (ext::shader_atomic_float::NAME, true),
-            (khr::portability_subset::NAME, true),
-            (khr::external_memory_fd::NAME, interop),
-            (ext::external_memory_host::NAME, interop),
-        ];
-        let promoted = PROMOTED.map(|name| (name, version < vk::API_VERSION_1_3));
-        let is_offered = |name| offered.iter().any(|e| e.extension_name_as_c_str() == Ok(name));
-        let extensions = optional.into_iter().chain(promoted);
-        let extensions = extensions.filter(|&(name, on)| on && is_offered(name));
-        let extensions = extensions.map(|(name, _)| name.into()).collect();
-        let mut set = Self { extensions, version, ..Self::default() };
-        // SAFETY: the caller's promise, and the chain holds only structs that the device knows.
-        set.chained(|all| unsafe { instance.get_physical_device_features2(physical, all) });
-
-        set.core.sparse_binding = vk::FALSE;
-        set.sync2.synchronization2 &= u32::from(!quirks.no_sync2);
-        let v12 = &mut set.v12;
-        v12.buffer_device_address &= u32::from(interop);
-        v12.buffer_device_address_capture_replay = vk::FALSE;
-        v12.buffer_device_address_multi_device = vk::FALSE;
-        // With the model on and this off, the scope that plain GLSL's atomics use is illegal.
-        v12.vulkan_memory_model &= v12.vulkan_memory_model_device_scope;
-        // Robust access and updates after binding exclude each other on some devices.
-        v12.descriptor_binding_uniform_buffer_update_after_bind = vk::FALSE;
-        v12.descriptor_binding_storage_buffer_update_after_bind = vk::FALSE;
-        v12.descriptor_binding_uniform_texel_buffer_update_after_bind = vk::FALSE;
-        v12.descriptor_binding_storage_texel_buffer_update_after_bind = vk::FALSE;
-        set.v11.protected_memory = vk::FALSE;
-        set
-    }
-
-    pub fn has(&self, extension: &CStr) -> bool {
-        self.extensions.iter().any(|name| **name == *extension)
-            || (self.version >= vk::API_VERSION_1_3 && PROMOTED.contains(&extension))
-    }
-
-    /// Lends the structs that apply as one chain, to be filled in or read.
-    pub fn chained<T>(
-        &mut self,
-        with: impl FnOnce(&mut vk::PhysicalDeviceFeatures2<'_>) -> T,
-    ) -> T {
-        let mut all = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        macro_rules! chain {
-            ($($field:ident if $on:expr;)*) => {
-                let mut on = [$($on),*].into_iter();
-                $(
-                    self.$field.p_next = std::ptr::null_mut();
-                    if on.next() == Some(true) {
-                        all = all.push_next(&mut self.$field);
-                    }
-                )*
-            };
-        }
-        chain! {
-            v11 if true;
-            v12 if true;
-            sync2 if self.has(khr::synchronization2::NAME);
-            robust2 if self.has(ext::robustness2::NAME);
-            robust_image if self.has(ext::image_robustness::NAME);
-            subgroups if self.has(ext::subgroup_size_control::NAME);
-            maintenance4 if self.has(khr::maintenance4::NAME);
-            dot_product if self.has(khr::shader_integer_dot_product::NAME);
-            zero_shared if self.has(khr::zero_initialize_workgroup_memory::NAME);
-            atomic_float if self.has(ext::shader_atomic_float::NAME);
-        }
-        let result = with(&mut all);
-        self.core = all.features;
-        result
-    }
-}
-
-/// What the library may count on, on one open device.
 #[derive(Debug)]
 pub struct Abilities {
     pub info: DeviceInfo,
@@ -137,12 +19,14 @@ pub struct Abilities {
     /// A kernel's stray access stays within its binding, rounded up to four bytes.
     pub exact_bounds: bool,
     pub null_descriptors: bool,
-    pub robust_images: bool,
+    pub workarounds: Workarounds,
+    /// Whether checked mode is on.
+    pub checks_access: bool,
     pub budget: bool,
     pub texel_alignment: u64,
     pub most_allocations: u32,
     pub most_resources: u32,
-    /// Nanoseconds a timestamp tick.
+    /// The nanoseconds in one timestamp tick.
     pub tick: f32,
     #[cfg_attr(not(feature = "interop"), allow(dead_code))]
     pub host_import_alignment: u64,
@@ -152,20 +36,54 @@ pub struct Abilities {
     /// The device's UUID, then the driver's. Memory can be shared where both are equal.
     #[cfg_attr(not(all(feature = "interop", unix)), allow(dead_code))]
     pub uuids: [[u8; 16]; 2],
-    /// The SPIR-V capabilities that a kernel may declare, and the names of the others known.
-    pub capabilities: Vec<capabilities::Row>,
-    pub non_semantic_info: bool,
+    pub spirv: SpirvSupport,
+    /// Whether a pipeline can ask for a subgroup size.
+    pub subgroup_size_control: bool,
+    /// The most subgroups in a workgroup, if a pipeline asks for their size.
+    pub most_subgroups: u32,
+    /// The least and the greatest texel offset of a gather.
+    pub gather_offsets: (i64, i64),
+}
+
+/// What the library does to a kernel because the driver cannot be trusted with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Workarounds {
+    pub guard_buffers: bool,
+    pub guard_images: bool,
+    /// Whether arrays that are sized by specialization constants get their lengths written in.
+    pub freeze_array_lengths: bool,
+}
+
+impl Workarounds {
+    fn new(driver: vk::DriverId, set: &FeatureSet) -> Self {
+        // MoltenVK reports robust access, and adds no checks. Before 1.3.0 it also gives an array
+        // the default of the constant that sizes it; the cure is free, so every version gets it.
+        let is_moltenvk = driver == vk::DriverId::MOLTENVK;
+        // SwiftShader does not check atomics on buffers, and a stray one crashes the process.
+        let is_swiftshader = driver == vk::DriverId::GOOGLE_SWIFTSHADER;
+        let robust_images = set.robust2.robust_image_access2 | set.robust_image.robust_image_access;
+        Self {
+            guard_buffers: is_moltenvk || is_swiftshader,
+            guard_images: is_moltenvk || is_swiftshader || robust_images == vk::FALSE,
+            freeze_array_lengths: is_moltenvk,
+        }
+    }
 }
 
 impl Abilities {
+    /// Without `entry`, the shapes of cooperative matrices cannot be asked for.
+    ///
     /// # Safety
-    /// `physical` belongs to `instance`, and supports what `set` holds.
+    /// `instance` must come from `entry`. `physical` must belong to it, and support what `set` holds.
     pub unsafe fn new(
+        entry: Option<&ash::Entry>,
         instance: &ash::Instance,
         physical: vk::PhysicalDevice,
         set: &FeatureSet,
-        quirks: &Quirks,
+        settings: &Settings,
     ) -> Self {
+        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut matrices = vk::PhysicalDeviceCooperativeMatrixPropertiesKHR::default();
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
         let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
@@ -185,13 +103,33 @@ impl Abilities {
         if set.has(ext::external_memory_host::NAME) {
             all = all.push_next(&mut host);
         }
+        if set.has(ext::subgroup_size_control::NAME) {
+            all = all.push_next(&mut sizes);
+        }
+        if set.has(khr::cooperative_matrix::NAME) {
+            all = all.push_next(&mut matrices);
+        }
         // SAFETY: the caller's promise, and the chain holds only structs that the device knows.
         let memory = unsafe {
             instance.get_physical_device_properties2(physical, &mut all);
             instance.get_physical_device_memory_properties(physical)
         };
         let properties = all.properties;
-        let raw = &properties.limits;
+        let (raw, compute) = (&properties.limits, vk::ShaderStageFlags::COMPUTE);
+        let subgroup_size_control = set.subgroups.subgroup_size_control == vk::TRUE
+            && sizes.required_subgroup_size_stages.contains(compute);
+        if !subgroup_size_control {
+            (sizes.min_subgroup_size, sizes.max_subgroup_size) =
+                (v11.subgroup_size, v11.subgroup_size);
+        }
+        let has_matrices = set.matrices.cooperative_matrix & set.v12.vulkan_memory_model
+            == vk::TRUE
+            && matrices.cooperative_matrix_supported_stages.contains(compute);
+        let mut shapes = match entry {
+            // SAFETY: the caller's promise, and the device has the extension.
+            Some(entry) if has_matrices => unsafe { matrices::shapes(entry, instance, physical) },
+            _ => Vec::new(),
+        };
 
         // A little under the largest allocation, since a buffer may need more than its size.
         let largest = v11.max_memory_allocation_size.min(maintenance4.max_buffer_size);
@@ -221,16 +159,23 @@ impl Abilities {
                 .min(raw.max_descriptor_set_storage_images),
             texel_elements: raw.max_texel_buffer_elements,
             subgroup_size: v11.subgroup_size,
+            min_subgroup_size: sizes.min_subgroup_size,
+            max_subgroup_size: sizes.max_subgroup_size,
             texture_1d: raw.max_image_dimension1_d,
             texture_2d: raw.max_image_dimension2_d,
             texture_3d: raw.max_image_dimension3_d,
             texture_layers: raw.max_image_array_layers,
         };
         let operations = v11.subgroup_supported_operations;
-        let full_subgroups = set.subgroups.compute_full_subgroups == vk::TRUE;
-        let mut features = features(set, operations, full_subgroups);
-        quirks.limits.inspect(|lower| lower(&mut limits));
-        quirks.features.inspect(|take_away| take_away(&mut features));
+        let mut features = features(set, operations, !shapes.is_empty());
+        settings.quirks.limits.inspect(|lower| lower(&mut limits));
+        settings.quirks.features.inspect(|take_away| take_away(&mut features));
+        shapes.retain(|_| features.cooperative_matrix);
+        // Checked mode binds a buffer of its own to every kernel.
+        let reserved = u32::from(settings.check_access);
+        limits.kernel_buffers = limits.kernel_buffers.saturating_sub(reserved);
+        let most_resources = raw.max_per_stage_resources.min(v11.max_per_set_descriptors);
+        let workarounds = Workarounds::new(v12.driver_id, set);
 
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
         let local = |heap: &&vk::MemoryHeap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL);
@@ -250,25 +195,32 @@ impl Abilities {
                 memory_bytes: heaps.map(|heap| heap.size).max().unwrap_or(0),
                 limits,
                 features,
+                cooperative_matrices: shapes,
             },
             version: set.version,
             push_descriptors: push.max_push_descriptors,
             sync2: set.sync2.synchronization2 == vk::TRUE,
-            exact_bounds: set.robust2.robust_buffer_access2 == vk::TRUE,
+            exact_bounds: set.robust2.robust_buffer_access2 == vk::TRUE
+                || workarounds.guard_buffers,
             null_descriptors: set.robust2.null_descriptor == vk::TRUE,
-            robust_images: set.robust2.robust_image_access2 | set.robust_image.robust_image_access
-                == vk::TRUE,
+            workarounds,
+            checks_access: settings.check_access,
             budget: set.has(ext::memory_budget::NAME),
             texel_alignment: raw.min_texel_buffer_offset_alignment.max(limits.binding_alignment),
             most_allocations: raw.max_memory_allocation_count,
-            most_resources: raw.max_per_stage_resources.min(v11.max_per_set_descriptors),
+            most_resources: most_resources.saturating_sub(reserved),
             tick: raw.timestamp_period,
             host_import_alignment: host.min_imported_host_pointer_alignment,
             memory,
             cache_key: [bytemuck::bytes_of(&ids), &properties.pipeline_cache_uuid].concat(),
             uuids: [v11.device_uuid, v11.driver_uuid],
-            capabilities: capabilities::table(set, &features, operations, &v12),
-            non_semantic_info: set.has(khr::shader_non_semantic_info::NAME),
+            spirv: SpirvSupport::new(set, &features, operations, &v12),
+            subgroup_size_control,
+            most_subgroups: sizes.max_compute_workgroup_subgroups,
+            gather_offsets: (
+                raw.min_texel_gather_offset.into(),
+                raw.max_texel_gather_offset.into(),
+            ),
         }
     }
 }
@@ -286,11 +238,11 @@ fn kind(raw: vk::PhysicalDeviceType) -> DeviceKind {
 fn features(
     set: &FeatureSet,
     subgroups: vk::SubgroupFeatureFlags,
-    full_subgroups: bool,
+    cooperative_matrix: bool,
 ) -> Features {
     use vk::SubgroupFeatureFlags as Subgroup;
     let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag == vk::TRUE);
-    let FeatureSet { core, v11, v12, atomic_float: float, .. } = set;
+    let FeatureSet { core, v11, v12, atomic_float: float, atomic_float2: float2, .. } = set;
     let interop = cfg!(feature = "interop");
     Features {
         f16: all(&[v12.shader_float16, v11.storage_buffer16_bit_access]),
@@ -306,7 +258,13 @@ fn features(
         subgroup_arithmetic: subgroups.contains(Subgroup::ARITHMETIC),
         subgroup_ballot: subgroups.contains(Subgroup::BALLOT),
         subgroup_shuffle: subgroups.contains(Subgroup::SHUFFLE | Subgroup::SHUFFLE_RELATIVE),
-        full_subgroups,
+        full_subgroups: all(&[set.subgroups.compute_full_subgroups]),
+        f32_atomic_min_max: all(&[
+            float2.shader_buffer_float32_atomic_min_max,
+            float2.shader_shared_float32_atomic_min_max,
+        ]),
+        shader_clock: all(&[set.clock.shader_subgroup_clock]),
+        cooperative_matrix,
         memory_model: all(&[v12.vulkan_memory_model]),
         device_addresses: interop && all(&[v12.buffer_device_address]),
         host_import: interop && set.has(ext::external_memory_host::NAME),

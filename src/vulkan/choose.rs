@@ -82,7 +82,8 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
             false => FeatureSet::default(),
         };
         // SAFETY: as above, and the set is what it offered.
-        let abilities = unsafe { Abilities::new(raw, physical, &set, &settings.quirks) };
+        let abilities =
+            unsafe { Abilities::new(instance.entry.as_ref(), raw, physical, &set, settings) };
         // A family without graphics answers sooner, and does not queue behind the display.
         let family = (0..)
             .zip(&families)
@@ -147,9 +148,18 @@ mod tests {
     use crate::types::info::DeviceKind::{self, *};
 
     fn info(name: &str, kind: DeviceKind) -> DeviceInfo {
-        let (limits, features) = Default::default();
+        let (limits, features, cooperative_matrices) = Default::default();
         let (name, driver) = (name.into(), String::new());
-        DeviceInfo { name, kind, driver, vulkan: (1, 1), memory_bytes: 0, limits, features }
+        DeviceInfo {
+            name,
+            kind,
+            driver,
+            vulkan: (1, 1),
+            memory_bytes: 0,
+            limits,
+            features,
+            cooperative_matrices,
+        }
     }
 
     #[test]

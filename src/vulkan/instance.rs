@@ -16,6 +16,8 @@ const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 pub struct Instance {
     pub raw: ash::Instance,
+    /// The loader, unless other code made the instance.
+    pub entry: Option<ash::Entry>,
     /// The newest version that may be used.
     pub version: u32,
     pub has_debug_utils: bool,
@@ -47,6 +49,7 @@ impl Instance {
         let validation_errors = Arc::default();
         Self {
             raw,
+            entry: None,
             version,
             has_debug_utils: false,
             validation_errors,
@@ -128,7 +131,15 @@ impl Instance {
         })?;
         nvidia::pin_tls_library();
         process::watch_exit();
-        Ok(Self { raw, version, has_debug_utils, validation_errors, messenger: None, owned: true })
+        Ok(Self {
+            raw,
+            entry: Some(entry.clone()),
+            version,
+            has_debug_utils,
+            validation_errors,
+            messenger: None,
+            owned: true,
+        })
     }
 }
 

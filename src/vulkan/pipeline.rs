@@ -11,26 +11,32 @@ use crate::types::shader::{BindingKind, Shader};
 
 pub struct PipelineDesc<'a> {
     pub shader: &'a Shader,
-    /// The shader's code, or a rewrite of it that declares the same.
+    /// The shader's code, or a rewrite of it. In checked mode it has one more binding, after the
+    /// shader's own: a storage buffer for the report.
     pub spirv: std::borrow::Cow<'a, [u32]>,
-    /// The bits of each of the shader's constants, or none.
+    /// The bits of each of the shader's constants. Empty for their defaults.
     pub constants: &'a [u64],
     pub group_size: [u32; 3],
     pub full_subgroups: bool,
+    /// The subgroup size to ask the driver for.
+    pub subgroup_size: Option<u32>,
 }
 
-/// Where one descriptor goes.
+/// The binding and the array element that one descriptor is written to.
 pub(super) struct Slot {
     pub binding: u32,
     pub element: u32,
     pub kind: Type,
 }
 
+/// A clone shares the Vulkan objects. Checked mode makes one for each run.
+#[derive(Clone)]
 pub struct Pipeline {
-    pub(super) owned: Owned<vk::Pipeline>,
-    pub(super) layout: Owned<vk::PipelineLayout>,
-    pub(super) set_layout: Owned<vk::DescriptorSetLayout>,
-    pub(super) slots: Vec<Slot>,
+    pub(super) owned: Arc<Owned<vk::Pipeline>>,
+    pub(super) layout: Arc<Owned<vk::PipelineLayout>>,
+    pub(super) set_layout: Arc<Owned<vk::DescriptorSetLayout>>,
+    pub(super) slots: Arc<[Slot]>,
+    /// Whether its descriptors are pushed, and not taken from a pool.
     pub(super) pushes: bool,
     pub name: Arc<str>,
     pub group_size: [u32; 3],
@@ -38,8 +44,8 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// # Safety
-    /// The shader is valid and declares its bindings truly. With these constants it needs no
-    /// more than the device has.
+    /// The SPIR-V must be valid, and the shader must describe it truly. With these constants it
+    /// must need no more than the device has.
     pub unsafe fn new(
         device: &Arc<Device>,
         desc: &PipelineDesc<'_>,
@@ -47,17 +53,12 @@ impl Pipeline {
     ) -> Result<Self> {
         let (shader, stage) = (desc.shader, vk::ShaderStageFlags::COMPUTE);
         let (mut bindings, mut slots) = (Vec::new(), Vec::new());
-        for (binding, declared) in (0..).zip(shader.bindings.iter()) {
-            let kind = match declared.kind {
-                BindingKind::Storage { .. } => Type::STORAGE_BUFFER,
-                BindingKind::Uniform { .. } => Type::UNIFORM_BUFFER,
-                BindingKind::Sampled { .. } => Type::COMBINED_IMAGE_SAMPLER,
-                BindingKind::Image { .. } => Type::STORAGE_IMAGE,
-                BindingKind::Texels { .. } => Type::UNIFORM_TEXEL_BUFFER,
-            };
+        let declared = shader.bindings.iter().map(|it| (descriptor_type(it.kind), it.count));
+        let report = device.abilities.checks_access.then_some((Type::STORAGE_BUFFER, 1));
+        for (binding, (kind, count)) in (0..).zip(declared.chain(report)) {
             let raw = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(stage);
-            bindings.push(raw.descriptor_type(kind).descriptor_count(declared.count));
-            slots.extend((0..declared.count).map(|element| Slot { binding, element, kind }));
+            bindings.push(raw.descriptor_type(kind).descriptor_count(count));
+            slots.extend((0..count).map(|element| Slot { binding, element, kind }));
         }
         // lavapipe 22 pushes every element of an array to the first.
         let pushes = slots.len() == bindings.len()
@@ -99,6 +100,11 @@ impl Pipeline {
         if desc.full_subgroups {
             info = info.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
+        let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        if let Some(required) = desc.subgroup_size {
+            size.required_subgroup_size = required;
+            info = info.push_next(&mut size);
+        }
         let info = [vk::ComputePipelineCreateInfo::default().stage(info).layout(layout.raw())];
         let cache = cache.map_or(vk::PipelineCache::null(), PipelineCache::raw);
         let mut owned = device.create("a kernel's pipeline", |raw| {
@@ -107,13 +113,30 @@ impl Pipeline {
             made.map(|pipelines| pipelines[0]).map_err(|(_, code)| code)
         })?;
         owned.name(format_args!("{}", shader.name));
-        let (name, group_size) = (Arc::from(&*shader.name), desc.group_size);
-        Ok(Self { owned, layout, set_layout, slots, pushes, name, group_size })
+        Ok(Self {
+            owned: owned.into(),
+            layout: layout.into(),
+            set_layout: set_layout.into(),
+            slots: slots.into(),
+            pushes,
+            name: Arc::from(&*shader.name),
+            group_size: desc.group_size,
+        })
     }
 
     /// How many of a dispatch's operands are descriptors.
     pub fn descriptors(&self) -> usize {
         self.slots.len()
+    }
+}
+
+fn descriptor_type(kind: BindingKind) -> Type {
+    match kind {
+        BindingKind::Storage { .. } => Type::STORAGE_BUFFER,
+        BindingKind::Uniform { .. } => Type::UNIFORM_BUFFER,
+        BindingKind::Sampled { .. } => Type::COMBINED_IMAGE_SAMPLER,
+        BindingKind::Image { .. } => Type::STORAGE_IMAGE,
+        BindingKind::Texels { .. } => Type::UNIFORM_TEXEL_BUFFER,
     }
 }
 

@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use spirv::{Capability, Decoration, GLOp, Op, StorageClass};
 
 use crate::module::GLSL;
-use crate::{Instruction, Module};
-
-/// From this version on, an entry point lists every global variable that it uses.
-const SPIRV_1_4: u32 = 0x0001_0400;
+use crate::{Instruction, Module, SPIRV_1_4};
 
 /// Appends one instruction.
 pub fn encode(out: &mut Vec<u32>, op: Op, operands: &[u32]) {

@@ -7,16 +7,30 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, clippy::missing_errors_doc, reason = "the crate has no public API")]
 
+mod assemble;
+mod constants;
 mod edit;
+pub mod instrument;
+mod layout;
+mod lengths;
 mod mark;
 mod matrix;
 mod module;
+pub mod needs;
 
+pub use assemble::assemble;
+pub use constants::Constants;
 pub use edit::{Editor, encode, encode_string};
+pub use lengths::{asks_a_length, with_known_lengths};
 pub use mark::Mark;
 pub use matrix::MatrixAccess;
 pub use module::{Instruction, Module};
 pub use spirv;
+
+/// The first version that has the storage class `StorageBuffer`.
+const SPIRV_1_3: u32 = 0x0001_0300;
+/// From this version on, an entry point lists every global variable that it uses.
+const SPIRV_1_4: u32 = 0x0001_0400;
 
 /// The name of the specialization constant by which a kernel requires a subgroup size.
 pub const SUBGROUP_SIZE: &str = "vka_subgroup_size";

@@ -48,6 +48,24 @@ impl<'a> Instruction<'a> {
         self.words_from(3 + name_words)
     }
 
+    /// The pointer of an atomic operation.
+    pub fn atomic_pointer(&self) -> Option<u32> {
+        match self.op {
+            Op::AtomicStore => Some(self.word(1)),
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => Some(self.word(3)),
+            op if (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32)) => {
+                Some(self.word(3))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether an `OpTypeImage` is used without a sampler. SPIR-V gives this value no name.
+    pub fn is_storage_image(&self) -> bool {
+        const WITHOUT_SAMPLER: u32 = 2;
+        self.word(7) == WITHOUT_SAMPLER
+    }
+
     pub fn is_annotation(&self) -> bool {
         matches!(
             self.op,

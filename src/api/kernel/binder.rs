@@ -4,13 +4,13 @@
 use std::fmt::{self, Display};
 
 use smallvec::SmallVec;
+use vkarena_spirv::asks_a_length;
 
 use super::arguments::Argument;
 use super::grid::Groups;
-use super::indirect::CLAMP_GRID;
+use super::indirect::{FIT_GRID, GridLimits};
 use super::{Arguments, Grid, images};
 use crate::api::buffer::{Region, Slice};
-use crate::engine::pipelines::spirv::asks_a_length;
 use crate::engine::{Owner, Scratch, Sink};
 use crate::stream::command::{self, Command, CommandKind, Operand, Place, Role};
 use crate::types::ALIGNMENT;
@@ -36,8 +36,8 @@ struct Binder<'a> {
     sink: Sink<'a>,
     site: Site,
     operands: SmallVec<[Operand; 32]>,
-    /// Stand-ins for views that cannot be bound where they lie, each with that view if it is not
-    /// empty.
+    /// Scratch buffers that are bound in place of views that cannot be, such as misaligned ones.
+    /// Each comes with the view to copy from and back to, unless that is empty.
     stand_ins: SmallVec<[(Scratch<'a>, Option<Operand>); 8]>,
     /// The bytes of all uniform blocks, each aligned.
     uniform_bytes: usize,
@@ -74,6 +74,7 @@ pub unsafe fn dispatch(
         uniform_bytes: 0,
     };
     let (mut given, mut large) = (arguments.descriptors.iter(), SmallVec::<[_; 4]>::new());
+    let abilities = &sink.engine.device.abilities;
     let too_long = sink.engine.device.quirks.lengths_fail_from.unwrap_or(1 << 31);
     for (index, binding) in (0..).zip(shader.bindings.iter()) {
         for (element, argument) in (0..binding.count).zip(&mut given) {
@@ -84,15 +85,20 @@ pub unsafe fn dispatch(
             binder.operands.push(operand);
         }
     }
-    if !large.is_empty() && asks_a_length(&shader.spirv) {
+    // The library's own bounds checks ask for lengths too.
+    let is_instrumented = || abilities.checks_access || abilities.workarounds.guard_buffers;
+    if !large.is_empty() && (is_instrumented() || asks_a_length(&shader.spirv)) {
         // SAFETY: the caller's promise.
         pipeline =
             unsafe { sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large) }?;
     }
-    let (groups, clamp) = match groups {
+    let (groups, fit) = match groups {
         Groups::Known([0, ..]) => return sink.check_open(),
         Groups::Known(groups) => (groups, None),
-        Groups::Indirect(counts) => ([1; 3], Some(binder.indirect(counts)?)),
+        Groups::Indirect(counts) => {
+            let limits = GridLimits::new(shader, pipeline.group_size, abilities.info.limits.groups);
+            ([1; 3], Some((binder.indirect(counts)?, limits)))
+        }
     };
     binder.operands.extend_from_slice(&arguments.unbound);
     let _uniforms = binder.stage_uniforms(&arguments.descriptors)?;
@@ -101,13 +107,9 @@ pub unsafe fn dispatch(
         || binder.stand_ins.iter().filter_map(|(scratch, view)| Some((scratch.operand, (*view)?)));
     let work = |emit: command::Emit<'_>| {
         copied().for_each(|(stand_in, view)| command::copy(emit, view, stand_in));
-        if let Some((pipeline, operands)) = &clamp {
+        if let Some(((pipeline, operands), limits)) = &fit {
             let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
-            emit(Command {
-                command,
-                operands,
-                push: bytemuck::bytes_of(&sink.engine.device.limits().groups),
-            });
+            emit(Command { command, operands, push: bytemuck::bytes_of(limits) });
         }
         let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
         emit(Command { command, operands: &binder.operands, push: &arguments.push });
@@ -186,12 +188,14 @@ impl<'a> Binder<'a> {
                 Bytes(limits.binding_bytes)
             )));
         }
-        // Bounds checks go by whole words, so a ragged end would let a stray write reach a sibling.
+        // Robust access works in whole words. If the view ends within a word, a stray write could
+        // reach the start of the next view.
         let ragged = writes && !region.last && !region.bytes.is_multiple_of(4);
         self.in_place_or_not(view, view.start & (limits.binding_alignment - 1) == 0 && !ragged, 1)
     }
 
-    /// Binds the view itself if it can; else a copy of it, or something for an empty one.
+    /// Binds the view itself if it `suits`, and else a copy of it. An empty view gets a null
+    /// descriptor, or a scratch buffer of `least_bytes` on a device that has none.
     #[inline]
     fn in_place_or_not(&mut self, view: Operand, suits: bool, least_bytes: u64) -> Result<Operand> {
         let is_empty = view.len() == 0;
@@ -207,14 +211,14 @@ impl<'a> Binder<'a> {
         Ok(operand)
     }
 
-    /// Adds the operand that holds the clamped counts, and returns the dispatch that writes it.
+    /// Adds the operand that holds the fitted group counts, and returns the dispatch that writes it.
     #[cold]
     fn indirect(
         &mut self,
         counts: &Slice<u32>,
     ) -> Result<(std::sync::Arc<crate::vulkan::Pipeline>, [Operand; 2])> {
         // SAFETY: the shader is our own.
-        let pipeline = unsafe { self.sink.engine.pipeline(&CLAMP_GRID, &[]) }?;
+        let pipeline = unsafe { self.sink.engine.pipeline(&FIT_GRID, &[]) }?;
         let asked = self.storage(&"the indirect grid", &counts.region, false, 12)?;
         let scratch = self.sink.scratch(12, self.site)?;
         let allowed = scratch.operand;

@@ -36,7 +36,11 @@ impl<'a> Grid<'a> {
         Self(Size::Groups(groups.map(|count| count as u64)))
     }
 
-    /// Three group counts that the device computed; clamped there to its limits.
+    /// Three group counts that the device computed.
+    ///
+    /// A 1-D grid that is too wide is folded on the device if the kernel uses `vka_index()`. Any
+    /// other count past [`Limits::groups`] is cut down to that limit, and
+    /// checked mode reports it.
     pub fn indirect(groups: &'a Slice<u32>) -> Self {
         Self(Size::Indirect(groups))
     }

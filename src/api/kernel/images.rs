@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use vkarena_spirv::spirv::ImageFormat;
+
 use crate::api::buffer::Texels;
 use crate::types::error::{Error, Result, refuse};
 use crate::types::format::Format;
@@ -57,7 +59,7 @@ pub fn check_storage(
         Some(declared) if declared != format => {
             refuse!("{what} is declared as {declared:?}, but the texture is {format:?}")
         }
-        None if spirv_format != 0 => refuse!(
+        None if spirv_format != ImageFormat::Unknown as u32 => refuse!(
             "{what} is declared with a format that no texture has, and the texture is {format:?}"
         ),
         _ => {}

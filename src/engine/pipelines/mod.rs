@@ -1,7 +1,8 @@
 //! The bounded cache of pipelines. A pipeline is built with no lock held.
 
+mod matrices;
 mod needs;
-pub mod spirv;
+mod prepare;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,20 +11,20 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 
 use super::{Engine, lock};
-use crate::engine::pipelines::spirv::with_known_lengths;
 use crate::profiler::HostCall;
 use crate::types::error::{Error, Result};
 use crate::types::shader::Shader;
 use crate::vulkan::{Device, Pipeline, PipelineCache, process};
 
-const MOST: usize = 512;
+const MAX_PIPELINES: usize = 512;
 
-/// A shader, its constants, and the bindings whose lengths are written in, with their bytes.
+/// A shader's id, its constants, and the sizes in bytes of the bindings whose lengths are written
+/// into its code.
 type Key = (u64, SmallVec<[u64; 16]>, SmallVec<[(u32, u64); 4]>);
 
 #[derive(Default)]
 struct Cache {
-    /// Each with the time of its last use.
+    /// Each pipeline, and the value of `clock` at its last use.
     entries: BTreeMap<Key, (Arc<Pipeline>, u64)>,
     clock: u64,
     has_built: bool,
@@ -40,7 +41,7 @@ impl Pipelines {
         Ok(Self { cache: Mutex::default(), file })
     }
 
-    /// Batches and graphs keep those that they use.
+    /// Empties the cache. A pipeline lives on while a batch or a graph uses it.
     pub fn clear(&self) {
         lock(&self.cache).entries.clear();
     }
@@ -57,7 +58,8 @@ impl Engine {
         unsafe { self.pipeline_with_lengths(shader, constants, &[]) }
     }
 
-    /// As `pipeline`, for a run in which these bindings have these many bytes.
+    /// As `pipeline`, for a run with bindings too large for the driver's `length()`. `sizes` pairs
+    /// those bindings with their sizes in bytes.
     ///
     /// # Safety
     /// As [`pipeline`](Self::pipeline).
@@ -88,16 +90,7 @@ impl Engine {
     unsafe fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
         self.device.check()?;
         let start = self.profiler.begin();
-        let mut desc = needs::check(&self.device.abilities, shader, &key.1)?;
-        if !key.2.is_empty() {
-            desc.spirv = with_known_lengths(&shader.spirv, &key.2).map_err(|binding| {
-                Error::too_large(format!(
-                    "kernel {} asks the length of an element of `{}`, and one is of 2 GiB or more, \
-                     where drivers get that wrong: pass the length as an argument",
-                    shader.name, shader.bindings[binding as usize].name
-                ))
-            })?.into();
-        }
+        let (desc, _checks) = prepare::prepare(&self.device.abilities, shader, &key.1, &key.2)?;
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
         let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
         let pipeline = Arc::new(self.with_reclaim(build).map_err(|error| match error {
@@ -117,7 +110,7 @@ impl Engine {
             // A driver's compiler registers exit hooks of its own at its first use.
             process::watch_exit();
         }
-        if cache.entries.len() >= MOST {
+        if cache.entries.len() >= MAX_PIPELINES {
             let oldest = cache.entries.values().map(|&(_, last_use)| last_use).min();
             cache.entries.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
         }

@@ -1,103 +1,147 @@
-//! Holds what a kernel needs against what the device has, before the driver sees it.
+//! Compares what a kernel needs with what the device has, before the driver sees the kernel.
 
 use ash::vk;
+use vkarena_spirv::SUBGROUP_SIZE;
+use vkarena_spirv::needs::Needs;
+use vkarena_spirv::spirv::Capability;
 
-use crate::engine::pipelines::spirv::{Needs, inspect};
+use super::matrices;
 use crate::types::error::{Error, Result, refuse};
 use crate::types::shader::{BindingKind, Shader};
-use crate::vulkan::{Abilities, PipelineDesc};
+use crate::vulkan::Abilities;
 
 /// Vulkan sets no limit on an invocation's own variables, and drivers do not refuse: lavapipe
 /// compiles this many in seconds, and four times as many for minutes.
-const MOST_PRIVATE_BYTES: u64 = 64 << 10;
-const SUBGROUPS: u32 = 61;
+const MAX_PRIVATE_BYTES: u64 = 64 << 10;
 
-/// SPIR-V extensions that Vulkan 1.2 includes, or whose use shows as a capability.
-const EXTENSIONS: [&str; 12] = [
-    "SPV_KHR_storage_buffer_storage_class",
-    "SPV_KHR_16bit_storage",
-    "SPV_KHR_8bit_storage",
-    "SPV_KHR_variable_pointers",
-    "SPV_KHR_float_controls",
-    "SPV_KHR_device_group",
-    "SPV_KHR_vulkan_memory_model",
-    "SPV_KHR_physical_storage_buffer",
-    "SPV_EXT_physical_storage_buffer",
-    "SPV_EXT_descriptor_indexing",
-    "SPV_EXT_shader_atomic_float_add",
-    "SPV_KHR_integer_dot_product",
+/// A kernel with one of these runs in full subgroups if it can.
+const USES_SUBGROUPS: [Capability; 11] = [
+    Capability::GroupNonUniform,
+    Capability::GroupNonUniformVote,
+    Capability::GroupNonUniformArithmetic,
+    Capability::GroupNonUniformBallot,
+    Capability::GroupNonUniformShuffle,
+    Capability::GroupNonUniformShuffleRelative,
+    Capability::GroupNonUniformClustered,
+    Capability::GroupNonUniformQuad,
+    Capability::SubgroupVoteKHR,
+    Capability::SubgroupBallotKHR,
+    Capability::CooperativeMatrixKHR,
 ];
 
-pub fn check<'a>(
-    device: &Abilities,
-    shader: &'a Shader,
-    constants: &'a [u64],
-) -> Result<PipelineDesc<'a>> {
+pub fn check(device: &Abilities, shader: &Shader, needs: &Needs) -> Result<()> {
     let name = &shader.name;
-    if !constants.is_empty() && constants.len() != shader.constants.len() {
-        refuse!("kernel {name} has {} constants, not {}", shader.constants.len(), constants.len());
-    }
-    let values: Vec<_> = shader
-        .constants
-        .iter()
-        .map(|constant| constant.id)
-        .zip(constants.iter().copied())
-        .collect();
-    let needs = inspect(&shader.spirv, &values)
-        .map_err(|flaw| Error::invalid_argument(format!("kernel {name}: {flaw}")))?;
-    if let Some(lacking) = lacking(device, shader, &needs) {
+    if let Some(unknown) = unknown(device, needs) {
         return Err(Error::unsupported(format!(
-            "kernel {name} needs {lacking}, which {} lacks",
-            device.info.name
+            "kernel {name} needs {unknown}, which vkarena does not support on any device"
         )));
     }
-    for (what, needed, most) in amounts(device, shader, &needs) {
-        if needed > most {
-            return Err(Error::too_large(format!(
-                "kernel {name} needs {needed} {what}, and {} allows {most}",
-                device.info.name
-            )));
-        }
+    if let Some(what) = lacking(device, needs) {
+        return Err(lacks(device, shader, &what));
     }
-    let whole = needs.group_size[0].is_multiple_of(device.info.limits.subgroup_size);
-    let uses_subgroups =
-        needs.capabilities.iter().any(|code| (SUBGROUPS..SUBGROUPS + 8).contains(code));
-    let full_subgroups = device.info.features.full_subgroups && uses_subgroups && whole;
-    Ok(PipelineDesc {
-        shader,
-        spirv: (&*shader.spirv).into(),
-        constants,
-        group_size: needs.group_size,
-        full_subgroups,
-    })
+    amounts(device, shader, needs).into_iter().try_for_each(|it| check_amount(device, shader, it))
 }
 
-fn lacking(device: &Abilities, shader: &Shader, needs: &Needs) -> Option<String> {
+/// The subgroup size to ask the driver for, and whether to ask for full subgroups.
+pub fn subgroups(
+    device: &Abilities,
+    shader: &Shader,
+    needs: &Needs,
+) -> Result<(Option<u32>, bool)> {
+    let (limits, [width, height, depth]) = (&device.info.limits, needs.group_size);
+    let size = needs.subgroup_size.unwrap_or(limits.subgroup_size);
+    let (least, most) = (limits.min_subgroup_size, limits.max_subgroup_size);
+    if needs.subgroup_size.is_some() && !(least..=most).contains(&size) {
+        let what = format!("subgroups of {size} ({SUBGROUP_SIZE} can be from {least} to {most})");
+        return Err(lacks(device, shader, &what));
+    }
+    let must_be_full = needs.subgroup_size.is_some() || !needs.matrices.is_empty();
+    let can_be_full = width.is_multiple_of(size);
+    if must_be_full && !can_be_full {
+        refuse!(
+            "kernel {} needs full subgroups of {size}, and its local_size_x is {width}: make that \
+             a multiple of {size}",
+            shader.name
+        );
+    }
+    // Without this, Vulkan lets a matrix kernel of SPIR-V 1.5 run in partial subgroups.
+    if !needs.matrices.is_empty() && !device.info.features.full_subgroups {
+        return Err(lacks(device, shader, "full subgroups (computeFullSubgroups)"));
+    }
+    let required = needs.subgroup_size.filter(|_| device.subgroup_size_control);
+    if required.is_some() {
+        let count = u64::from(width / size) * u64::from(height) * u64::from(depth);
+        check_amount(
+            device,
+            shader,
+            ("subgroups in a group", count, device.most_subgroups.into()),
+        )?;
+    }
+    let wanted =
+        must_be_full || USES_SUBGROUPS.iter().any(|&it| needs.capabilities.contains(&(it as u32)));
+    Ok((required, wanted && can_be_full && device.info.features.full_subgroups))
+}
+
+fn lacks(device: &Abilities, shader: &Shader, what: &str) -> Error {
+    Error::unsupported(format!(
+        "kernel {} needs {what}, which {} lacks",
+        shader.name, device.info.name
+    ))
+}
+
+fn check_amount(
+    device: &Abilities,
+    shader: &Shader,
+    (what, needed, most): (&str, u64, u64),
+) -> Result<()> {
+    if needed > most {
+        return Err(Error::too_large(format!(
+            "kernel {} needs {needed} {what}, and {} allows {most}",
+            shader.name, device.info.name
+        )));
+    }
+    Ok(())
+}
+
+/// A capability or an extension that is not in the library's tables.
+fn unknown(device: &Abilities, needs: &Needs) -> Option<String> {
+    let tables = &device.spirv;
+    let is_listed = |code: &&u32| tables.capabilities.iter().any(|row| row.0 as u32 == **code);
+    if let Some(&code) = needs.capabilities.iter().find(|code| !is_listed(code)) {
+        let name = Capability::from_u32(code).map_or(code.to_string(), |it| format!("{it:?}"));
+        return Some(format!("the SPIR-V capability {name}"));
+    }
+    let name =
+        needs.extensions.iter().find(|name| tables.extensions.iter().all(|row| row.0 != *name))?;
+    Some(format!("the extension {name}"))
+}
+
+/// Something that the library supports, and this device does not.
+fn lacking(device: &Abilities, needs: &Needs) -> Option<String> {
+    let tables = &device.spirv;
     let newest = if device.version >= vk::API_VERSION_1_3 { (1, 6) } else { (1, 5) };
     if needs.version > newest {
         return Some(format!("SPIR-V {}.{}", needs.version.0, needs.version.1));
     }
-    for code in &needs.capabilities {
-        match device.capabilities.iter().find(|(known, ..)| known == code) {
-            Some((_, _, true)) => {}
-            Some((_, name, false)) => return Some((*name).into()),
-            None => {
-                return Some(format!("SPIR-V capability {code}, or this library's support for it"));
-            }
-        }
+    if let Some(it) = needs.features.iter().find(|it| !tables.features.contains(&&*it.name)) {
+        return Some(format!("{} ({})", it.usage, it.name));
     }
-    let known = |name: &&String| match name.as_str() {
-        "SPV_KHR_non_semantic_info" => device.non_semantic_info,
-        name => EXTENSIONS.contains(&name),
-    };
-    if let Some(name) = needs.extensions.iter().find(|name| !known(name)) {
-        return Some(format!("the extension {name}, or this library's support for it"));
+    let mut missing = tables.capabilities.iter().filter(|(.., has)| !has);
+    if let Some((_, what, _)) = missing.find(|row| needs.capabilities.contains(&(row.0 as u32))) {
+        return Some((*what).into());
     }
-    let takes_images = shader.bindings.iter().any(|binding| {
-        matches!(binding.kind, BindingKind::Sampled { .. } | BindingKind::Image { .. })
-    });
-    (takes_images && !device.robust_images)
-        .then(|| "bounds checks on images (robustImageAccess)".into())
+    if let Some(name) =
+        needs.extensions.iter().find(|name| tables.extensions.contains(&(name, false)))
+    {
+        return Some(format!("the extension {name}"));
+    }
+    let (least, most) = device.gather_offsets;
+    if let Some(offset) =
+        needs.gather_offsets.iter().find(|it| !(least.into()..=most.into()).contains(*it))
+    {
+        return Some(format!("a gather at the offset {offset} (it can be from {least} to {most})"));
+    }
+    matrices::lacking(&device.info.cooperative_matrices, needs)
 }
 
 /// What is counted, how much the kernel needs, and how much there is.
@@ -127,7 +171,7 @@ fn amounts(device: &Abilities, shader: &Shader, needs: &Needs) -> [(&'static str
             limits.group_invocations.into(),
         ),
         ("bytes of shared memory", needs.shared_bytes, limits.shared_bytes.into()),
-        ("bytes of variables in each invocation", needs.private_bytes, MOST_PRIVATE_BYTES),
+        ("bytes of variables in each invocation", needs.private_bytes, MAX_PRIVATE_BYTES),
         ("bytes of push constants", shader.push_bytes.into(), limits.push_bytes.into()),
         ("bytes in a uniform block", largest_uniform.into(), limits.uniform_bytes.into()),
         ("buffers", counts[0], limits.kernel_buffers.into()),

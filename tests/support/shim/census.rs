@@ -79,8 +79,7 @@ intercept_with_objects! {
     shim, real;
 
     create: vkCreateBufferView vkCreateDescriptorPool vkCreateDescriptorSetLayout vkCreateFence
-    vkCreateImageView vkCreatePipelineLayout vkCreateQueryPool vkCreateSampler vkCreateSemaphore
-    vkCreateShaderModule;
+    vkCreateImageView vkCreatePipelineLayout vkCreateQueryPool vkCreateSampler vkCreateSemaphore;
 
     destroy: vkDestroyBuffer vkDestroyBufferView vkDestroyCommandPool vkDestroyDescriptorPool
     vkDestroyDescriptorSetLayout vkDestroyFence vkDestroyImage vkDestroyImageView vkDestroyPipeline

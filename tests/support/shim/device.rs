@@ -32,6 +32,10 @@ pub struct Device {
     /// The driver goes on using a batch's objects after it signals the timeline, as MoltenVK's
     /// completion handlers do. Only `vkQueueWaitIdle`, or a query that waits, shows their end.
     pub late_completion: bool,
+    /// A kernel can reach past its binding, to the end of the buffer, as on MoltenVK.
+    pub ignores_binding_ranges: bool,
+    /// An array keeps the default of the constant that sizes it, as before MoltenVK 1.3.0.
+    pub ignores_constants_in_array_lengths: bool,
 }
 
 /// The `pNext` chain of a query for features or properties.

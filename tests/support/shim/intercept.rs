@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use ash::vk::{self, Handle, TaggedStructure};
 
-use super::{SHIM, Shim, census, commands, device, families, faults, lock, memory, queue};
+use super::{SHIM, Shim, census, commands, device, families, faults, lock, memory, queue, shaders};
 
 /// A pointer that is only passed on.
 pub type Ptr = *const c_void;
@@ -178,6 +178,7 @@ fn replace(key: usize, name: &CStr, real: vk::PFN_vkVoidFunction) -> vk::PFN_vkV
         faults::FUNCTIONS,
         memory::FUNCTIONS,
         queue::FUNCTIONS,
+        shaders::FUNCTIONS,
     ];
     // A function that Vulkan took in from an extension has two names.
     let is_it = |function: &&Function| [name, name.trim_end_matches("KHR")].contains(&function.0);

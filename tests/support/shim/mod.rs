@@ -15,6 +15,7 @@ mod families;
 mod faults;
 mod memory;
 mod queue;
+mod shaders;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

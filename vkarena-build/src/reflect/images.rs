@@ -20,12 +20,12 @@ pub(super) fn reflect(
         Op::TypeSampler => bail!("{COMBINED}"),
         other => bail!("a resource of Op{other:?} is not supported"),
     };
-    let Some(&[channel, dim, depth, arrayed, multisampled, usage, format, ..]) =
+    let Some(&[channel, dim, depth, arrayed, multisampled, _, format, ..]) =
         image.map(|image| image.words_from(2))
     else {
         bail!("its image type is malformed");
     };
-    let storage = usage == 2;
+    let storage = image.is_some_and(|image| image.is_storage_image());
     let number = match module.get(channel).map(|ty| (ty.op, ty.words_from(2))) {
         Some((Op::TypeFloat, [32])) => Number::Float,
         Some((Op::TypeInt, [32, 1])) => Number::Int,

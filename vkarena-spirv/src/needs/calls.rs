@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 /// Deeper calls are recursion.
-const MOST_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// `None` before the first function.
+    /// The function being read, or `None` before the first one.
     current: Option<u32>,
     global_bytes: u64,
-    /// By function: the bytes of its own variables, and its calls.
+    /// For each function, the bytes of its own variables and the functions that it calls.
     functions: HashMap<u32, (u64, Vec<u32>)>,
 }
 
@@ -45,7 +45,7 @@ impl Calls {
         if let Some(&total) = totals.get(&id) {
             return total;
         }
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             return u64::MAX;
         }
         let called = calls.iter().map(|&callee| self.total(callee, depth + 1, totals));

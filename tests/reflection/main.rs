@@ -1,6 +1,8 @@
 //! spirv-reflect, which shares no code with the build, checks the bindings and offsets of every
 //! kernel that this repository builds. It aborts on what it dislikes, so it has its own process.
 
+mod rewrites;
+
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
