@@ -17,7 +17,8 @@
 // The code relies only on sums and products being rounded to nearest:
 // - `/` and `inversesqrt` of `float` give first estimates, which are then refined.
 // - `fma` is used in polynomials alone, which are accurate whether it is fused or not.
-// - Functions whose order of operations matters are `precise`.
+// - Functions whose order of operations matters are `precise`, and no others, since it is slow on
+//   MoltenVK. glslang does not carry `precise` into the arguments of `f(..).x`.
 // - Zeros, infinities and NaNs are recognized and made through their bits.
 //
 // Names that start with `vkam_` or `VKAM_` are internal.

@@ -45,7 +45,7 @@ vkam_real vkam_with_exponent(vkam_real x, int e) {
 
 // Splits |x| into m 2^e with m in [1, 2), subnormals too. Zero gives m = 0. The exponents of zero
 // and infinity are so far out that `vkam_scale` brings those values back.
-precise vkam_real vkam_frexp(vkam_real x, out int e) {
+vkam_real vkam_frexp(vkam_real x, out int e) {
     vkam_real m = vkam_with_exponent(vkam_abs(x), 0);
     e = vka_isfinite(x) ? vkam_exponent(x) : VKAM_ENDLESS;
     if (e == -VKAM_BIAS) {
@@ -57,7 +57,7 @@ precise vkam_real vkam_frexp(vkam_real x, out int e) {
 }
 
 // x 2^n for a finite `x`, which counts as zero if it is subnormal.
-precise vkam_real vkam_scale(vkam_real x, int n) {
+vkam_real vkam_scale(vkam_real x, int n) {
     const int least = 1 - VKAM_BIAS;
     int e = vkam_exponent(x) + n;
     vkam_real size = vkam_with_exponent(x, clamp(e, least, VKAM_BIAS));
@@ -142,7 +142,7 @@ vkam_pair vkam_normalize(vkam_pair z, out int e) {
         vka_copysign(vkam_scale(y, y_exponent - e), z.y));
 }
 
-precise vkam_real vkam_length(vkam_pair z) { return vkam_root(z.x * z.x + z.y * z.y).x; }
+vkam_real vkam_length(vkam_pair z) { return vkam_root(z.x * z.x + z.y * z.y).x; }
 
 vkam_real vka_hypot(vkam_real x, vkam_real y) {
     int e;

@@ -37,7 +37,7 @@ vkam_complex vka_cdiv(vkam_complex a, vkam_complex b) {
     return vkam_complex(vkam_scale(re, e), vkam_scale(im, e));
 }
 
-precise vkam_complex vka_csqrt(vkam_complex z) {
+vkam_complex vka_csqrt(vkam_complex z) {
     if (vka_isinf(z.y)) return vkam_complex(VKAM_INFINITY, z.y);
     if (vkam_has_nan(z) && !vka_isinf(z.x)) return vkam_complex(VKAM_NAN);
     if (vkam_is_zero(z.x) && vkam_is_zero(z.y)) return vkam_complex(0.0, z.y);
@@ -77,7 +77,7 @@ precise vkam_pair vkam_square(vkam_real x) {
     return vkam_pair(square, vkam_exponent(x) < -VKAM_FRACTION_BITS - 8 ? vkam_real(0.0) : rest);
 }
 
-precise vkam_complex vka_clog(vkam_complex z) {
+vkam_complex vka_clog(vkam_complex z) {
     int e;
     vkam_complex scaled = abs(vkam_normalize(z, e));
     // Near the unit circle the scale must stay 1, or its logarithm would cancel the other.
@@ -89,7 +89,7 @@ precise vkam_complex vka_clog(vkam_complex z) {
         // Nearly every digit of x² + y² - 1 can cancel, so no rounding error may be lost on the way.
         vkam_pair less_one = vkam_two_sum(a.x, vkam_real(-1.0));
         vkam_pair large = vkam_two_sum(less_one.x, b.x), small = vkam_two_sum(a.y, b.y);
-        vkam_real excess = (large.x + small.x) + ((less_one.y + large.y) + small.y);
+        precise vkam_real excess = (large.x + small.x) + ((less_one.y + large.y) + small.y);
         square = vkam_two_sum(excess, vkam_real(1.0));
     }
     vkam_real re = 0.5 * vkam_log(square, near_circle ? 0 : 2 * e).x;

@@ -108,7 +108,7 @@ precise vkam_pair vkam_log_extended(vkam_real x) {
     return vkam_add(vkam_real(e) * VKAM_LN2_SPLIT, log_m);
 }
 
-precise vkam_real vka_pow(vkam_real x, vkam_real y) {
+vkam_real vka_pow(vkam_real x, vkam_real y) {
     if (vkam_is_zero(y) || (vkam_high(x) == VKAM_HIGH_OF(0) && vkam_low(x) == 0u)) return 1.0;
     if (vka_isnan(x) || vka_isnan(y)) return VKAM_NAN;
     // Every power beyond this is even, and overflows or underflows unless |x| is 1.
@@ -140,7 +140,7 @@ vkam_real vka_cosh(vkam_real x) {
     return vka_isnan(x) ? x : vkam_scale(vkam_add(difference, VKAM_EXACT(2.0)).x, excess - 1);
 }
 
-precise vkam_real vka_tanh(vkam_real x) {
+vkam_real vka_tanh(vkam_real x) {
     int excess;
     vkam_pair t = vkam_expm1(2.0 * vkam_limit(vkam_abs(x), vkam_real(22.0)), excess);
     vkam_real size = vkam_divide(t, vkam_add(t, VKAM_EXACT(2.0))).x;
@@ -157,7 +157,7 @@ vkam_real vkam_inverse_hyperbolic(vkam_real x, vkam_real excess) {
     return vka_isfinite(x) ? vkam_log(sum, far ? 1 : 0).x : x;
 }
 
-precise vkam_real vka_asinh(vkam_real x) {
+vkam_real vka_asinh(vkam_real x) {
     vkam_real a = vkam_limit(vkam_abs(x), VKAM_FAR);
     vkam_pair below = vkam_add(vkam_root(1.0 + a * a), VKAM_EXACT(1.0));
     vkam_real excess = a + vkam_divide(VKAM_EXACT(a * a), below).x;
@@ -171,7 +171,7 @@ precise vkam_real vka_acosh(vkam_real x) {
     return vkam_inverse_hyperbolic(x, root.x + (root.y + t));
 }
 
-precise vkam_real vka_atanh(vkam_real x) {
+vkam_real vka_atanh(vkam_real x) {
     if (vkam_size(x) > VKAM_HIGH_OF(0)) return VKAM_NAN;
     if (vkam_size(x) == VKAM_HIGH_OF(0)) return vka_copysign(VKAM_INFINITY, x);
     vkam_real a = vkam_abs(x);

@@ -78,7 +78,7 @@ vkam_real vka_tan(vkam_real x) {
 }
 
 // eighths π/4 + angle, where the angle's second part may be as much as a tenth of its first.
-precise vkam_real vkam_turn(int eighths, vkam_pair angle) {
+vkam_real vkam_turn(int eighths, vkam_pair angle) {
     return vkam_add(vkam_real(eighths) * VKAM_QUARTER_PI_SPLIT, angle).x;
 }
 
@@ -89,7 +89,7 @@ precise vkam_pair vkam_asin_reduced(vkam_real a) {
     return vkam_pair(s.x, s.y + s.x * z * vkam_asin_series(z));
 }
 
-precise vkam_real vka_asin(vkam_real x) {
+vkam_real vka_asin(vkam_real x) {
     if (vkam_size(x) > VKAM_HIGH_OF(0)) return VKAM_NAN;
     vkam_real a = vkam_abs(x);
     vkam_pair angle = vkam_asin_reduced(a);
@@ -97,7 +97,7 @@ precise vkam_real vka_asin(vkam_real x) {
     return vkam_is_tiny(x) ? x : vka_copysign(size, x);
 }
 
-precise vkam_real vka_acos(vkam_real x) {
+vkam_real vka_acos(vkam_real x) {
     if (vkam_size(x) > VKAM_HIGH_OF(0)) return VKAM_NAN;
     vkam_real a = vkam_abs(x);
     vkam_pair angle = vkam_asin_reduced(a);
@@ -124,7 +124,7 @@ vkam_real vka_atan(vkam_real x) {
     return vkam_is_tiny(x) || vka_isnan(x) ? x : vka_copysign(size, x);
 }
 
-precise vkam_real vka_atan2(vkam_real y, vkam_real x) {
+vkam_real vka_atan2(vkam_real y, vkam_real x) {
     int y_exponent, x_exponent;
     vkam_real rise = vkam_frexp(y, y_exponent), run = max(vkam_frexp(x, x_exponent), 1.0);
     int gap = y_exponent - x_exponent;
