@@ -1,6 +1,7 @@
 #version 450
-// Converts between any two number types as Rust's `as` does. Values travel as two words.
+// Converts between any two number types as Rust's `as` does. Every value is held as two words.
 #include <vkarena/types.glsl>
+#include "to_float.glsl"
 #extension GL_EXT_control_flow_attributes : enable
 layout(local_size_x = 256) in;
 
@@ -34,7 +35,7 @@ layout(push_constant) uniform Args { uint len; };
     return vka_pack(float(value)).xy; \
 }
 
-// Out of range, SPIR-V gives no defined value, so saturate first.
+// SPIR-V leaves the conversion of a float that is out of range undefined, so saturate first.
 #define RETURN_FROM_FLOAT(real, value, nan) { \
     real v = value; \
     if (to_kind == FLOAT) RETURN_AS_FLOAT(v) \
@@ -64,10 +65,10 @@ uvec2 convert(uvec2 x) {
     if (to_kind != FLOAT) {
         return from_words == 2u ? x : uvec2(x.x, from_kind == SIGNED ? int(x.x) >> 31 : 0);
     }
-    IF_WIDE(if (from_words == 2u && from_kind == SIGNED) RETURN_AS_FLOAT(int64_t(packUint2x32(x))))
-    IF_WIDE(if (from_words == 2u) RETURN_AS_FLOAT(packUint2x32(x)))
-    if (from_kind == SIGNED) RETURN_AS_FLOAT(int(x.x))
-    RETURN_AS_FLOAT(x.x)
+    uint sign = from_kind == SIGNED ? (from_words == 2u ? x.y : x.x) & 0x80000000u : 0u;
+    if (sign != 0u) x = uvec2(-x.x, from_words == 2u ? ~x.y + uint(x.x == 0u) : 0u);
+    IF_DOUBLE(if (to_words == 2u) return unpackDouble2x32(to_double(x)) | uvec2(0u, sign);)
+    return uvec2(floatBitsToUint(from_words == 2u ? to_float(x) : to_float(x.x)) | sign);
 }
 
 void main() {

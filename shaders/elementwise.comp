@@ -1,37 +1,39 @@
 #version 450
-// Every elementwise operation. The driver drops the loads that the chosen one leaves unused.
+// The elementwise operations that take a single step, and so have nothing to fuse or reorder.
+#define PRECISE
 #include "number.glsl"
 
-// As `Op` in src/ops/elementwise.rs.
-layout(constant_id = 1) const uint op = 0u;
-// Whether the left operand is the output's present value.
+// The values of `Operator` in src/ops/elementwise.rs.
+layout(constant_id = 1) const uint operator = 0u;
+#define ADD 0u
+#define SUBTRACT 1u
+#define MULTIPLY 2u
+#define DIVIDE 3u
+#define MINIMUM 4u
+#define MAXIMUM 5u
+#define SCALE 6u
+// Whether the left operand is the output's current value, in place of `x`.
 layout(constant_id = 2) const bool in_place = false;
 
 #define VKA_X word
 #define VKA_Y word
 #define VKA_OUT word
 #define VKA_IN_PLACE
-#define VKA_ARGS word factor; word offset;
+#define VKA_READS_X (!in_place)
+#define VKA_READS_Y (operator != SCALE)
+#define VKA_READS_OUT in_place
+#define VKA_ARGS word factor;
 #include <vkarena/map.glsl>
 
-word index() {
-#ifdef FLOATS
-    if (kind == FLOAT) return as_word(real(vka_element));
-#endif
-    return word(vka_element);
-}
-
-word map(word present, word x, word y) {
-    word left = in_place ? present : x;
-    switch (op) {
-    case 0u: return add(left, y);
-    case 1u: return subtract(left, y);
-    case 2u: return multiply(left, y);
-    case 3u: return divide(left, y);
-    case 4u: return extreme(left, y, false);
-    case 5u: return extreme(left, y, true);
-    case 6u: return multiply(factor, left);
-    case 7u: return add(left, multiply(factor, y));
-    default: return add(offset, multiply(factor, index()));
+word map(word current, word x, word y) {
+    word left = in_place ? current : x;
+    switch (operator) {
+    case ADD: return add(left, y);
+    case SUBTRACT: return subtract(left, y);
+    case MULTIPLY: return multiply(left, y);
+    case DIVIDE: return divide(left, y);
+    case MINIMUM: return extreme(left, y, false);
+    case MAXIMUM: return extreme(left, y, true);
+    default: return multiply(factor, left);
     }
 }

@@ -8,7 +8,7 @@ layout(binding = 1) readonly buffer Indices { uint indices[]; };
 layout(binding = 2) buffer Target { uint target[]; };
 layout(push_constant) uniform Args { uint source_len; uint len; };
 
-// The size of an element.
+// The size of an element. If it is no multiple of 4, both slices are padded to whole words.
 layout(constant_id = 0) const uint bytes = 4u;
 
 void main() {

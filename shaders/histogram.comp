@@ -1,5 +1,5 @@
 #version 450
-// Adds a piece of the input to the counts. A group counts in shared memory where the bins fit.
+// Adds one part of the input to the counts. A group counts in shared memory if the bins fit there.
 #extension GL_EXT_control_flow_attributes : enable
 #include "number.glsl"
 layout(local_size_x = 256) in;
@@ -9,7 +9,11 @@ layout(binding = 1) buffer Counts { uint counts[]; };
 layout(push_constant) uniform Args {
     word low;
     word high;
-    word scale; // integers in a bin, or bins in a unit of a float
+    // The bins in one unit of the value. For floats that is `scale`. For integers it is a fixed-point
+    // number: `whole`, and two words of fraction, `scale` and then `scale_low`.
+    word scale;
+    word scale_low;
+    uint whole;
     uint len;
     uint bins;
 };
@@ -17,6 +21,19 @@ layout(push_constant) uniform Args {
 #define TILE 32768u
 #define SHARED_BINS 4096u
 shared uint local_counts[SHARED_BINS];
+
+// The high word of a × b.
+word multiply_high(word a, word b) {
+#if BITS == 32
+    word high, low;
+    umulExtended(a, b, high, low);
+    return high;
+#else
+    word a_low = uint(a), a_high = a >> 32, b_low = uint(b), b_high = b >> 32;
+    word middle = a_high * b_low + (a_low * b_low >> 32);
+    return a_high * b_high + (middle >> 32) + ((a_low * b_high + uint(middle)) >> 32);
+#endif
+}
 
 // False if `x` is in no bin.
 bool find_bin(word x, out uint bin) {
@@ -28,8 +45,10 @@ bool find_bin(word x, out uint bin) {
         return true;
     }
 #endif
-    bin = uint(min((x - low) / scale, word(bins - 1u)));
-    return x - low <= high - low;
+    word offset = x - low, fraction = offset * scale;
+    bool carries = fraction + multiply_high(offset, scale_low) < fraction;
+    bin = min(uint(offset) * whole + uint(multiply_high(offset, scale)) + uint(carries), bins - 1u);
+    return offset <= high - low;
 }
 
 void main() {

@@ -18,7 +18,7 @@ layout(push_constant) uniform Args {
     uint first_group;
 };
 
-shared word cells[256];
+shared word partials[256];
 
 void main() {
     uint t = gl_LocalInvocationID.x, lane = t & (lanes - 1u);
@@ -40,9 +40,9 @@ void main() {
     }
 
     for (uint apart = lanes / 2u; apart > 0u; apart /= 2u) {
-        if (lane >= apart && lane < 2u * apart) cells[t] = total;
+        if (lane >= apart && lane < 2u * apart) partials[t] = total;
         barrier();
-        if (lane < apart) total = add(total, cells[t + apart]);
+        if (lane < apart) total = add(total, partials[t + apart]);
     }
     if (lane == 0u && row < rows) sums[segment] = total;
 }

@@ -23,42 +23,44 @@
 #define SIGN (word(1) << (BITS - 1))
 #define ONES (~word(0))
 
-// As `Kind` in src/ops/number.rs.
+// The values of `Kind` in src/ops/number.rs.
 #define UNSIGNED 0u
 #define SIGNED 1u
 #define FLOAT 2u
 layout(constant_id = 0) const uint kind = 0u;
 
-// `precise` keeps drivers from fusing or reordering, so every device rounds alike. It also keeps
-// a shader with unrolled loops from the build's optimizer, so one may define ROUNDING as nothing.
-#ifndef ROUNDING
-#define ROUNDING precise
+// `precise` keeps drivers from fusing or reordering, so every device rounds alike. But it is slow
+// on MoltenVK, and the build cannot optimize a shader that also has unrolled loops. A shader that
+// can do without it defines PRECISE as nothing.
+#ifndef PRECISE
+#define PRECISE precise
 #endif
 #ifdef FLOATS
-#define IF_FLOAT(operator) \
+#define IF_FLOAT(qualifier, operator) \
     if (kind == FLOAT) { \
-        ROUNDING real result = as_real(a) operator as_real(b); \
+        qualifier real result = as_real(a) operator as_real(b); \
         return as_word(result); \
     }
 #else
-#define IF_FLOAT(operator)
+#define IF_FLOAT(qualifier, operator)
 #endif
 
-word add(word a, word b) { IF_FLOAT(+) return a + b; }
-word subtract(word a, word b) { IF_FLOAT(-) return a - b; }
-word multiply(word a, word b) { IF_FLOAT(*) return a * b; }
+word add(word a, word b) { IF_FLOAT(PRECISE, +) return a + b; }
+word subtract(word a, word b) { IF_FLOAT(PRECISE, -) return a - b; }
+word multiply(word a, word b) { IF_FLOAT(PRECISE, *) return a * b; }
 
 word magnitude(word a) { return kind == SIGNED && a >= SIGN ? -a : a; }
 
-// On magnitudes, since SPIR-V leaves MIN / -1 undefined, as it does x / 0.
+// Integers are divided as magnitudes, since SPIR-V leaves MIN / -1 undefined, as it does x / 0.
+// A driver may pick a more accurate float division if it is `precise`.
 word divide(word a, word b) {
-    IF_FLOAT(/)
+    IF_FLOAT(precise, /)
     word quotient = magnitude(a) / max(magnitude(b), word(1));
     if (b == word(0)) return word(0);
     return kind == SIGNED && (a ^ b) >= SIGN ? -quotient : quotient;
 }
 
-// On the bits, since a driver may assume that no float is NaN.
+// This tests the bits, since a driver may assume that no float is NaN.
 bool is_nan(word a) { return kind == FLOAT && (a & ~SIGN) > INFINITE; }
 
 // An unsigned number that orders as `a` does, floats as by `total_cmp`.
@@ -72,7 +74,8 @@ word from_ordered(word key) {
     return key ^ (kind == FLOAT && key < SIGN ? ONES : SIGN);
 }
 
-// The lowest rank wins a minimum or a maximum. NaN beats all, and comes back as a NaN.
+// A key that is lowest for the minimum, or with `greatest` for the maximum. A NaN gets the lowest
+// key of all, which `from_rank` turns back into a NaN.
 word rank(word a, bool greatest) {
     return is_nan(a) ? word(0) : ordered(a) ^ (greatest ? ONES : word(0));
 }

@@ -1,6 +1,6 @@
 #version 450
-// Running sums. They have no product to fuse, and are a tenth faster when optimized.
-#define ROUNDING
+// Running sums. They have no product to fuse, and are a tenth faster without `precise`.
+#define PRECISE
 #include "number.glsl"
 
 #define VKA_X word

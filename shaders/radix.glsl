@@ -9,14 +9,16 @@ layout(binding = 0) readonly buffer Keys2 { uvec2 keys2[]; };
 layout(push_constant) uniform Args {
     uint len;
     uint tiles;
-    uint chunk_tiles; // tiles that one group of the count goes through
-    uint shift;       // of this pass's digit in the key
-    // To be flipped in the word that holds the digit, so that unsigned order is the keys' order.
+    uint chunk_tiles; // the tiles in a chunk, which one group of radix_count.comp counts
+    uint shift;       // where this pass's digit starts in the key
+    // The bits to flip in the word that holds the digit, so that unsigned order is the keys' order.
+    // The second is for negative keys.
     uint flip;
     uint flip_negative;
 };
 
-// Marks an entry of `tile_starts` whose tile has no other digit, as the high bytes of small keys do.
+// Set in an entry of `tile_starts` if every key of the tile has that digit. This is usual for the
+// high bytes of small keys.
 #define ONLY_DIGIT 0x80000000u
 
 uvec2 load_key(uint i) { return key_words == 2u ? keys2[i] : uvec2(keys[i]); }

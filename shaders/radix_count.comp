@@ -9,7 +9,7 @@ layout(constant_id = 1) const uint tile_len = 8192u;
 layout(binding = 0) readonly buffer Keys4 { uvec4 keys4[]; };
 // [digit][chunk]
 layout(binding = 1) writeonly buffer ChunkCounts { uint chunk_counts[]; };
-// [tile][digit]: how many the chunk's earlier tiles hold.
+// [tile][digit]: how many keys with that digit are in the chunk's earlier tiles.
 layout(binding = 2) writeonly buffer TileStarts { uint tile_starts[]; };
 
 const uint QUADS = tile_len * key_words / 1024u;

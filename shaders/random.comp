@@ -7,9 +7,9 @@
 #include "number.glsl"
 layout(local_size_x = 256) in;
 
-// As `Shape` in src/ops/random.rs.
-layout(constant_id = 1) const uint shape = 0u;
-#define RAW 0u
+// The values of `Distribution` in src/ops/random.rs.
+layout(constant_id = 1) const uint distribution = 0u;
+#define BITS_ONLY 0u
 #define UNIFORM 1u
 
 layout(binding = 0) readonly buffer Position { uvec2 position[]; };
@@ -88,14 +88,14 @@ pair normals(word for_radius, word for_angle) {
     return square > 0.0 ? result : pair(0.0);
 }
 
-uvec4 shaped(uvec4 bits) {
-    if (shape == RAW) return bits;
+uvec4 distributed(uvec4 bits) {
+    if (distribution == BITS_ONLY) return bits;
 #if BITS == 32
-    if (shape == UNIFORM) return as_word(vec4(unit(bits.x), unit(bits.y), unit(bits.z), unit(bits.w)));
+    if (distribution == UNIFORM) return as_word(vec4(unit(bits.x), unit(bits.y), unit(bits.z), unit(bits.w)));
     return as_word(vec4(normals(bits.x, bits.y), normals(bits.z, bits.w)));
 #else
     word a = packUint2x32(bits.xy), b = packUint2x32(bits.zw);
-    pair values = shape == UNIFORM ? pair(unit(a), unit(b)) : normals(a, b);
+    pair values = distribution == UNIFORM ? pair(unit(a), unit(b)) : normals(a, b);
     return uvec4(unpackDouble2x32(values.x), unpackDouble2x32(values.y));
 #endif
 }
@@ -104,7 +104,7 @@ void main() {
     uint block = gl_GlobalInvocationID.x, carry;
     if (4u * block >= len) return;
     uint low = uaddCarry(position[0].x, first_block + block, carry);
-    uvec4 result = shaped(vka_philox(uvec4(low, position[0].y + carry, stream), key));
+    uvec4 result = distributed(vka_philox(uvec4(low, position[0].y + carry, stream), key));
     if (4u * block + 4u <= len) {
         blocks[block] = result;
         return;

@@ -1,7 +1,7 @@
 #version 450
-// Keeps the flagged elements: a scan of the flags whose prefixes are the places to write to.
+// Keeps the flagged elements. It scans the flags, and each prefix is where an element goes.
 
-// The size of an element. With 0 there are no values, and the indices are kept.
+// The words in an element. If that is 0, the kernel keeps indices and reads no values.
 layout(constant_id = 0) const uint words = 1u;
 
 layout(binding = 0) readonly buffer Values { uint values[]; };
@@ -11,7 +11,7 @@ layout(binding = 2) writeonly buffer Count { uint count[]; };
 #define VKA_X uint
 #define VKA_OUT uint
 #define VKA_IDENTITY 0u
-#define VKA_ARGS uint last; uint room;
+#define VKA_ARGS uint last; uint capacity;
 #define VKA_EMIT
 #include <vkarena/scan.glsl>
 
@@ -20,7 +20,7 @@ uint combine(uint a, uint b) { return a + b; }
 
 void emit(uint element, uint before, uint after) {
     if (element == last) count[0] = after;
-    if (before == after || before >= room) return;
+    if (before == after || before >= capacity) return;
     if (words == 0u) kept[before] = element;
     for (uint w = 0u; w < words; w++) kept[before * words + w] = values[element * words + w];
 }

@@ -1,9 +1,11 @@
 #version 450
-// Turns 32 × 32 tiles in shared memory, so that reads and writes both run along rows.
+// Transposes 32 × 32 tiles in shared memory, so that reads and writes both run along rows.
 #extension GL_EXT_control_flow_attributes : enable
 layout(local_size_x = 256) in;
 
 layout(constant_id = 0) const uint words = 1u;
+// Whether there are fewer groups than tiles, so that each group takes several.
+layout(constant_id = 1) const bool strided = false;
 
 layout(binding = 0) readonly buffer Source { uint source[]; };
 layout(binding = 0) readonly buffer Source2 { uvec2 source2[]; };
@@ -11,12 +13,12 @@ layout(binding = 1) writeonly buffer Target { uint target[]; };
 layout(binding = 1) writeonly buffer Target2 { uvec2 target2[]; };
 layout(push_constant) uniform Args { uint rows; uint columns; uint first_tile; };
 
-// The spare column puts a column's cells on different banks.
+// The spare column puts a column's elements on different banks.
 shared uint low[32 * 33];
 shared uint high[32 * 33];
 
-void main() {
-    uint tile = first_tile + gl_WorkGroupID.x, across = (columns + 31u) / 32u;
+void transpose_tile(uint tile) {
+    uint across = (columns + 31u) / 32u;
     uint top = tile / across * 32u, left = tile % across * 32u;
     uint x = gl_LocalInvocationID.x % 32u, first_y = gl_LocalInvocationID.x / 32u;
     [[unroll]] for (uint k = 0u; k < 4u; k++) {
@@ -36,5 +38,14 @@ void main() {
         } else {
             target[i] = low[33u * x + y];
         }
+    }
+}
+
+void main() {
+    uint tiles = ((rows + 31u) / 32u) * ((columns + 31u) / 32u);
+    for (uint tile = first_tile + gl_WorkGroupID.x; tile < tiles; tile += gl_NumWorkGroups.x) {
+        transpose_tile(tile);
+        if (!strided) return;
+        barrier();
     }
 }

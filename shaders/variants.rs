@@ -1,5 +1,5 @@
-//! The variants of these shaders, for `build.rs`. Specialization constants do the rest, since
-//! every user compiles what is listed here.
+//! The variants of these shaders, for `build.rs`. Each variant is a file in `compiled/` that every
+//! user downloads, so specialization constants make all other choices.
 
 use vkarena_build::Builder;
 
@@ -12,15 +12,16 @@ const DOUBLE: Variant = ("_f64", &[("BITS", "64"), ("FLOATS", "1")]);
 const ALL: &[Variant] = &[NARROW, WIDE, DOUBLE];
 
 const SHADERS: &[(&str, &[Variant])] = &[
+    ("arg_reduce", &[NARROW, WIDE]),
     ("convert", ALL),
     ("elementwise", ALL),
-    ("fold", ALL),
     ("histogram", ALL),
-    ("locate", &[NARROW, WIDE]),
     ("matvec", ALL),
+    ("multiply_add", ALL),
     ("norm", &[NARROW, DOUBLE]),
     ("prefix_sum", ALL),
     ("random", &[NARROW, DOUBLE]),
+    ("reduce", ALL),
 ];
 
 pub fn builder() -> Builder {

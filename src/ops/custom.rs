@@ -1,5 +1,5 @@
 //! The macros that run a kernel made from `map.glsl`, `reduce.glsl` or `scan.glsl`. They fill in
-//! the `vka_` fields, which so stay out of the API.
+//! the `vka_` fields, which keeps those out of the API.
 
 /// Runs a kernel that includes `<vkarena/map.glsl>`: `out[i] = map(x[i], ..)`.
 ///
@@ -136,60 +136,90 @@ macro_rules! __operation {
     (@one $input:ident) => { 1 };
     (@first $first:expr $(, $other:expr)?) => { $first };
 
-    (@map $frame:ident, $out:ident, [], [$($input:ident)*], $kernel:tt) => {
-        $crate::__operation!(@extent "map!", $out.0 $(, $input)*).and_then(|extent| {
-            $crate::ops::drive::map($frame, extent, |piece| {
-                $crate::__operation!(@run AsMap, $frame, piece, $kernel, {
-                    vka_out: &mut *piece.of_mut($out.0)?,
-                    $($input: &*piece.of($input)?,)*
-                })
-            })
-        })
-    };
-
-    (@reduce $frame:ident, $out:ident, [], [$($input:ident)+], $kernel:tt) => {{
-        let () = $out;
-        $crate::__operation!(@extent "reduce!" $(, $input)+).and_then(|extent| {
-            $crate::ops::drive::reduce($frame, extent, |pass| {
-                let piece = pass.piece;
-                $crate::__operation!(@run AsReduce, $frame, piece, $kernel, {
-                    vka_earlier: pass.earlier,
-                    vka_totals: pass.totals,
-                    vka_out: pass.out,
-                    $($input: &*pass.inputs.of($input)?,)+
-                })
-            })
-        })
+    // These use a labelled block and not a closure, so that `#[track_caller]` reaches through them.
+    (@map $frame:ident, $out:ident, [], [$($input:ident)*], $kernel:tt) => {'done: {
+        let operands = $crate::__operation!(@operands 'done, $frame, "map!", $(($input $input))* (vka_out $out.0));
+        for dispatch in operands.map() {
+            let mut out = $crate::__operation!(@try 'done, dispatch.part_mut($out.0));
+            $(let $input = $crate::__operation!(@try 'done, dispatch.part($input));)*
+            $crate::__operation!(@try 'done, $crate::__operation!(@run AsMap, $frame, dispatch, $kernel, {
+                vka_out: &mut *out,
+                $($input: &*$input,)*
+            }));
+        }
+        $crate::Result::<()>::Ok(())
     }};
 
-    (@scan $frame:ident, $out:ident, [$mode:ident], [$($input:ident)+], $kernel:tt) => {
-        $crate::__operation!(@extent "scan", $($input,)+ $out.0).and_then(|extent| {
-            let bytes = $crate::ops::drive::element_bytes($out.0);
-            $crate::ops::drive::scan($frame, extent, bytes, $crate::ops::drive::$mode, |piece, board| {
-                $crate::__operation!(@run AsScan, $frame, piece, $kernel, {
-                    vka_board: board,
-                    vka_out: &mut *piece.of_mut($out.0)?,
-                    $($input: &*piece.of($input)?,)+
-                })
-            })
-        })
-    };
+    (@reduce $frame:ident, $out:ident, [], [$($input:ident)+], $kernel:tt) => {'done: {
+        let () = $out;
+        let operands = $crate::__operation!(@operands 'done, $frame, "reduce!", $(($input $input))+);
+        let scratch = $frame.nested();
+        let mut reduction = $crate::__operation!(@try 'done, operands.reduce(&scratch));
+        while let ::core::option::Option::Some(mut step) = $crate::__operation!(@try 'done, reduction.next_step()) {
+            let dispatch = step.dispatch;
+            $(let $input = $crate::__operation!(@try 'done, step.inputs.part($input));)+
+            $crate::__operation!(@try 'done, $crate::__operation!(@run AsReduce, $frame, dispatch, $kernel, {
+                vka_earlier: &*step.earlier,
+                vka_totals: &mut *step.totals,
+                vka_out: step.out,
+                $($input: &*$input,)+
+            }));
+        }
+        $crate::Result::<_>::Ok(reduction.out)
+    }};
 
-    (@extent $name:literal, $first:expr $(, $other:expr)*) => {
-        $crate::Result::<_>::Ok($crate::ops::drive::Extent::of($first))
-            $(.and_then(|extent| extent.and($name, $other)))*
+    (@scan $frame:ident, $out:ident, [$mode:ident], [$($input:ident)+], $kernel:tt) => {'done: {
+        let operands = $crate::__operation!(
+            @operands 'done, $frame, $crate::__operation!(@called $mode), $(($input $input))+ (vka_out $out.0)
+        );
+        let (scratch, bytes) = ($frame.nested(), $crate::ops::drive::element_bytes($out.0));
+        let (dispatches, mut board) =
+            $crate::__operation!(@try 'done, operands.scan(&scratch, bytes, $crate::ops::drive::$mode));
+        for dispatch in dispatches {
+            let mut out = $crate::__operation!(@try 'done, dispatch.part_mut($out.0));
+            $(let $input = $crate::__operation!(@try 'done, dispatch.part($input));)+
+            $crate::__operation!(@try 'done, $crate::__operation!(@run AsScan, $frame, dispatch, $kernel, {
+                vka_board: &mut *board,
+                vka_out: &mut *out,
+                $($input: &*$input,)+
+            }));
+        }
+        $crate::Result::<()>::Ok(())
+    }};
+
+    // Checks the slices, each of which comes with its field.
+    (@operands $done:lifetime, $frame:ident, $name:expr, ($field:ident $first:expr) $(($other_field:ident $other:expr))*) => {{
+        let operation = $crate::ops::drive::Operation::new($frame, $name);
+        let operands = $crate::ops::drive::Operands::new(operation, $crate::__operation!(@called $field), $first)
+            $(.and_then(|operands| operands.and($crate::__operation!(@called $other_field), $other)))*;
+        $crate::__operation!(@try $done, operands)
+    }};
+
+    // What errors call things.
+    (@called vka_x) => { "the first input" };
+    (@called vka_y) => { "the second input" };
+    (@called vka_z) => { "the third input" };
+    (@called vka_out) => { "the output" };
+    (@called INCLUSIVE) => { "inclusive_scan!" };
+    (@called EXCLUSIVE) => { "exclusive_scan!" };
+
+    (@try $done:lifetime, $result:expr) => {
+        match $result {
+            ::core::result::Result::Ok(value) => value,
+            ::core::result::Result::Err(error) => break $done ::core::result::Result::Err(error),
+        }
     };
 
     // `$checked` is the kernel's own type, or else an error about the wrong macro or inputs.
-    (@run $checked:ident, $frame:ident, $piece:ident,
+    (@run $checked:ident, $frame:ident, $dispatch:ident,
      ([$($kernel:tt)+] [$($field:ident)*] [$($constants:ident $given:expr)?]), { $($bound:tt)* }
     ) => {
         $frame.run(
-            $piece.grid(),
+            $dispatch.grid(),
             $crate::__private::$checked::<$($kernel)+> {
-                vka_len: $piece.len,
-                vka_first: $piece.first,
-                vka_mode: $piece.mode,
+                vka_len: $dispatch.len,
+                vka_first: $dispatch.first,
+                vka_mode: $dispatch.mode,
                 $($bound)*
                 $($field,)*
             }

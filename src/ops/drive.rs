@@ -1,69 +1,145 @@
-//! The host's half of `map.glsl`, `reduce.glsl` and `scan.glsl`: pieces, passes and scratch.
-//! Public only for the macros; the sizes here are those of the includes.
+//! The host's side of `map.glsl`, `reduce.glsl` and `scan.glsl`: it splits work into dispatches,
+//! and takes scratch. It is public only for the macros.
+//!
+//! The tile sizes and mode bits are those of the includes. Crates ship kernels that were compiled
+//! from them, so they must never change.
 
 use std::ops::Range;
 
-use crate::{Error, Frame, Grid, Pod, Result, Slice, View, ViewMut};
+pub use super::operation::Operation;
+use crate::{Frame, Grid, Limits, Pod, Result, Slice, View, ViewMut};
 
 /// The elements that one group takes.
 const MAP_TILE: usize = 1024;
 const REDUCE_TILE: usize = 16384;
 
-/// The words of a scan's board that come before the totals.
+/// The words of a scan's `vka_board` that come before the tiles' totals.
 const BOARD_START: usize = 32;
 
+// Bits of `vka_mode`.
 const FROM_TOTALS: u32 = 1;
 const LAST_PASS: u32 = 2;
 pub const INCLUSIVE: u32 = 0;
 pub const EXCLUSIVE: u32 = 1;
 
-/// The length that the operands of an operation share, and the size of their widest element.
+/// Checked arguments of one length, which an operation goes through side by side.
 #[derive(Clone, Copy, Debug)]
-pub struct Extent {
+pub struct Operands<'f> {
+    operation: Operation<'f>,
+    first_name: &'static str,
     len: usize,
+    /// The size of the widest element.
     element_bytes: usize,
 }
 
-impl Extent {
-    pub fn of<T: Pod>(slice: &Slice<T>) -> Self {
-        Self { len: slice.len(), element_bytes: size_of::<T>() }
+impl<'f> Operands<'f> {
+    /// `name` is what errors call the argument.
+    pub fn new<T: Pod>(
+        operation: Operation<'f>,
+        name: &'static str,
+        slice: &Slice<T>,
+    ) -> Result<Self> {
+        operation.check(name, slice)?;
+        Ok(Self { operation, first_name: name, len: slice.len(), element_bytes: size_of::<T>() })
     }
 
-    pub fn and<T: Pod>(self, operation: &str, slice: &Slice<T>) -> Result<Self> {
-        same_len(operation, self.len, slice.len())?;
+    pub fn and<T: Pod>(self, name: &str, slice: &Slice<T>) -> Result<Self> {
+        self.operation.check(name, slice)?;
+        self.operation.check_same_len((self.first_name, self.len), (name, slice.len()))?;
         Ok(Self { element_bytes: self.element_bytes.max(size_of::<T>()), ..self })
     }
 
-    /// Cuts it, between tiles, into pieces that each fit a binding and a dispatch.
-    pub(super) fn pieces(
-        self,
-        frame: &Frame<'_>,
-        tile: usize,
-    ) -> Result<impl Iterator<Item = Piece> + use<>> {
-        index(self.len)?;
-        let limits = &frame.context().device().limits;
+    /// Splits the operands into parts that each fit a binding and a grid. A group takes `tile`
+    /// elements.
+    pub(super) fn dispatches(self, tile: usize) -> Dispatches {
+        let limits = &self.operation.frame.context().device().limits;
         // Kernels add a tile to an index in 32 bits.
         let bytes = limits.binding_bytes.min(1 << 31) as usize;
-        let tiles = (bytes / self.element_bytes / tile).clamp(1, limits.groups[0] as usize);
-        let (len, step) = (self.len, tiles * tile);
-        // An empty piece runs no group, but its arguments are still checked.
-        Ok((0..len.max(1)).step_by(step).map(move |first| {
-            let len = step.min(len - first);
-            Piece { first: first as u32, len: len as u32, groups: len.div_ceil(tile), mode: 0 }
-        }))
+        let fitting = (bytes / self.element_bytes).max(1);
+        // Huge elements can leave room for less than a tile.
+        let step = (fitting / tile).min(limits.groups[0] as usize) * tile;
+        let step = if step == 0 { fitting } else { step };
+        Dispatches { next: Some(0), len: self.len, step, tile, mode: 0 }
+    }
+
+    pub fn map(self) -> Dispatches {
+        self.dispatches(MAP_TILE)
+    }
+
+    /// The dispatches of a scan with terms of `term_bytes`, and their `vka_board`. Sharing it lets
+    /// each dispatch carry on from those before it.
+    #[track_caller]
+    pub fn scan<'s>(
+        self,
+        scratch: &'s Frame<'_>,
+        term_bytes: usize,
+        mode: u32,
+    ) -> Result<(Dispatches, ViewMut<'s, u32>)> {
+        let words = term_bytes.div_ceil(4);
+        let tile = if words == 4 { 1024 } else { 8192 / words };
+        let board = scratch.zeros(BOARD_START + self.len.div_ceil(tile) * 2 * words)?;
+        Ok((Dispatches { mode, ..self.whole_tiles(tile) }, board))
+    }
+
+    /// As `dispatches`, for kernels that number their tiles, so that no part may end inside one.
+    fn whole_tiles(self, tile: usize) -> Dispatches {
+        let dispatches = self.dispatches(tile);
+        Dispatches { step: dispatches.step.max(tile), ..dispatches }
+    }
+
+    /// Takes the result from the operation's frame, and the totals between passes from `scratch`.
+    #[track_caller]
+    pub fn reduce<'s, A: Pod, O: Pod>(
+        self,
+        scratch: &'s Frame<'_>,
+    ) -> Result<Reduction<'f, 's, A, O>> {
+        let out = self.operation.frame.alloc(1)?;
+        // A length fits 32 bits, so the third pass has a single tile at the latest.
+        let first = totals_of(self.len);
+        let (none, totals) = (scratch.alloc(0)?, scratch.alloc(first)?);
+        let totals = [none, totals, scratch.alloc(totals_of(first))?, scratch.alloc(0)?];
+        Ok(Reduction { out, totals, operands: self, dispatches: self.whole_tiles(REDUCE_TILE) })
     }
 }
 
-/// What one dispatch covers.
+/// The totals that a pass over `len` terms writes. The last pass writes the result instead.
+fn totals_of(len: usize) -> usize {
+    if len <= REDUCE_TILE { 0 } else { len.div_ceil(REDUCE_TILE) }
+}
+
+/// The dispatches that cover some operands. Empty operands get one dispatch of no groups, so that
+/// a kernel's own arguments are still checked.
+#[derive(Debug)]
+pub struct Dispatches {
+    next: Option<usize>,
+    len: usize,
+    step: usize,
+    tile: usize,
+    mode: u32,
+}
+
+impl Iterator for Dispatches {
+    type Item = Dispatch;
+
+    fn next(&mut self) -> Option<Dispatch> {
+        let first = self.next?;
+        let len = self.step.min(self.len - first);
+        self.next = Some(first + len).filter(|&end| end < self.len);
+        let groups = len.div_ceil(self.tile);
+        Some(Dispatch { first: first as u32, len: len as u32, mode: self.mode, groups })
+    }
+}
+
+/// The elements that one dispatch covers, and its `vka_mode`.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
+pub struct Dispatch {
     pub first: u32,
     pub len: u32,
     pub mode: u32,
     groups: usize,
 }
 
-impl Piece {
+impl Dispatch {
     fn range(self) -> Range<usize> {
         self.first as usize..self.first as usize + self.len as usize
     }
@@ -72,107 +148,85 @@ impl Piece {
         Grid::groups([self.groups, 1, 1])
     }
 
-    /// Its part of an operand.
-    pub fn of<T: Pod>(self, slice: &Slice<T>) -> Result<View<'_, T>> {
+    /// This dispatch's part of an operand.
+    pub fn part<T: Pod>(self, slice: &Slice<T>) -> Result<View<'_, T>> {
         slice.view(self.range())
     }
 
-    pub fn of_mut<T: Pod>(self, slice: &mut Slice<T>) -> Result<ViewMut<'_, T>> {
+    pub fn part_mut<T: Pod>(self, slice: &mut Slice<T>) -> Result<ViewMut<'_, T>> {
         slice.view_mut(self.range())
     }
 }
 
-pub fn map(frame: &Frame<'_>, extent: Extent, run: impl FnMut(Piece) -> Result<()>) -> Result<()> {
-    extent.pieces(frame, MAP_TILE)?.try_for_each(run)
+/// A reduction in progress, with terms of type `A` and a result of type `O`.
+#[derive(Debug)]
+pub struct Reduction<'f, 's, A: Pod, O: Pod> {
+    pub out: ViewMut<'f, O>,
+    /// The totals that the current pass reads, those that it writes, and those of later passes.
+    totals: [ViewMut<'s, A>; 4],
+    operands: Operands<'f>,
+    /// What remains of the current pass.
+    dispatches: Dispatches,
 }
 
-/// The arguments of one dispatch of a reduction with terms `A` and result `O`.
+/// The arguments of one dispatch of a reduction.
 #[derive(Debug)]
-pub struct Pass<'a, A: Pod, O: Pod> {
-    pub piece: Piece,
-    /// The part of the inputs to bind: nothing, after the first pass.
-    pub inputs: Piece,
-    pub earlier: &'a Slice<A>,
-    pub totals: &'a mut Slice<A>,
+pub struct ReduceStep<'a, A: Pod, O: Pod> {
+    pub dispatch: Dispatch,
+    /// The part of the inputs to bind, which is empty after the first pass.
+    pub inputs: Dispatch,
+    pub earlier: View<'a, A>,
+    pub totals: ViewMut<'a, A>,
     pub out: &'a mut Slice<O>,
 }
 
-#[track_caller]
-pub fn reduce<'f, A: Pod, O: Pod>(
-    frame: &'f Frame<'_>,
-    mut extent: Extent,
-    mut run: impl FnMut(Pass<'_, A, O>) -> Result<()>,
-) -> Result<ViewMut<'f, O>> {
-    let mut out = frame.alloc(1)?;
-    let scratch = frame.nested();
-    let mut earlier = scratch.alloc(0)?;
-    let mut mode = 0;
-    loop {
-        let tiles = extent.len.div_ceil(REDUCE_TILE);
-        let last = tiles <= 1;
-        let mut totals = scratch.alloc(if last { 0 } else { tiles })?;
-        for mut piece in extent.pieces(frame, REDUCE_TILE)? {
-            let nothing = Piece { first: 0, len: 0, ..piece };
-            let (inputs, read) = if mode == 0 { (piece, nothing) } else { (nothing, piece) };
-            let first = piece.first as usize / REDUCE_TILE;
-            let written = if last { 0..0 } else { first..first + piece.groups };
-            piece.mode = if last { mode | LAST_PASS } else { mode };
-            piece.groups = piece.groups.max(1); // empty input still has a result
-            let (earlier, mut totals) = (read.of(&earlier)?, totals.view_mut(written)?);
-            run(Pass { piece, inputs, earlier: &earlier, totals: &mut totals, out: &mut out })?;
+impl<A: Pod, O: Pod> Reduction<'_, '_, A, O> {
+    pub fn next_step(&mut self) -> Result<Option<ReduceStep<'_, A, O>>> {
+        if self.dispatches.next.is_none() && !self.totals[1].is_empty() {
+            self.totals.rotate_left(1);
+            let terms = Operands {
+                len: self.totals[0].len(),
+                element_bytes: size_of::<A>(),
+                ..self.operands
+            };
+            self.dispatches = Dispatches { mode: FROM_TOTALS, ..terms.whole_tiles(REDUCE_TILE) };
         }
-        if last {
-            return Ok(out);
+        let Some(mut dispatch) = self.dispatches.next() else { return Ok(None) };
+        let nothing = Dispatch { first: 0, len: 0, ..dispatch };
+        let from_totals = dispatch.mode == FROM_TOTALS;
+        let (inputs, read) = if from_totals { (nothing, dispatch) } else { (dispatch, nothing) };
+        let first = dispatch.first as usize / REDUCE_TILE;
+        let mut written = first..first + dispatch.groups;
+        let [earlier, totals, ..] = &mut self.totals;
+        if totals.is_empty() {
+            // Empty input has a result too, so the last pass always runs a group.
+            (written, dispatch.mode, dispatch.groups) = (0..0, dispatch.mode | LAST_PASS, 1);
         }
-        (extent, earlier, mode) = (Extent::of(&totals), totals, FROM_TOTALS);
+        let (earlier, totals) = (read.part(earlier)?, totals.view_mut(written)?);
+        Ok(Some(ReduceStep { dispatch, inputs, earlier, totals, out: &mut self.out }))
     }
-}
-
-/// The pieces share one board, so each carries on from those before it.
-#[track_caller]
-pub fn scan(
-    frame: &Frame<'_>,
-    extent: Extent,
-    term_bytes: usize,
-    mode: u32,
-    mut run: impl FnMut(Piece, &mut Slice<u32>) -> Result<()>,
-) -> Result<()> {
-    let tile = if term_bytes == 16 { 1024 } else { 32768 / term_bytes };
-    let mut pieces = extent.pieces(frame, tile)?;
-    let scratch = frame.nested();
-    let mut board = scratch.zeros(BOARD_START + extent.len.div_ceil(tile) * term_bytes / 2)?;
-    pieces.try_for_each(|piece| run(Piece { mode, ..piece }, &mut board))
 }
 
 pub fn element_bytes<T: Pod>(_: &Slice<T>) -> usize {
     size_of::<T>()
 }
 
-/// For kernels that take the number of their first group: `groups`, a dispatch at a time.
-pub(super) fn batches(
-    frame: &Frame<'_>,
+/// Splits `groups` into grids that the device can run, each with the number of its first group.
+pub(super) fn grids(
+    limits: &Limits,
     groups: usize,
 ) -> impl Iterator<Item = (u32, Grid<'static>)> + use<> {
-    let most = frame.context().device().limits.groups[0] as usize;
-    let batch = move |first| (first as u32, Grid::groups([most.min(groups - first), 1, 1]));
-    (0..groups.max(1)).step_by(most).map(batch)
+    let most = limits.groups[0] as usize;
+    let grid = move |first| (first as u32, Grid::groups([most.min(groups - first), 1, 1]));
+    (0..groups.max(1)).step_by(most).map(grid)
 }
 
-pub(super) fn same_len(operation: &str, a: usize, b: usize) -> Result<()> {
-    if a == b {
-        return Ok(());
-    }
-    Err(Error::invalid_argument(format!(
-        "`{operation}` needs slices of one length, but got {a} and {b} elements; \
-         take a view of the longer one"
-    )))
-}
-
-/// A length as kernels take it.
-pub(super) fn index(len: usize) -> Result<u32> {
-    u32::try_from(len).map_err(|_| {
-        Error::too_large(format!(
-            "operations index with 32 bits, which {len} elements exceed; work on views of it"
-        ))
-    })
+/// The most groups to give a kernel that has as much shared memory as data in each, if the device
+/// calls for a limit.
+///
+/// The Raspberry Pi's driver allocates shared memory for every group of a dispatch at once, so a
+/// sort would take 14 times its input. That device offers the least shared memory that Vulkan
+/// allows. Any device that does is small enough for these groups to keep it busy.
+pub(super) fn group_limit(limits: &Limits) -> Option<u32> {
+    (limits.shared_bytes <= 16 << 10).then(|| limits.groups[0].min(64))
 }

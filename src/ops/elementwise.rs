@@ -1,12 +1,12 @@
 //! Operations that make each element from the elements at the same index.
 
-use super::drive::{self, Extent};
+use super::drive::{Dispatches, Operands, Operation};
 use super::number::{Number, typed, words};
 use crate::{Frame, Result, Slice};
 
 /// The values are those of `shaders/elementwise.comp`.
 #[derive(Clone, Copy)]
-enum Op {
+enum Operator {
     Add = 0,
     Subtract = 1,
     Multiply = 2,
@@ -14,66 +14,111 @@ enum Op {
     Minimum = 4,
     Maximum = 5,
     Scale = 6,
-    Axpy = 7,
-    Iota = 8,
 }
 
-/// The left operand is `x`, or without one the output's present value.
+/// An argument, with the name that errors give it.
+type Named<S> = (&'static str, S);
+
+/// Checks the inputs that there are, and then the output.
+fn dispatches<T: Number>(
+    operation: Operation<'_>,
+    inputs: &[Option<Named<&Slice<T>>>],
+    out: Named<&Slice<T>>,
+) -> Result<Dispatches> {
+    let mut all = inputs.iter().flatten().copied().chain([out]);
+    let (name, first) = all.next().unwrap_or(out);
+    let first = Operands::new(operation, name, first)?;
+    Ok(all.try_fold(first, |operands, (name, slice)| operands.and(name, slice))?.map())
+}
+
+/// The left operand is `x`, or the output's current value if there is no `x`. The right one is `y`,
+/// or `factor` for a scaling.
+#[track_caller]
 fn apply<T: Number>(
-    frame: &Frame<'_>,
-    (op, name): (Op, &str),
-    [x, y]: [Option<&Slice<T>>; 2],
-    [factor, offset]: [T; 2],
-    out: &mut Slice<T>,
+    operation: Operation<'_>,
+    operator: Operator,
+    [x, y]: [Option<Named<&Slice<T>>>; 2],
+    factor: T,
+    (out_name, out): Named<&mut Slice<T>>,
 ) -> Result<()> {
-    let mut inputs = [x, y].into_iter().flatten();
-    let extent = inputs.try_fold(Extent::of(out), |extent, input| extent.and(name, input))?;
-    drive::map(frame, extent, |piece| {
-        let (unused, mut out) = piece.of_mut(out)?.into_split(0)?;
-        let [x_part, y_part] = [x, y].map(|input| match input {
-            Some(input) => piece.of(input),
-            None => unused.view(..),
-        });
-        let (x_part, y_part) = (x_part?, y_part?);
+    for dispatch in dispatches(operation, &[x, y], (out_name, out))? {
+        let (empty, mut out) = dispatch.part_mut(out)?.into_split(0)?;
+        let [x_part, y_part] = [x, y]
+            .map(|input| input.map_or_else(|| empty.view(..), |(_, input)| dispatch.part(input)));
         typed!(T, [Elementwise32, Elementwise64, ElementwiseF64], {
             let kernel = Typed {
-                vka_x: &x_part.cast()?,
-                vka_y: &y_part.cast()?,
+                vka_x: &x_part?.into_cast()?,
+                vka_y: &y_part?.into_cast()?,
                 vka_out: &mut out.cast_mut()?,
-                vka_len: piece.len,
-                vka_first: piece.first,
-                vka_mode: piece.mode,
+                vka_len: dispatch.len,
+                vka_first: dispatch.first,
+                vka_mode: dispatch.mode,
                 factor: factor.bits() as Word,
-                offset: offset.bits() as Word,
             };
-            let constants =
-                Constants { kind: T::KIND as u32, op: op as u32, in_place: x.is_none() };
-            frame.run(piece.grid(), kernel.specialize(constants))
-        })
-    })
+            let constants = Constants {
+                kind: T::KIND as u32,
+                operator: operator as u32,
+                in_place: x.is_none(),
+            };
+            operation.run(dispatch.grid(), kernel.specialize(constants))?;
+        });
+    }
+    Ok(())
+}
+
+/// `out[i] += factor * x[i]`, or `out[i] = start + factor * i` if there is no `x`.
+#[track_caller]
+fn multiply_add<T: Number>(
+    operation: Operation<'_>,
+    x: Option<Named<&Slice<T>>>,
+    [factor, start]: [T; 2],
+    (out_name, out): Named<&mut Slice<T>>,
+) -> Result<()> {
+    for dispatch in dispatches(operation, &[x], (out_name, out))? {
+        let (empty, mut out) = dispatch.part_mut(out)?.into_split(0)?;
+        let x_part = x.map_or_else(|| empty.view(..), |(_, x)| dispatch.part(x))?;
+        typed!(T, [MultiplyAdd32, MultiplyAdd64, MultiplyAddF64], {
+            let kernel = Typed {
+                vka_x: &x_part.cast()?,
+                vka_out: &mut out.cast_mut()?,
+                vka_len: dispatch.len,
+                vka_first: dispatch.first,
+                vka_mode: dispatch.mode,
+                factor: factor.bits() as Word,
+                start: start.bits() as Word,
+            };
+            let constants = Constants { kind: T::KIND as u32, iota: x.is_none() };
+            operation.run(dispatch.grid(), kernel.specialize(constants))?;
+        });
+    }
+    Ok(())
 }
 
 macro_rules! binary {
-    ($($op:ident: $name:ident, $in_place:ident, $value:literal, $note:literal;)*) => {$(
+    ($($operator:ident: $name:ident, $in_place:ident, $value:literal, $note:literal;)*) => {$(
         #[doc = concat!("`out[i] = ", $value, "`. ", $note)]
         ///
         /// # Errors
         /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+        #[track_caller]
         pub fn $name<T: Number>(
             frame: &Frame<'_>,
             a: &Slice<T>,
             b: &Slice<T>,
             out: &mut Slice<T>,
         ) -> Result<()> {
-            apply(frame, (Op::$op, stringify!($name)), [Some(a), Some(b)], [T::zeroed(); 2], out)
+            let (operation, inputs) = (Operation::new(frame, stringify!($name)), [("`a`", a), ("`b`", b)]);
+            apply(operation, Operator::$operator, inputs.map(Some), T::zeroed(), ("`out`", out))
         }
 
         #[doc = concat!("`a[i] = ", $value, "`, as [`", stringify!($name), "`] gives it.")]
         ///
         /// # Errors
         /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+        #[track_caller]
         pub fn $in_place<T: Number>(frame: &Frame<'_>, a: &mut Slice<T>, b: &Slice<T>) -> Result<()> {
-            apply(frame, (Op::$op, stringify!($in_place)), [None, Some(b)], [T::zeroed(); 2], a)
+            let operation = Operation::new(frame, stringify!($in_place));
+            apply(operation, Operator::$operator, [None, Some(("`b`", b))], T::zeroed(), ("`a`", a))
         }
     )*};
 }
@@ -91,49 +136,67 @@ binary! {
 ///
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[track_caller]
 pub fn scale<T: Number>(
     frame: &Frame<'_>,
     factor: T,
     x: &Slice<T>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    apply(frame, (Op::Scale, "scale"), [Some(x), None], [factor, T::zeroed()], out)
+    let operation = Operation::new(frame, "scale");
+    apply(operation, Operator::Scale, [Some(("`x`", x)), None], factor, ("`out`", out))
 }
 
 /// `x[i] = factor * x[i]`.
 ///
 /// # Errors
 /// Only [those of every operation](super#errors).
+#[track_caller]
 pub fn scale_in_place<T: Number>(frame: &Frame<'_>, factor: T, x: &mut Slice<T>) -> Result<()> {
-    apply(frame, (Op::Scale, "scale_in_place"), [None, None], [factor, T::zeroed()], x)
+    let operation = Operation::new(frame, "scale_in_place");
+    apply(operation, Operator::Scale, [None, None], factor, ("`x`", x))
 }
 
 /// `y[i] = a * x[i] + y[i]`. The product is rounded before the sum.
 ///
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[track_caller]
 pub fn axpy<T: Number>(frame: &Frame<'_>, a: T, x: &Slice<T>, y: &mut Slice<T>) -> Result<()> {
-    apply(frame, (Op::Axpy, "axpy"), [None, Some(x)], [a, T::zeroed()], y)
+    multiply_add(Operation::new(frame, "axpy"), Some(("`x`", x)), [a, T::zeroed()], ("`y`", y))
 }
 
 /// `out[i] = start + step * i`.
 ///
 /// # Errors
 /// Only [those of every operation](super#errors).
+#[track_caller]
 pub fn iota<T: Number>(frame: &Frame<'_>, start: T, step: T, out: &mut Slice<T>) -> Result<()> {
-    apply(frame, (Op::Iota, "iota"), [None, None], [step, start], out)
+    iota_for(Operation::new(frame, "iota"), start, step, out)
+}
+
+/// `iota` as a step of any operation.
+#[track_caller]
+pub(super) fn iota_for<T: Number>(
+    operation: Operation<'_>,
+    start: T,
+    step: T,
+    out: &mut Slice<T>,
+) -> Result<()> {
+    multiply_add(operation, None, [step, start], ("`out`", out))
 }
 
 /// `out[i] = x[i] as U`. As in Rust, a float saturates an integer type, and NaN gives 0.
 ///
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
+#[track_caller]
 pub fn convert<T: Number, U: Number>(
     frame: &Frame<'_>,
     x: &Slice<T>,
     out: &mut Slice<U>,
 ) -> Result<()> {
-    // The variant must serve both types.
+    // The kernel's variant is that of the type which needs more of the device.
     if (words::<T>(), T::KIND as u32) > (words::<U>(), U::KIND as u32) {
         convert_with::<T, U, T>(frame, x, out)
     } else {
@@ -141,22 +204,26 @@ pub fn convert<T: Number, U: Number>(
     }
 }
 
+#[track_caller]
 fn convert_with<T: Number, U: Number, Wider: Number>(
     frame: &Frame<'_>,
     x: &Slice<T>,
     out: &mut Slice<U>,
 ) -> Result<()> {
-    drive::map(frame, Extent::of(x).and("convert", out)?, |piece| {
-        let (source, mut target) = (piece.of(x)?.into_cast()?, piece.of_mut(out)?.into_cast()?);
+    let operation = Operation::new(frame, "convert");
+    for dispatch in Operands::new(operation, "`x`", x)?.and("`out`", out)?.map() {
+        let (source, mut target) =
+            (dispatch.part(x)?.into_cast()?, dispatch.part_mut(out)?.into_cast()?);
         typed!(Wider, [Convert32, Convert64, ConvertF64], {
-            let kernel = Typed { source: &source, target: &mut target, len: piece.len };
+            let kernel = Typed { source: &source, target: &mut target, len: dispatch.len };
             let constants = Constants {
                 from_kind: T::KIND as u32,
                 from_words: words::<T>(),
                 to_kind: U::KIND as u32,
                 to_words: words::<U>(),
             };
-            frame.run(piece.grid(), kernel.specialize(constants))
-        })
-    })
+            operation.run(dispatch.grid(), kernel.specialize(constants))?;
+        });
+    }
+    Ok(())
 }

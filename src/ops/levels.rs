@@ -1,13 +1,14 @@
-//! Mip levels, made by a kernel: a compute queue cannot blit, and not every format can be stored
-//! to. Texels go to scratch as bytes, and come back as bytes.
+//! Makes mip levels with a kernel, since a compute queue cannot blit. Not every format can be a
+//! storage image, so the texels are copied to a scratch buffer and back.
 
 use std::array;
 
+use super::drive::Operation;
 use super::kernels;
 use crate::{Area, Encoding, Error, Format, Frame, Image, Pitch, Result};
 
-/// The most of a level that goes to scratch at once.
-const PIECE_BYTES: u64 = 64 << 20;
+/// The most bytes of a level that are copied to scratch at once.
+const SCRATCH_BYTES: u64 = 64 << 20;
 
 /// Width, height, depth and layers.
 type Extent = [usize; 4];
@@ -21,6 +22,8 @@ type Extent = [usize; 4];
 /// [`TooLarge`](Error::TooLarge) for a layer of 2³² texels or more.
 #[track_caller]
 pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
+    let operation = Operation::new(frame, "generate_levels");
+    frame.check_image(image, format_args!("`image` of {operation}"))?;
     let desc = image.desc();
     let (format, [width, height, depth]) = (desc.format(), desc.size());
     if desc.levels() == 1 {
@@ -28,16 +31,16 @@ pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
     }
     if u32::try_from(width as u64 * height as u64 * depth as u64).is_err() {
         return Err(Error::too_large(format!(
-            "`generate_levels` weighs texels in 32 bits, which {width}×{height}×{depth} of them \
+            "{operation} weighs texels in 32 bits, which {width}×{height}×{depth} of them \
              exceed; split the texture"
         )));
     }
     let texel_bytes = format.texel_bytes();
-    let room = frame.context().device().limits.binding_bytes.min(PIECE_BYTES) as usize / 4 * 4;
+    let room = frame.context().device().limits.binding_bytes.min(SCRATCH_BYTES) as usize / 4 * 4;
     let first_level = [width, height, depth, desc.layers()];
-    let step = piece_size(first_level, room / texel_bytes);
+    let step = box_size(first_level, room / texel_bytes);
 
-    // The first piece is the largest, so its scratch serves all.
+    // A level is made a box at a time. The first box is the largest, so its scratch serves all.
     let scratch = frame.nested();
     let bytes = |size: Extent| size.iter().product::<usize>() * texel_bytes;
     let mut source = scratch.alloc::<u32>(bytes(most_covered(step, first_level)).div_ceil(4))?;
@@ -57,7 +60,7 @@ pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
                 Pitch::packed(),
             )?;
             let narrow = |extent: Extent| extent.map(|n| n as u32);
-            let kernel = kernels::Shrink {
+            let kernel = kernels::Downsample {
                 source: &source,
                 target: &mut target,
                 level_size: narrow(level_size),
@@ -68,7 +71,7 @@ pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
                 bits: (8 * texel_bytes / format.channels()) as u32,
                 encoding: encoding(format),
             };
-            frame.run(bytes(size).div_ceil(4), kernel)?;
+            operation.run(bytes(size).div_ceil(4), kernel)?;
             frame.copy_to_image(&target, Pitch::packed(), &mut after, area(origin, size))?;
         }
         level_size = halved(level_size);
@@ -76,7 +79,7 @@ pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
     Ok(())
 }
 
-/// The values are those of `shaders/shrink.comp`.
+/// The values are those of `shaders/downsample.comp`.
 fn encoding(format: Format) -> u32 {
     match format.encoding() {
         Encoding::Uint | Encoding::Unorm => 0,
@@ -91,7 +94,7 @@ fn halved([width, height, depth, layers]: Extent) -> Extent {
     [(width / 2).max(1), (height / 2).max(1), (depth / 2).max(1), layers]
 }
 
-/// The size of the box of a level that lies under a box of the next one.
+/// The size of the box in a level that a box of `size` in the next level is made from.
 fn covered(size: Extent, level_size: Extent) -> Extent {
     array::from_fn(|axis| match (axis, level_size[axis]) {
         (3, _) | (_, 1) => size[axis],
@@ -100,7 +103,7 @@ fn covered(size: Extent, level_size: Extent) -> Extent {
 }
 
 /// The largest box of the second level that covers no more than `texels` at any level.
-fn piece_size(first_level: Extent, texels: usize) -> Extent {
+fn box_size(first_level: Extent, texels: usize) -> Extent {
     let mut size = halved(first_level);
     // Outermost first, so that rows stay whole where they can.
     for axis in (0..4).rev() {

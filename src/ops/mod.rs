@@ -23,7 +23,7 @@
 //!
 //! Besides the errors that it lists, an operation fails as [`Frame::alloc`](crate::Frame::alloc)
 //! and [`Frame::run`](crate::Frame::run) do: with no memory for scratch, a slice of another
-//! context, or a 64-bit type that the device lacks.
+//! context, or a 64-bit type that the device lacks. Each error names the line of the call.
 
 // These could live in another crate: they use the public API alone.
 #![deny(unsafe_code)]
@@ -36,6 +36,7 @@ mod histogram;
 mod levels;
 mod matrix;
 mod number;
+mod operation;
 mod permute;
 mod random;
 mod reduce;
@@ -53,7 +54,8 @@ pub use crate::{
     __reduce as reduce,
 };
 pub use elementwise::*;
-pub use histogram::histogram;
+#[expect(deprecated, reason = "it stays for the programs that use it")]
+pub use histogram::{histogram, histogram_even};
 pub use levels::generate_levels;
 pub use matrix::{matvec, transpose};
 pub use number::{Float, Number};

@@ -16,7 +16,7 @@ impl Float for f64 {}
 mod sealed {
     pub trait Sealed {
         const KIND: super::Kind;
-        /// Its bits, in the low end.
+        /// The value's bits, extended with zeros.
         fn bits(self) -> u64;
     }
 }

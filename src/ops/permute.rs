@@ -1,6 +1,6 @@
 //! Operations that move elements to other indices.
 
-use super::drive::{self, Extent, index, same_len};
+use super::drive::{self, Operands, Operation};
 use super::kernels;
 use super::number::{Number, words};
 use crate::{Frame, Pod, Result, Slice, ViewMut};
@@ -17,28 +17,42 @@ pub fn gather<T: Pod>(
     indices: &Slice<u32>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    let pieces = Extent::of(indices).and("gather", out)?.pieces(frame, 1024)?;
-    let constants = kernels::gather::Constants { bytes: index(size_of::<T>())? };
-    let source_len = index(x.len())?;
-    let run = |source: &Slice<u32>, piece: drive::Piece, target: &mut Slice<u32>| {
-        let (grid, indices) = (target.len(), &*piece.of(indices)?);
-        let kernel = kernels::Gather { source, indices, target, source_len, len: piece.len };
-        frame.run(grid, kernel.specialize(constants))
-    };
+    let operation = Operation::new(frame, "gather");
+    operation.check_whole("`x`", x)?;
+    gather_for(operation, x, indices, out)
+}
+
+/// `gather` as a step of any operation, which has checked that `x` fits a binding.
+#[track_caller]
+pub(super) fn gather_for<T: Pod>(
+    operation: Operation<'_>,
+    x: &Slice<T>,
+    indices: &Slice<u32>,
+    out: &mut Slice<T>,
+) -> Result<()> {
+    let operands = Operands::new(operation, "`indices`", indices)?.and("`out`", out)?;
+    operation.check_fits::<T>("`out`", out.len().min(1))?;
+    let constants = kernels::gather::Constants { bytes: size_of::<T>() as u32 };
     // Kernels address whole words, so elements of other sizes go through padded copies.
-    let scratch = frame.nested();
-    let padded = if is_words::<T>() { None } else { Some(pad(&scratch, x)?) };
-    for piece in pieces {
-        let mut out = piece.of_mut(out)?;
-        let Some(source) = &padded else {
-            run(&x.cast()?, piece, &mut out.cast_mut()?)?;
-            continue;
+    let scratch = operation.frame.nested();
+    let padded_x = if is_words::<T>() { None } else { Some(pad(&scratch, x)?) };
+    let source = padded_x.as_ref().map_or_else(|| x.cast(), |padded| padded.view(..))?;
+    for dispatch in operands.dispatches(1024) {
+        let (scratch, mut out) = (scratch.nested(), dispatch.part_mut(out)?);
+        let mut padded_out = if is_words::<T>() { None } else { Some(pad(&scratch, &out)?) };
+        let mut target = match &mut padded_out {
+            Some(padded) => padded.view_mut(..)?,
+            None => out.cast_mut()?,
         };
-        let scratch = scratch.nested();
-        let mut target = pad(&scratch, &out)?;
-        run(source, piece, &mut target)?;
-        let mut bytes = out.into_cast::<u8>()?;
-        frame.copy(&*target.cast()?.into_view(..bytes.len())?, &mut bytes)?;
+        let (grid, indices) = (target.len(), &*dispatch.part(indices)?);
+        let (source_len, len) = (x.len() as u32, dispatch.len);
+        let kernel =
+            kernels::Gather { source: &source, indices, target: &mut target, source_len, len };
+        operation.run(grid, kernel.specialize(constants))?;
+        if let Some(padded) = padded_out {
+            let mut bytes = out.into_cast::<u8>()?;
+            scratch.copy(&*padded.cast()?.into_view(..bytes.len())?, &mut bytes)?;
+        }
     }
     Ok(())
 }
@@ -47,11 +61,12 @@ fn is_words<T>() -> bool {
     size_of::<T>().is_multiple_of(4)
 }
 
-/// A copy that ends on a whole word.
+/// A copy of `x`, with zeros after it up to a whole word.
 #[track_caller]
 fn pad<'f, T: Pod>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32>> {
     let bytes = x.cast::<u8>()?;
     let mut padded = frame.alloc(bytes.len().div_ceil(4))?;
+    frame.fill(&mut *padded.view_mut(bytes.len() / 4..)?, 0)?;
     frame.copy(&bytes, &mut *padded.cast_mut()?.into_view(..bytes.len())?)?;
     Ok(padded)
 }
@@ -62,26 +77,28 @@ fn pad<'f, T: Pod>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if `x` and `indices` differ in length;
 /// [`TooLarge`](crate::Error::TooLarge) if `out` is past the largest binding.
+#[track_caller]
 pub fn scatter<T: Number>(
     frame: &Frame<'_>,
     x: &Slice<T>,
     indices: &Slice<u32>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    let target_len = index(out.len())?;
-    Extent::of(x).and("scatter", indices)?.pieces(frame, 256)?.try_for_each(|piece| {
+    let operation = Operation::new(frame, "scatter");
+    let operands = Operands::new(operation, "`x`", x)?.and("`indices`", indices)?;
+    operation.check_whole("`out`", out)?;
+    let constants = kernels::scatter::Constants { words: words::<T>() };
+    for dispatch in operands.dispatches(256) {
         let kernel = kernels::Scatter {
-            source: &piece.of(x)?.into_cast()?,
-            indices: &piece.of(indices)?,
+            source: &dispatch.part(x)?.into_cast()?,
+            indices: &dispatch.part(indices)?,
+            target_len: out.len() as u32,
             target: &mut out.cast_mut()?,
-            len: piece.len,
-            target_len,
+            len: dispatch.len,
         };
-        frame.run(
-            piece.grid(),
-            kernel.specialize(kernels::scatter::Constants { words: words::<T>() }),
-        )
-    })
+        operation.run(dispatch.grid(), kernel.specialize(constants))?;
+    }
+    Ok(())
 }
 
 /// Copies each `x[i]` whose flag is not 0 to the start of `out`, in order, and gives their number
@@ -92,7 +109,8 @@ pub fn scatter<T: Number>(
 ///
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if `x` and `flags` differ in length;
-/// [`TooLarge`](crate::Error::TooLarge) if `x` or `out` is past the largest binding.
+/// [`TooLarge`](crate::Error::TooLarge) if `x` is past the largest binding. An element smaller
+/// than 4 bytes counts as 4 in `out`.
 #[track_caller]
 pub fn select<'f, T: Pod>(
     frame: &'f Frame<'_>,
@@ -100,46 +118,58 @@ pub fn select<'f, T: Pod>(
     flags: &Slice<u32>,
     out: &mut Slice<T>,
 ) -> Result<ViewMut<'f, u32>> {
-    same_len("select", x.len(), flags.len())?;
+    let operation = Operation::new(frame, "select");
+    operation.check_whole("`x`", x)?;
+    operation.check("`flags`", flags)?;
+    frame.check_slice(out, format_args!("`out` of {operation}"))?;
+    operation.check_same_len(("`x`", x.len()), ("`flags`", flags.len()))?;
+    let capacity = out.len().min(x.len());
+    // Elements that are not whole words are gathered afterwards, through a list of their indices.
+    if !is_words::<T>() {
+        operation.check_fits::<u32>("`out`", capacity)?;
+    }
     let mut count = if x.is_empty() { frame.zeros(1)? } else { frame.alloc(1)? };
-    let room = out.len().min(x.len());
-    let mut out = out.view_mut(..room)?;
+    let mut out = out.view_mut(..capacity)?;
     if is_words::<T>() {
-        compact(frame, flags, words::<T>(), &x.cast()?, &mut out.cast_mut()?, &mut count)?;
+        compact(operation, flags, words::<T>(), &x.cast()?, &mut out.cast_mut()?, &mut count)?;
     } else {
         let scratch = frame.nested();
-        let mut indices = scratch.alloc(room)?;
+        let mut indices = scratch.alloc(capacity)?;
         frame.fill(&mut indices, u32::MAX)?;
-        compact(frame, flags, 0, &flags.view(..0)?, &mut indices, &mut count)?;
-        gather(frame, x, &indices, &mut out)?;
+        compact(operation, flags, 0, &flags.view(..0)?, &mut indices, &mut count)?;
+        gather_for(operation, x, &indices, &mut out)?;
     }
     Ok(count)
 }
 
-/// Keeps `words` of `values` for each flag, or with 0 its index.
+/// For each flag that is set, keeps `words` words of `values`, or the flag's index if that is 0.
 #[track_caller]
 fn compact(
-    frame: &Frame<'_>,
+    operation: Operation<'_>,
     flags: &Slice<u32>,
     words: u32,
     values: &Slice<u32>,
     kept: &mut Slice<u32>,
     count: &mut Slice<u32>,
 ) -> Result<()> {
-    let (last, room) = (index(flags.len())?.wrapping_sub(1), index(kept.len())? / words.max(1));
-    drive::scan(frame, Extent::of(flags), size_of::<u32>(), drive::INCLUSIVE, |piece, board| {
+    let (last, capacity) = ((flags.len() as u32).wrapping_sub(1), kept.len() as u32 / words.max(1));
+    let (operands, scratch) =
+        (Operands::new(operation, "`flags`", flags)?, operation.frame.nested());
+    let (dispatches, mut board) = operands.scan(&scratch, size_of::<u32>(), drive::INCLUSIVE)?;
+    for dispatch in dispatches {
         let kernel = kernels::Select {
-            vka_x: &piece.of(flags)?,
-            vka_board: board,
-            vka_len: piece.len,
-            vka_first: piece.first,
-            vka_mode: piece.mode,
+            vka_x: &dispatch.part(flags)?,
+            vka_board: &mut board,
+            vka_len: dispatch.len,
+            vka_first: dispatch.first,
+            vka_mode: dispatch.mode,
             values,
             kept,
             count,
             last,
-            room,
+            capacity,
         };
-        frame.run(piece.grid(), kernel.specialize(kernels::select::Constants { words }))
-    })
+        operation.run(dispatch.grid(), kernel.specialize(kernels::select::Constants { words }))?;
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Random numbers from Philox4x32-10, with the position in the sequence kept on the device.
 
-use super::drive::{self, Extent};
+use super::drive::{Operands, Operation};
 use super::kernels;
 use super::number::{Float, Number, typed};
 use crate::{Buffer, Context, Frame, Result, Slice};
@@ -19,8 +19,8 @@ pub struct Random {
 
 /// The values are those of `shaders/random.comp`.
 #[derive(Clone, Copy)]
-enum Shape {
-    Raw = 0,
+enum Distribution {
+    Bits = 0,
     Uniform = 1,
     Normal = 2,
 }
@@ -45,7 +45,9 @@ impl Random {
     ///
     /// # Errors
     /// As [`Frame::fill`].
+    #[track_caller]
     pub fn seek(&mut self, frame: &Frame<'_>, position: u64) -> Result<()> {
+        self.check(Operation::new(frame, "Random::seek"))?;
         frame.fill(&mut self.position, halves(position))
     }
 
@@ -53,16 +55,18 @@ impl Random {
     ///
     /// # Errors
     /// Only [those of every operation](super#errors).
+    #[track_caller]
     pub fn bits(&mut self, frame: &Frame<'_>, out: &mut Slice<u32>) -> Result<()> {
-        self.draw(frame, Shape::Raw, out)
+        self.draw(Operation::new(frame, "Random::bits"), Distribution::Bits, out)
     }
 
     /// Fills `out` evenly from [0, 1), with 24 random bits in an `f32` and 53 in an `f64`.
     ///
     /// # Errors
     /// Only [those of every operation](super#errors).
+    #[track_caller]
     pub fn uniform<T: Float>(&mut self, frame: &Frame<'_>, out: &mut Slice<T>) -> Result<()> {
-        self.draw(frame, Shape::Uniform, out)
+        self.draw(Operation::new(frame, "Random::uniform"), Distribution::Uniform, out)
     }
 
     /// Fills `out` from the normal distribution of mean 0 and variance 1, by Box and Muller's
@@ -70,33 +74,41 @@ impl Random {
     ///
     /// # Errors
     /// Only [those of every operation](super#errors).
+    #[track_caller]
     pub fn normal<T: Float>(&mut self, frame: &Frame<'_>, out: &mut Slice<T>) -> Result<()> {
-        self.draw(frame, Shape::Normal, out)
+        self.draw(Operation::new(frame, "Random::normal"), Distribution::Normal, out)
     }
 
+    fn check(&self, operation: Operation<'_>) -> Result<()> {
+        operation.check("the generator", &self.position)
+    }
+
+    #[track_caller]
     fn draw<T: Number>(
         &mut self,
-        frame: &Frame<'_>,
-        shape: Shape,
+        operation: Operation<'_>,
+        distribution: Distribution,
         out: &mut Slice<T>,
     ) -> Result<()> {
+        self.check(operation)?;
         let mut words = out.cast_mut::<u32>()?;
-        drive::map(frame, Extent::of(&words), |piece| {
+        for dispatch in Operands::new(operation, "`out`", &words)?.map() {
             typed!(T, [Random32, RandomF64, RandomF64], {
                 let kernel = Typed {
                     position: &self.position,
-                    words: &mut piece.of_mut(&mut words)?,
+                    words: &mut dispatch.part_mut(&mut words)?,
                     key: halves(self.seed),
                     stream: halves(self.stream),
-                    first_block: piece.first / 4,
-                    len: piece.len,
+                    first_block: dispatch.first / 4,
+                    len: dispatch.len,
                 };
-                let constants = Constants { kind: T::KIND as u32, shape: shape as u32 };
-                frame.run(piece.grid(), kernel.specialize(constants))
-            })
-        })?;
+                let constants =
+                    Constants { kind: T::KIND as u32, distribution: distribution as u32 };
+                operation.run(dispatch.grid(), kernel.specialize(constants))?;
+            });
+        }
         let blocks = words.len().div_ceil(4) as u32;
-        frame.run(1, kernels::Advance { position: &mut self.position, blocks })
+        operation.run(1, kernels::Advance { position: &mut self.position, blocks })
     }
 }
 

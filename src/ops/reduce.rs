@@ -1,45 +1,47 @@
-//! Operations that fold a slice to one value, which stays on the device.
+//! Operations that reduce a slice to one value, which stays on the device.
 
-use super::drive::{self, Extent, Pass};
+use super::drive::{Operands, Operation};
 use super::number::{Float, Number, typed};
 use super::reduce;
 use crate::{Error, Frame, Result, Slice, ViewMut};
 
-/// The values are those of `shaders/fold.comp`.
+/// The values are those of `shaders/reduce.comp`.
 #[derive(Clone, Copy)]
-enum Fold {
+enum Reducer {
     Sum = 0,
     Dot = 1,
     Min = 2,
     Max = 3,
 }
 
+/// Only a dot product has a `y`.
 #[track_caller]
-fn fold<'f, T: Number>(
-    frame: &'f Frame<'_>,
-    op: Fold,
+fn apply<'f, T: Number>(
+    operation: Operation<'f>,
+    reducer: Reducer,
     x: &Slice<T>,
     y: Option<&Slice<T>>,
 ) -> Result<ViewMut<'f, T>> {
-    let extent = Extent::of(x).and("dot", y.unwrap_or(x))?;
-    typed!(T, [Fold32, Fold64, FoldF64], {
-        let run = |Pass { piece, inputs, earlier, totals, out }: Pass<'_, Word, Word>| {
+    let operands = Operands::new(operation, "`x`", x)?;
+    let operands = y.map_or(Ok(operands), |y| operands.and("`y`", y))?;
+    let scratch = operation.frame.nested();
+    typed!(T, [Reduce32, Reduce64, ReduceF64], {
+        let constants = Constants { kind: T::KIND as u32, reducer: reducer as u32 };
+        let mut reduction = operands.reduce::<Word, Word>(&scratch)?;
+        while let Some(mut step) = reduction.next_step()? {
             let kernel = Typed {
-                vka_x: &inputs.of(x)?.into_cast()?,
-                vka_y: &y.map_or_else(|| x.view(..0), |y| inputs.of(y))?.into_cast()?,
-                vka_earlier: earlier,
-                vka_totals: totals,
-                vka_out: out,
-                vka_len: piece.len,
-                vka_first: piece.first,
-                vka_mode: piece.mode,
+                vka_x: &step.inputs.part(x)?.into_cast()?,
+                vka_y: &y.map_or_else(|| x.view(..0), |y| step.inputs.part(y))?.into_cast()?,
+                vka_earlier: &step.earlier,
+                vka_totals: &mut step.totals,
+                vka_out: step.out,
+                vka_len: step.dispatch.len,
+                vka_first: step.dispatch.first,
+                vka_mode: step.dispatch.mode,
             };
-            frame.run(
-                piece.grid(),
-                kernel.specialize(Constants { kind: T::KIND as u32, op: op as u32 }),
-            )
-        };
-        drive::reduce(frame, extent, run)?.into_cast()
+            operation.run(step.dispatch.grid(), kernel.specialize(constants))?;
+        }
+        reduction.out.into_cast()
     })
 }
 
@@ -49,7 +51,7 @@ fn fold<'f, T: Number>(
 /// Only [those of every operation](super#errors).
 #[track_caller]
 pub fn sum<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, T>> {
-    fold(frame, Fold::Sum, x, None)
+    apply(Operation::new(frame, "sum"), Reducer::Sum, x, None)
 }
 
 /// The [`sum`] of `x[i] * y[i]`.
@@ -62,60 +64,64 @@ pub fn dot<'f, T: Number>(
     x: &Slice<T>,
     y: &Slice<T>,
 ) -> Result<ViewMut<'f, T>> {
-    fold(frame, Fold::Dot, x, Some(y))
+    apply(Operation::new(frame, "dot"), Reducer::Dot, x, Some(y))
 }
 
-/// The least element, or NaN if there is one. Empty input gives `T::MAX`, or infinity.
+/// The least element, or NaN if there is one; -0 is below 0.
+/// Empty input gives `T::MAX`, or infinity.
 ///
 /// # Errors
 /// Only [those of every operation](super#errors).
 #[track_caller]
 pub fn min<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, T>> {
-    fold(frame, Fold::Min, x, None)
+    apply(Operation::new(frame, "min"), Reducer::Min, x, None)
 }
 
-/// The greatest element, or NaN if there is one. Empty input gives `T::MIN`, or minus infinity.
+/// The greatest element, or NaN if there is one; -0 is below 0.
+/// Empty input gives `T::MIN`, or minus infinity.
 ///
 /// # Errors
 /// Only [those of every operation](super#errors).
 #[track_caller]
 pub fn max<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, T>> {
-    fold(frame, Fold::Max, x, None)
+    apply(Operation::new(frame, "max"), Reducer::Max, x, None)
 }
 
-/// The first index of the [`min`], or of a NaN if there is one.
+/// The first index of the least value, or of a NaN if there is one. -0 and 0 are equal here.
 ///
 /// # Errors
 /// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty.
 #[track_caller]
 pub fn argmin<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32>> {
-    locate(frame, x, false)
+    arg_reduce(frame, x, false)
 }
 
-/// The first index of the [`max`], or of a NaN if there is one.
+/// The first index of the greatest value, or of a NaN if there is one. -0 and 0 are equal here.
 ///
 /// # Errors
 /// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty.
 #[track_caller]
 pub fn argmax<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32>> {
-    locate(frame, x, true)
+    arg_reduce(frame, x, true)
 }
 
 #[track_caller]
-fn locate<'f, T: Number>(
+fn arg_reduce<'f, T: Number>(
     frame: &'f Frame<'_>,
     x: &Slice<T>,
     greatest: bool,
 ) -> Result<ViewMut<'f, u32>> {
+    let operation = Operation::new(frame, if greatest { "argmax" } else { "argmin" });
+    operation.check("`x`", x)?;
     if x.is_empty() {
-        let name = if greatest { "argmax" } else { "argmin" };
         return Err(Error::invalid_argument(format!(
-            "`{name}` has no index to give for an empty slice; check `is_empty` first"
+            "{operation} has no index to give for an empty slice; check `is_empty` first"
         )));
     }
-    typed!(T, [Locate32, Locate64, Locate64], {
+    typed!(T, [ArgReduce32, ArgReduce64, ArgReduce64], {
         reduce!(frame, [&*x.cast()?], Typed { greatest }, Constants { kind: T::KIND as u32 })
     })
+    .map_err(|error| operation.reword(error))
 }
 
 /// The Euclidean norm; 0 for empty input. No square overflows or underflows on the way.
@@ -124,7 +130,10 @@ fn locate<'f, T: Number>(
 /// Only [those of every operation](super#errors).
 #[track_caller]
 pub fn norm<'f, T: Float>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, T>> {
+    let operation = Operation::new(frame, "norm");
+    operation.check("`x`", x)?;
     typed!(T, [Norm32, NormF64, NormF64], {
-        reduce!(frame, [&*x.cast()?], Typed {}, Constants { kind: T::KIND as u32 })?.into_cast()
+        let norm = reduce!(frame, [&*x.cast()?], Typed {}, Constants { kind: T::KIND as u32 });
+        norm.map_err(|error| operation.reword(error))?.into_cast()
     })
 }

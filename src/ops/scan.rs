@@ -1,10 +1,13 @@
 //! Running sums.
 
-use super::drive::{self, Extent};
+use super::drive::{self, Operands, Operation};
 use super::number::{Number, typed};
 use crate::{Frame, Result, Slice};
 
 /// `out[i] = x[0] + … + x[i]`. Floats are added in a tree that depends on `i` alone.
+///
+/// Neighbouring sums are rounded differently, so those of floats can go down even if no element is
+/// negative. For weights to sample from, [`convert`](super::convert) them to integers first.
 ///
 /// # Errors
 /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
@@ -14,7 +17,7 @@ pub fn inclusive_scan<T: Number>(
     x: &Slice<T>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    prefix_sums(frame, (drive::INCLUSIVE, "inclusive_scan"), x, out)
+    prefix_sums(Operation::new(frame, "inclusive_scan"), drive::INCLUSIVE, x, out)
 }
 
 /// `out[i] = x[0] + … + x[i - 1]`, and `out[0] = 0`.
@@ -27,27 +30,32 @@ pub fn exclusive_scan<T: Number>(
     x: &Slice<T>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    prefix_sums(frame, (drive::EXCLUSIVE, "exclusive_scan"), x, out)
+    prefix_sums(Operation::new(frame, "exclusive_scan"), drive::EXCLUSIVE, x, out)
 }
 
 #[track_caller]
-fn prefix_sums<T: Number>(
-    frame: &Frame<'_>,
-    (mode, name): (u32, &str),
+pub(super) fn prefix_sums<T: Number>(
+    operation: Operation<'_>,
+    mode: u32,
     x: &Slice<T>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    drive::scan(frame, Extent::of(x).and(name, out)?, size_of::<T>(), mode, |piece, board| {
+    let operands = Operands::new(operation, "`x`", x)?.and("`out`", out)?;
+    let scratch = operation.frame.nested();
+    let (dispatches, mut board) = operands.scan(&scratch, size_of::<T>(), mode)?;
+    for dispatch in dispatches {
         typed!(T, [PrefixSum32, PrefixSum64, PrefixSumF64], {
             let kernel = Typed {
-                vka_x: &piece.of(x)?.into_cast()?,
-                vka_out: &mut piece.of_mut(out)?.into_cast()?,
-                vka_board: board,
-                vka_len: piece.len,
-                vka_first: piece.first,
-                vka_mode: piece.mode,
+                vka_x: &dispatch.part(x)?.into_cast()?,
+                vka_out: &mut dispatch.part_mut(out)?.into_cast()?,
+                vka_board: &mut board,
+                vka_len: dispatch.len,
+                vka_first: dispatch.first,
+                vka_mode: dispatch.mode,
             };
-            frame.run(piece.grid(), kernel.specialize(Constants { kind: T::KIND as u32 }))
-        })
-    })
+            operation
+                .run(dispatch.grid(), kernel.specialize(Constants { kind: T::KIND as u32 }))?;
+        });
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Frames issue work and lend temporaries. The same calls feed the stream or a recording.
 
 mod arena;
+mod check;
 mod fill;
 mod images;
 mod pattern;

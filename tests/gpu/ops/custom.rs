@@ -48,7 +48,7 @@ fn a_map_can_make_structs_from_nothing() -> Result<()> {
 }
 
 #[test]
-fn a_reduction_can_fold_structs_and_finish_them() -> Result<()> {
+fn a_reduction_can_combine_structs_and_finish_them() -> Result<()> {
     let (frame, threshold) = (cramped().frame(), 100);
     for len in lengths(&[16384, BINDING / 2]) {
         let [x, y] = [5, 6].map(|seed| many(len, seed, |rng| rng.i32(-99_999..99_999)));

@@ -3,7 +3,7 @@ use std::cmp::{max_by, min_by};
 use vkarena::{Context, Frame, Result, Slice, ops};
 
 use super::sample::{Sample, edgy, many};
-use super::{BINDING, assert_same, cramped, each_number, lengths, native};
+use super::{BINDING, assert_same, computes, cramped, each_number, if_device_has, lengths, native};
 use crate::assert_fails;
 
 type Binary<T> = fn(&Frame<'_>, &Slice<T>, &Slice<T>, &mut Slice<T>) -> Result<()>;
@@ -116,11 +116,14 @@ fn convert_is_rusts_as_between_every_pair_of_types() -> Result<()> {
             let xs = frame.upload(&x)?;
             $(
                 let mut out = frame.alloc::<$to>(x.len())?;
-                ops::convert(&frame, &xs, &mut out)?;
-                for (found, &x) in out.to_vec()?.into_iter().zip(&x) {
-                    let both_nan = found.real().is_nan() && x.real().is_nan();
-                    assert!(found == x as $to || both_nan, "{x:?} as {} gave {found:?}", stringify!($to));
-                }
+                let checked = ops::convert(&frame, &xs, &mut out).and_then(|()| {
+                    for (found, &x) in out.to_vec()?.into_iter().zip(&x) {
+                        let both_nan = found.real().is_nan() && x.real().is_nan();
+                        assert!(found == x as $to || both_nan, "{x:?} as {} gave {found:?}", stringify!($to));
+                    }
+                    Ok(())
+                });
+                if_device_has(computes::<$from>() && computes::<$to>(), checked)?;
             )*
         };
     }
@@ -129,12 +132,37 @@ fn convert_is_rusts_as_between_every_pair_of_types() -> Result<()> {
 }
 
 #[test]
-fn convert_goes_in_pieces_sized_for_its_wider_side() -> Result<()> {
+fn an_integer_becomes_the_nearest_float_in_one_rounding() -> Result<()> {
+    fn check<T: Sample>(x: &[T], nearest: fn(T) -> f32) -> Result<()> {
+        let frame = native().frame();
+        let mut out = frame.alloc(x.len())?;
+        let checked = ops::convert(&frame, &*frame.upload(x)?, &mut out).and_then(|()| {
+            assert_same(&out.to_vec()?, &x.iter().copied().map(nearest).collect::<Vec<_>>(), "f32");
+            Ok(())
+        });
+        if_device_has(computes::<T>(), checked)
+    }
+    // Halfway between two floats, and just to either side, where rounding twice goes wrong.
+    let around_ties = |bits: u32| {
+        let ties = (25..=bits).flat_map(|top| [1, 3].map(|odd| ((1u64 << 24) + odd) << (top - 25)));
+        ties.flat_map(|tie| [tie - 1, tie, tie + 1])
+    };
+    let narrow: Vec<_> = around_ties(32).map(|x| x as u32).chain([3_441_226_406]).collect();
+    check(&narrow, |x| x as f32)?;
+    check(&around_ties(31).map(|x| -(x as i32)).collect::<Vec<_>>(), |x| x as f32)?;
+    check(&around_ties(64).collect::<Vec<_>>(), |x| x as f32)?;
+    check(&around_ties(63).map(|x| -(x as i64)).collect::<Vec<_>>(), |x| x as f32)
+}
+
+#[test]
+fn convert_goes_in_parts_sized_for_its_wider_side() -> Result<()> {
     let (frame, x) = (cramped().frame(), many(BINDING / 3, 8, i32::any));
     let mut out = frame.alloc::<i64>(x.len())?;
-    ops::convert(&frame, &*frame.upload(&x)?, &mut out)?;
-    assert_same(&out.to_vec()?, &x.into_iter().map(i64::from).collect::<Vec<_>>(), "convert");
-    Ok(())
+    let checked = ops::convert(&frame, &*frame.upload(&x)?, &mut out).and_then(|()| {
+        assert_same(&out.to_vec()?, &x.into_iter().map(i64::from).collect::<Vec<_>>(), "convert");
+        Ok(())
+    });
+    if_device_has(computes::<i64>(), checked)
 }
 
 #[test]
@@ -165,10 +193,10 @@ fn a_wide_type_is_refused_only_where_the_device_lacks_what_it_needs() -> Result<
     assert_fails!(
         ops::scale_in_place(&frame, 2.0, &mut *frame.upload(&[1f64])?),
         Unsupported,
-        "64"
+        "`scale_in_place` at",
+        "needs 64-bit"
     );
     let mut integers = frame.upload(&[1u64 << 40])?;
-    ops::scale_in_place(&frame, 2, &mut integers)?;
-    assert_eq!(integers.item()?, 1 << 41);
-    Ok(())
+    let doubled = ops::scale_in_place(&frame, 2, &mut integers).and_then(|()| integers.item());
+    if_device_has(computes::<u64>(), doubled.map(|doubled| assert_eq!(doubled, 1 << 41)))
 }

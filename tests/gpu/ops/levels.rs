@@ -124,7 +124,7 @@ fn every_shape_gets_its_levels() -> Result<()> {
 }
 
 #[test]
-fn a_level_past_the_largest_binding_goes_in_pieces() -> Result<()> {
+fn a_level_past_the_largest_binding_goes_in_boxes() -> Result<()> {
     check(cramped(), TextureDesc::d2(Format::Rgba32Uint, [201, 175]).with_layers(2))?;
     check(cramped(), TextureDesc::d2(Format::Rgba32Float, [8191, 5]))?;
     check(cramped(), TextureDesc::d3(Format::Rgba16Uint, [45, 38, 41]))?;

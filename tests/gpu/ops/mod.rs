@@ -7,6 +7,7 @@ mod histogram;
 mod levels;
 mod math;
 mod matrix;
+mod messages;
 mod permute;
 mod random;
 mod recorded;
@@ -14,12 +15,15 @@ mod reduce;
 mod sample;
 mod scan;
 mod sort;
+mod types;
+mod vendors;
 
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use vkarena::{Context, Pod};
+use vkarena::{Context, Pod, Result};
 
+use self::sample::Sample;
 use crate::support::{self, Gpu};
 
 /// The largest binding of [`cramped`].
@@ -73,15 +77,27 @@ fn assert_same<T: Pod + Debug>(found: &[T], expected: &[T], what: impl Debug) {
     }
 }
 
-/// Calls a generic function with each number type.
+/// Passes the result of a check on, or asserts a clean refusal if the device lacks what it needs.
+#[track_caller]
+fn if_device_has(has_feature: bool, result: Result<()>) -> Result<()> {
+    support::if_supported(native(), has_feature, result);
+    Ok(())
+}
+
+/// Whether the device can do the operations' arithmetic in `T`.
+fn computes<T: Sample>() -> bool {
+    let features = &native().device().features;
+    size_of::<T>() == 4 || features.i64 && (features.f64 || !T::IS_FLOAT)
+}
+
+/// Calls a generic function with each number type, or with those listed.
 macro_rules! each_number {
-    ($check:ident $arguments:tt) => {{
-        $check::<u32> $arguments?;
-        $check::<i32> $arguments?;
-        $check::<f32> $arguments?;
-        $check::<u64> $arguments?;
-        $check::<i64> $arguments?;
-        $check::<f64> $arguments
-    }};
+    ($check:ident $arguments:tt) => {
+        each_number!($check::<u32, i32, f32, u64, i64, f64> $arguments)
+    };
+    ($check:ident::<$($number:ty),+> $arguments:tt) => {
+        vkarena::Result::Ok(())
+            $(.and_then(|()| $crate::ops::if_device_has($crate::ops::computes::<$number>(), $check::<$number> $arguments)))+
+    };
 }
 use each_number;

@@ -4,7 +4,7 @@ use vkarena::ops::{self, Random};
 use vkarena::{Context, Result};
 
 use super::sample::Sample;
-use super::{BINDING, assert_same, cramped, lengths, native};
+use super::{BINDING, assert_same, computes, cramped, each_number, if_device_has, lengths, native};
 
 fn philox(seed: u64, stream: u64, position: u64) -> [u32; 4] {
     let halves = |x: u64| [x as u32, (x >> 32) as u32];
@@ -95,7 +95,7 @@ fn uniform_floats_are_the_high_bits_over_a_power_of_two() -> Result<()> {
         Ok(())
     }
     check::<f32>(24)?;
-    check::<f64>(53)
+    each_number!(check::<f64>(53))
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn normals_are_the_box_muller_transform_of_the_bits() -> Result<()> {
         Ok(())
     }
     check::<f32>(6e-7)?;
-    check::<f64>(1e-13)
+    each_number!(check::<f64>(1e-13))
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn normals_have_the_same_bits_on_every_device() -> Result<()> {
     // Their values are checked above; this pins their rounding.
     let digest = |words: &[u32]| words.iter().fold(0u32, |sum, &word| sum.wrapping_mul(31) ^ word);
     let singles = digest(bytemuck::cast_slice(&draw::<f32>(native(), 100_000, true)?));
-    let doubles = digest(bytemuck::cast_slice(&draw::<f64>(native(), 100_000, true)?));
-    assert_eq!([singles, doubles], [3_172_989_923, 2_772_626_932]);
-    Ok(())
+    assert_eq!(singles, 3_172_989_923);
+    let doubles = draw::<f64>(native(), 100_000, true).map(|x| digest(bytemuck::cast_slice(&x)));
+    if_device_has(computes::<f64>(), doubles.map(|doubles| assert_eq!(doubles, 2_772_626_932)))
 }

@@ -27,7 +27,7 @@ impl Chain {
         let count = ops::select(frame, &keys, &flags, &mut kept)?;
         ops::inclusive_scan(frame, &kept, &mut keys)?;
         let mut results = frame.alloc(16)?;
-        ops::histogram(frame, &keys, 0..=u32::MAX, &mut results.view_mut(2..)?)?;
+        ops::histogram_even(frame, &keys, 0..=u32::MAX, &mut results.view_mut(2..)?)?;
         frame.copy(&count, &mut *results.view_mut(..1)?)?;
         frame.copy(&*ops::sum(frame, &keys)?, &mut *results.view_mut(1..2)?)?;
         ops::add_in_place(frame, &mut self.totals, &results)

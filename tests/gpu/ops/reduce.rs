@@ -1,7 +1,7 @@
 use vkarena::{Context, Result, ops};
 
 use super::sample::{Sample, edgy, many};
-use super::{BINDING, assert_same, cramped, each_number, lengths, native};
+use super::{BINDING, assert_same, computes, cramped, each_number, if_device_has, lengths, native};
 use crate::assert_fails;
 
 fn sums<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
@@ -23,9 +23,9 @@ fn sum_and_dot_match_the_cpu_at_any_length_and_offset() -> Result<()> {
 }
 
 #[test]
-fn sum_and_dot_go_in_pieces() -> Result<()> {
+fn sum_and_dot_go_in_parts() -> Result<()> {
     sums::<i32>(cramped(), &lengths(&[BINDING / 4, BINDING]))?;
-    sums::<f64>(cramped(), &[BINDING + 77])
+    each_number!(sums::<f64>(cramped(), &[BINDING + 77]))
 }
 
 fn extremes<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
@@ -39,7 +39,8 @@ fn extremes<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
             let found = [ops::min(&frame, &xs)?.item()?, ops::max(&frame, &xs)?.item()?];
             assert_same(&found, &[x[low], x[high]], len);
             let found = [ops::argmin(&frame, &xs)?.item()?, ops::argmax(&frame, &xs)?.item()?];
-            assert_eq!(found, [low as u32, high as u32], "{len}");
+            let first_equal = |i: usize| x.iter().position(|&value| value == x[i]).unwrap() as u32;
+            assert_eq!(found, [low, high].map(first_equal), "{len}");
         }
     }
     let frame = gpu.frame();
@@ -57,6 +58,28 @@ fn extremes_and_their_first_indices_match_the_cpu() -> Result<()> {
 }
 
 #[test]
+fn zeros_of_either_sign_are_equal_so_the_first_one_wins() -> Result<()> {
+    fn check<T: Sample>() -> Result<()> {
+        let frame = native().frame();
+        for (gap, zeros) in
+            [1, 20_000].into_iter().flat_map(|gap| [(gap, [-0.0, 0.0]), (gap, [0.0, -0.0])])
+        {
+            let among = |other: f64| {
+                let mut x = vec![T::of(other); gap + 3];
+                [x[1], x[1 + gap]] = zeros.map(T::of);
+                frame.upload(&x)
+            };
+            assert_eq!(ops::argmax(&frame, &*among(-1.0)?)?.item()?, 1);
+            assert_eq!(ops::argmin(&frame, &*among(1.0)?)?.item()?, 1);
+        }
+        Ok(())
+    }
+    // Only bits are compared, so doubles need no more than 64-bit integers.
+    check::<f32>()?;
+    if_device_has(computes::<u64>(), check::<f64>())
+}
+
+#[test]
 fn a_nan_wins_every_reduction() -> Result<()> {
     fn check<T: Sample + ops::Float>(nan: T) -> Result<()> {
         let (mut x, frame) = (many(40_000, 4, T::any), native().frame());
@@ -71,7 +94,7 @@ fn a_nan_wins_every_reduction() -> Result<()> {
     }
     check(f32::NAN)?;
     check(-f32::NAN)?;
-    check(f64::NAN)
+    each_number!(check::<f64>(f64::NAN))
 }
 
 #[test]
@@ -134,7 +157,7 @@ fn a_norm_neither_overflows_nor_underflows_on_the_way() -> Result<()> {
     }
     // Some scales put the elements on both sides of where the method changes its own.
     check::<f32>(&[-115, -70, -45, -44, -43, 0, 35, 36, 37, 70, 110], 1e-6)?;
-    check::<f64>(&[-1000, -485, -484, -483, 0, 476, 477, 1000], 1e-14)
+    each_number!(check::<f64>(&[-1000, -485, -484, -483, 0, 476, 477, 1000], 1e-14))
 }
 
 #[test]

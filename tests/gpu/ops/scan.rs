@@ -29,10 +29,10 @@ fn scans_match_the_cpu_at_any_length_and_offset() -> Result<()> {
 }
 
 #[test]
-fn a_scan_carries_over_anchors_and_pieces() -> Result<()> {
+fn a_scan_carries_over_checkpoints_and_dispatches() -> Result<()> {
     running_sums::<u32>(native(), &[513 * TILE + 5])?;
     running_sums::<u32>(cramped(), &[BINDING + 1, 7 * TILE, 258 * TILE - 1])?;
-    running_sums::<i64>(cramped(), &[BINDING / 2 + 3])
+    each_number!(running_sums::<i64>(cramped(), &[BINDING / 2 + 3]))
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn a_float_scan_is_accurate_and_the_same_whichever_tiles_start_first() -> Result
         exact += f64::from(x);
         assert!((f64::from(found) - exact).abs() <= 2e-6 * exact, "{found} for {exact}");
     }
-    // In blocks of 40, tiles lack both plain tiles and anchors.
+    // In blocks of 40, tiles lack both plain tiles and checkpoints.
     for block in [1, 40] {
         frame.fill(&mut out, 0.0)?;
         ops::inclusive_scan!(&frame, [&xs], &mut out, ShuffledSum { block })?;
@@ -54,7 +54,7 @@ fn a_float_scan_is_accurate_and_the_same_whichever_tiles_start_first() -> Result
     let (frame, len) = (cramped().frame(), BINDING + 9);
     let mut out = frame.alloc(len)?;
     ops::inclusive_scan(&frame, &*frame.upload(&x[..len])?, &mut out)?;
-    assert_same(&out.to_vec()?, &first[..len], "in pieces");
+    assert_same(&out.to_vec()?, &first[..len], "in parts");
     Ok(())
 }
 
@@ -65,5 +65,29 @@ fn a_nan_spoils_a_scan_only_from_where_it_stands() -> Result<()> {
     let mut out = frame.alloc(x.len())?;
     ops::inclusive_scan(&frame, &*frame.upload(&x)?, &mut out)?;
     assert!(out.to_vec()?.iter().enumerate().all(|(i, x)| x.is_nan() == (i >= TILE + 6)));
+    Ok(())
+}
+
+/// The recipe under "Weights to sample from" in `docs/operations.md`.
+#[test]
+fn weights_scanned_as_integers_never_go_down_and_a_zero_weight_has_no_width() -> Result<()> {
+    let random = many(3 * TILE, 3, |rng| if rng.bool() { rng.f32() } else { 0.0 });
+    for weights in [[vec![0.1f32; 48], vec![0.0]].concat(), random] {
+        let (frame, factor) = (native().frame(), 2e9 / weights.iter().sum::<f32>());
+        let [mut ticks, mut ends] =
+            [frame.alloc::<u32>(weights.len())?, frame.alloc(weights.len())?];
+        let mut scaled = frame.upload(&weights)?;
+        ops::scale_in_place(&frame, factor, &mut scaled)?;
+        ops::convert(&frame, &scaled, &mut ticks)?;
+        ops::inclusive_scan(&frame, &ticks, &mut ends)?;
+        let ends = [vec![0], ends.to_vec()?].concat();
+        let widths: Vec<_> =
+            ends.windows(2).map(|pair| pair[1].checked_sub(pair[0]).unwrap()).collect();
+        assert_same(
+            &widths,
+            &weights.iter().map(|weight| (weight * factor) as u32).collect::<Vec<_>>(),
+            "widths",
+        );
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use vkarena::{Context, Pod, Result, ops};
 
 use super::sample::{Sample, edgy, many, noise};
-use super::{BINDING, assert_same, cramped, each_number, lengths, native};
+use super::{BINDING, assert_same, cramped, lengths, native};
 use crate::assert_fails;
 
 fn check_keys<T: Sample>(gpu: &Context, mut keys: Vec<T>, skip: usize) -> Result<()> {
@@ -25,7 +25,9 @@ fn keys<T: Sample>(gpu: &Context, lengths: &[usize]) -> Result<()> {
 
 #[test]
 fn keys_sort_as_on_the_cpu_at_any_length_and_offset() -> Result<()> {
-    each_number!(keys(native(), &lengths(&[1024, 2048, 4096, 8192])))
+    // A sort works on 32-bit words, so it needs no 64-bit feature.
+    let checks = [keys::<u32>, keys::<i32>, keys::<f32>, keys::<u64>, keys::<i64>, keys::<f64>];
+    checks.iter().try_for_each(|check| check(native(), &lengths(&[1024, 2048, 4096, 8192])))
 }
 
 #[test]
@@ -114,7 +116,7 @@ fn pairs_sort_stably() -> Result<()> {
 }
 
 #[test]
-fn pairs_sort_stably_when_whole_tiles_have_a_run_of_their_own() -> Result<()> {
+fn pairs_sort_stably_when_whole_tiles_have_a_dispatch_of_their_own() -> Result<()> {
     let tile = 128 * native().device().limits.subgroup_size.clamp(8, 32) as usize;
     pairs::<u32, u32>(native(), &[256 * tile, 256 * tile + 1])
 }

@@ -12,6 +12,6 @@ layout(constant_id = 0) const uint bonus = 0u;
 #define VKA_ARGS uint factor;
 #include <vkarena/map.glsl>
 
-uint map(uint present, uint x, float y, ivec2 z) {
-    return present + factor * table[x % 4u] + uint(y) + uint(z.x - z.y) + vka_element + bonus;
+uint map(uint current, uint x, float y, ivec2 z) {
+    return current + factor * table[x % 4u] + uint(y) + uint(z.x - z.y) + vka_element + bonus;
 }

@@ -14,6 +14,8 @@ pub struct Trace {
     pub names: Vec<(vk::ObjectType, String)>,
     /// For each recorded dispatch, the debug label that it was inside.
     pub dispatches: Vec<Option<String>>,
+    /// For each recorded dispatch that is not indirect, its grid.
+    pub groups: Vec<[u32; 3]>,
     /// For each submit, the number of its dispatches.
     pub batches: Vec<u32>,
     /// For each pipeline cache, the number of bytes that it started from.
@@ -77,6 +79,7 @@ intercept! {
 
     fn vkCmdDispatch(buffer: vk::CommandBuffer, x: u32, y: u32, z: u32) = {
         shim.state().commands.dispatch(buffer);
+        shim.state().commands.trace(|trace| trace.groups.push([x, y, z]));
         real(buffer, x, y, z)
     };
 

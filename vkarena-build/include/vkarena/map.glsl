@@ -7,47 +7,60 @@
 //     #include <vkarena/map.glsl>
 //     float map(float x) { return max(x - strike, 0.0); }
 //
-// With VKA_IN_PLACE defined, `map` takes the output's present value before the inputs.
+// With VKA_IN_PLACE defined, `map` takes the output's current value before the inputs.
 // `vka_element` is the element's index.
+#ifndef VKA_OUT
+#error "define VKA_OUT before including vkarena/map.glsl"
+#endif
+
 #define VKA_QUADS 1u
 #include <vkarena/inputs.glsl>
 
-#ifndef VKA_OUT
-#error "define VKA_OUT before including vkarena/map.glsl"
+// As VKA_READS_X, for the output of a kernel with VKA_IN_PLACE.
+#ifndef VKA_READS_OUT
+#define VKA_READS_OUT true
 #endif
 
 layout(set = 7, binding = 3) buffer VkaOut { VKA_OUT vka_out[]; };
 layout(set = 7, binding = 3) buffer VkaOut4 { VKA_QUAD(VKA_OUT) vka_out4[]; };
 
 #if !defined(VKA_IN_PLACE)
-#define VKA_PRESENT(value)
+#define VKA_CURRENT(value)
 #elif defined(VKA_X)
-#define VKA_PRESENT(value) value,
+#define VKA_CURRENT(value) value,
 #else
-#define VKA_PRESENT(value) value
+#define VKA_CURRENT(value) value
 #endif
 
-VKA_OUT map(VKA_PRESENT(VKA_OUT present) VKA_PARAMETERS);
+VKA_OUT map(VKA_CURRENT(VKA_OUT current) VKA_PARAMETERS);
 
-// No loop to unroll, so that the build also optimizes a `map` that is `precise`.
+// Written out for each lane, because the build cannot optimize a shader that has both `precise`
+// and an unrolled loop.
 #define VKA_MAP_LANE(lane) \
     vka_element = vka_first + i + lane; \
-    quad[lane] = map(VKA_PRESENT(quad[lane]) VKA_LOADED(0, lane));
+    quad[lane] = map(VKA_CURRENT(quad[lane]) VKA_LOADED(0, lane));
 
 void main() {
     uint i = 4u * gl_GlobalInvocationID.x;
+    VKA_QUAD(VKA_OUT) quad;
     if (i + 4u <= vka_len) {
         vka_load_quad(0u, i);
-        VKA_QUAD(VKA_OUT) quad;
 #ifdef VKA_IN_PLACE
-        quad = vka_out4[i / 4u];
+        if (VKA_READS_OUT) quad = vka_out4[i / 4u];
 #endif
         VKA_MAP_LANE(0u) VKA_MAP_LANE(1u) VKA_MAP_LANE(2u) VKA_MAP_LANE(3u)
         vka_out4[i / 4u] = quad;
         return;
     }
+    // The last one to three elements go one at a time, through lane 0.
     for (; i < vka_len; i++) {
-        vka_element = vka_first + i;
-        vka_out[i] = map(VKA_PRESENT(vka_out[i]) VKA_EACH(vka_x[i], vka_y[i], vka_z[i]));
+        VKA_WITH_X(vka_xs[0][0] = vka_x[i];)
+        VKA_WITH_Y(vka_ys[0][0] = vka_y[i];)
+        VKA_WITH_Z(vka_zs[0][0] = vka_z[i];)
+#ifdef VKA_IN_PLACE
+        if (VKA_READS_OUT) quad[0] = vka_out[i];
+#endif
+        VKA_MAP_LANE(0u)
+        vka_out[i] = quad[0];
     }
 }

@@ -12,7 +12,7 @@
 // VKA_ARGS adds push constants, and `vka_element` is the element's index. With VKA_ACC defined,
 // terms have that type, which may be a struct, and `VKA_OUT finish(VKA_ACC)` gives the result.
 //
-// A group folds one tile in a fixed tree. Further passes fold the tiles' totals in the same way.
+// A group reduces one tile in a fixed tree. Further passes reduce the tiles' totals in the same way.
 #ifdef VKA_ACC
 VKA_OUT finish(VKA_ACC total);
 #define VKA_FINISH(total) finish(total)
@@ -30,12 +30,13 @@ VKA_OUT finish(VKA_ACC total);
 #define VKA_LAST_PASS 2u
 
 layout(set = 7, binding = 3) writeonly buffer VkaOut { VKA_OUT vka_out[]; };
+// The totals that the pass before wrote, and those that this pass writes.
 layout(set = 7, binding = 4) readonly buffer VkaEarlier { VKA_ACC vka_earlier[]; };
 layout(set = 7, binding = 5) writeonly buffer VkaTotals { VKA_ACC vka_totals[]; };
 
-shared VKA_ACC vka_cells[VKA_GROUP];
+shared VKA_ACC vka_partials[VKA_GROUP];
 
-VKA_ACC vka_fold_step(uint start) {
+VKA_ACC vka_reduce_step(uint start) {
     VKA_ACC terms[16];
     if ((vka_mode & VKA_FROM_TOTALS) == 0u) {
         vka_load(start);
@@ -58,12 +59,12 @@ void main() {
     uint start = gl_WorkGroupID.x * VKA_STEPS * VKA_STEP;
     uint end = min(start + VKA_STEPS * VKA_STEP, vka_len);
     VKA_ACC total = vka_identity();
-    for (; start < end; start += VKA_STEP) total = combine(total, vka_fold_step(start));
+    for (; start < end; start += VKA_STEP) total = combine(total, vka_reduce_step(start));
 
     for (uint apart = VKA_GROUP / 2u; apart > 0u; apart /= 2u) {
-        if (t >= apart && t < 2u * apart) vka_cells[t] = total;
+        if (t >= apart && t < 2u * apart) vka_partials[t] = total;
         barrier();
-        if (t < apart) total = combine(total, vka_cells[t + apart]);
+        if (t < apart) total = combine(total, vka_partials[t + apart]);
     }
     if (t != 0u) return;
     if ((vka_mode & VKA_LAST_PASS) != 0u) {

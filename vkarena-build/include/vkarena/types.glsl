@@ -1,13 +1,16 @@
-// What map.glsl, reduce.glsl and scan.glsl need to know of an element type.
+// What map.glsl, reduce.glsl and scan.glsl need to know about an element type.
+//
+// A kernel needs a device feature only for the types that it uses: the compiler drops the functions
+// here that go uncalled.
 #ifndef VKA_TYPES_GLSL
 #define VKA_TYPES_GLSL
 
-#extension GL_EXT_shader_explicit_arithmetic_types_int64 : enable
+#extension GL_EXT_shader_explicit_arithmetic_types : enable
 
 #define VKA_PASTE(a, b) a##b
 
-// Four neighbours, which one instruction moves where the device can.
-// For a struct S of your own: #define VKA_QUAD_S S[4]
+// Kernels move elements in quads: four neighbours, which one instruction loads where the device
+// can. For a struct S of your own: #define VKA_QUAD_S S[4]
 #define VKA_QUAD(T) VKA_PASTE(VKA_QUAD_, T)
 #define VKA_QUAD_float vec4
 #define VKA_QUAD_int ivec4
@@ -22,23 +25,75 @@
 #define VKA_QUAD_ivec4 ivec4[4]
 #define VKA_QUAD_uvec4 uvec4[4]
 
-// The size, in 32-bit words.
-#define VKA_WORDS(T) VKA_PASTE(VKA_WORDS_, T)
-#define VKA_WORDS_float 1
-#define VKA_WORDS_int 1
-#define VKA_WORDS_uint 1
-#define VKA_WORDS_double 2
-#define VKA_WORDS_int64_t 2
-#define VKA_WORDS_uint64_t 2
-#define VKA_WORDS_vec2 2
-#define VKA_WORDS_ivec2 2
-#define VKA_WORDS_uvec2 2
-#define VKA_WORDS_vec4 4
-#define VKA_WORDS_ivec4 4
-#define VKA_WORDS_uvec4 4
+// A shader may have defined these itself, as it would for a struct.
+#ifndef VKA_QUAD_int8_t
+#define VKA_QUAD_int8_t i8vec4
+#endif
+#ifndef VKA_QUAD_uint8_t
+#define VKA_QUAD_uint8_t u8vec4
+#endif
+#ifndef VKA_QUAD_int16_t
+#define VKA_QUAD_int16_t i16vec4
+#endif
+#ifndef VKA_QUAD_uint16_t
+#define VKA_QUAD_uint16_t u16vec4
+#endif
+#ifndef VKA_QUAD_float16_t
+#define VKA_QUAD_float16_t f16vec4
+#endif
+#ifndef VKA_QUAD_int32_t
+#define VKA_QUAD_int32_t ivec4
+#endif
+#ifndef VKA_QUAD_uint32_t
+#define VKA_QUAD_uint32_t uvec4
+#endif
+#ifndef VKA_QUAD_float32_t
+#define VKA_QUAD_float32_t vec4
+#endif
+#ifndef VKA_QUAD_float64_t
+#define VKA_QUAD_float64_t dvec4
+#endif
+#ifndef VKA_QUAD_i8vec2
+#define VKA_QUAD_i8vec2 i8vec2[4]
+#endif
+#ifndef VKA_QUAD_u8vec2
+#define VKA_QUAD_u8vec2 u8vec2[4]
+#endif
+#ifndef VKA_QUAD_i8vec4
+#define VKA_QUAD_i8vec4 i8vec4[4]
+#endif
+#ifndef VKA_QUAD_u8vec4
+#define VKA_QUAD_u8vec4 u8vec4[4]
+#endif
+#ifndef VKA_QUAD_i16vec2
+#define VKA_QUAD_i16vec2 i16vec2[4]
+#endif
+#ifndef VKA_QUAD_u16vec2
+#define VKA_QUAD_u16vec2 u16vec2[4]
+#endif
+#ifndef VKA_QUAD_f16vec2
+#define VKA_QUAD_f16vec2 f16vec2[4]
+#endif
+#ifndef VKA_QUAD_i16vec4
+#define VKA_QUAD_i16vec4 i16vec4[4]
+#endif
+#ifndef VKA_QUAD_u16vec4
+#define VKA_QUAD_u16vec4 u16vec4[4]
+#endif
+#ifndef VKA_QUAD_f16vec4
+#define VKA_QUAD_f16vec4 f16vec4[4]
+#endif
+#ifndef VKA_QUAD_i64vec2
+#define VKA_QUAD_i64vec2 i64vec2[4]
+#endif
+#ifndef VKA_QUAD_u64vec2
+#define VKA_QUAD_u64vec2 u64vec2[4]
+#endif
+#ifndef VKA_QUAD_dvec2
+#define VKA_QUAD_dvec2 dvec2[4]
+#endif
 
-// To and from those words. The compiler drops the overloads that go unused, so the 64-bit ones
-// ask nothing of the device.
+// `vka_pack` gives the bits of a value as 32-bit words, and `vka_unpack` turns them back.
 #define VKA_BITS(T, to_words, from_words) \
     uvec4 vka_pack(T v) { return uvec4(to_words); } \
     void vka_unpack(uvec4 words, out T v) { v = T(from_words); }

@@ -1,19 +1,22 @@
 #version 450
 // Sorts a tile by one digit in shared memory, then writes each digit's keys to their place.
 //
-// A run of `lanes` neighbouring invocations takes a stretch of the tile, and finds each key's slot
-// with one atomic add. That is stable if the run goes in step and its atomics land in lane order,
-// as they do on common hardware when a run is a subgroup. Vulkan promises neither, so the tile is
-// checked, and if need be placed again in a slower way that relies on barriers alone.
+// A team of `lanes` neighbouring invocations takes a range of the tile, and finds each key's slot
+// with one atomic add. That is stable if the team runs in lockstep and its atomics land in lane
+// order, as they do on common hardware when the team lies within a subgroup. Vulkan promises
+// neither. So the order is checked, and if it is wrong the tile is ranked again, in a slower way
+// that relies on barriers alone.
 #include "radix.glsl"
 
 layout(local_size_x_id = 1) in; // a multiple of `lanes`, and 16 or more
 layout(constant_id = 2) const uint lanes = 32u;
 layout(constant_id = 3) const uint items = 16u;      // keys for each invocation
 layout(constant_id = 4) const uint value_words = 0u; // 0, 1 or 2
-// Which tiles this run takes. A whole tile needs no checks of its length.
+// Which tiles this dispatch takes. A whole tile needs no checks of its length.
 const uint ALL = 0u, WHOLE = 1u, LAST = 2u;
 layout(constant_id = 5) const uint part = ALL;
+// Whether there are fewer groups than tiles, so that each group takes several.
+layout(constant_id = 6) const bool strided = false;
 
 layout(binding = 1) writeonly buffer KeysOut { uint keys_out[]; };
 layout(binding = 1) writeonly buffer KeysOut2 { uvec2 keys_out2[]; };
@@ -26,36 +29,38 @@ layout(binding = 4) readonly buffer ChunkStarts { uint chunk_starts[]; };
 layout(binding = 5) readonly buffer TileStarts { uint tile_starts[]; };
 
 const uint GROUP = gl_WorkGroupSize.x;
-const uint RUNS = GROUP / lanes;
+const uint TEAMS = GROUP / lanes;
 const uint TILE = GROUP * items;
-// Bare 32-bit keys are their own tags. Other keys are tagged with their digit and their index in
-// the tile, and follow the tags afterwards.
-const bool BARE = key_words == 1u && value_words == 0u;
+// What is sorted in shared memory is one word for each key, its tag. A 32-bit key with no value is
+// its own tag. Otherwise the tag is the key's digit and its index in the tile, and the keys and
+// values are afterwards put in the order of their tags.
+const bool KEYS_ARE_TAGS = key_words == 1u && value_words == 0u;
 
 shared uint stage[TILE];
-shared uint cells[RUNS * 256u]; // [run][digit]: a count, then a slot
+shared uint counters[TEAMS * 256u]; // [team][digit]: at first a count of keys, later their next slot
 shared uint totals[16 * 17];    // by digit, in rows of 16 with the row's sum after each
 shared uint offsets[256];       // by digit: from a slot to its place in the output
 shared uint only_digit;
 shared bool disordered;
 
+// This invocation's index in the group, the tile's first key, and the number of keys in the tile.
 uint t, start, filled;
 
 // The index in the tile of this invocation's key `k`.
 uint origin(uint k) { return t / lanes * lanes * items + t % lanes + k * lanes; }
-uint cell_of(uvec2 key) { return t / lanes * 256u + digit_of(key); }
-uint tag_of(uvec2 key, uint k) { return BARE ? key.x : digit_of(key) << 16 | origin(k); }
-uint tag_digit(uint tag) { return BARE ? digit_of(uvec2(tag)) : tag >> 16; }
+uint counter_of(uvec2 key) { return t / lanes * 256u + digit_of(key); }
+uint tag_of(uvec2 key, uint k) { return KEYS_ARE_TAGS ? key.x : digit_of(key) << 16 | origin(k); }
+uint tag_digit(uint tag) { return KEYS_ARE_TAGS ? digit_of(uvec2(tag)) : tag >> 16; }
 
-// Never falls along a rightly placed tile. Bare keys came in sorted by their lower digits, and
-// the order of those that tie so far cannot be told from the result.
-uint tag_order(uint tag) { return BARE ? ordered_word(uvec2(tag)) << (24u - shift) : tag; }
+// A number that never decreases along a tile that was sorted stably. Keys that are their own tags
+// arrive sorted by their lower digits, and the order of those that tie so far does not matter.
+uint tag_order(uint tag) { return KEYS_ARE_TAGS ? ordered_word(uvec2(tag)) << (24u - shift) : tag; }
 
-// Turns the counts in `cells` into first slots.
+// Turns the counts in `counters` into first slots.
 void assign_slots() {
     for (uint digit = t; digit < 256u; digit += GROUP) {
         uint total = 0u;
-        [[unroll]] for (uint run = 0u; run < RUNS; run++) total += cells[256u * run + digit];
+        [[unroll]] for (uint team = 0u; team < TEAMS; team++) total += counters[256u * team + digit];
         totals[digit + digit / 16u] = total;
     }
     barrier();
@@ -75,30 +80,31 @@ void assign_slots() {
             slot += row < digit / 16u ? totals[17u * row + 16u] : 0u;
         }
         offsets[digit] = tiles > 1u ? offsets[digit] - slot : 0u;
-        [[unroll]] for (uint run = 0u; run < RUNS; run++) {
-            uint count = cells[256u * run + digit];
-            cells[256u * run + digit] = slot;
+        [[unroll]] for (uint team = 0u; team < TEAMS; team++) {
+            uint count = counters[256u * team + digit];
+            counters[256u * team + digit] = slot;
             slot += count;
         }
     }
     barrier();
 }
 
-// Places the tile again, last key first, since `cells` now holds the ends. Sixteen lanes at a time
-// sign the upper half of their cell, to learn who else has their digit.
-void place_with_care() {
+// The slow path: ranks the tile again, last key first, since `counters` now holds the end slots.
+// Sixteen lanes at a time each set a bit in the upper half of their counter, to learn which of the
+// others have the same digit.
+void rank_with_barriers() {
     uint bit = t % lanes % 16u, parts = (lanes + 15u) / 16u;
     for (uint step = items * parts; step-- > 0u;) {
         uint k = step / parts;
         bool turn = t % lanes / 16u == step % parts && origin(k) < filled;
         uvec2 key = load_key(start + min(origin(k), filled - 1u));
-        if (turn) atomicAdd(cells[cell_of(key)], 0x10000u << bit);
+        if (turn) atomicAdd(counters[counter_of(key)], 0x10000u << bit);
         barrier();
-        uint cell = cells[cell_of(key)];
+        uint counter = counters[counter_of(key)];
         barrier();
         if (turn) {
-            stage[(cell & 0xffffu) - bitCount(cell >> 16 >> bit)] = tag_of(key, k);
-            atomicAdd(cells[cell_of(key)], ~(0x10000u << bit));
+            stage[(counter & 0xffffu) - bitCount(counter >> 16 >> bit)] = tag_of(key, k);
+            atomicAdd(counters[counter_of(key)], ~(0x10000u << bit));
         }
     }
     barrier();
@@ -107,8 +113,8 @@ void place_with_care() {
 uvec2 held[items];
 uint tags[items];
 
-// Reorders what `held` has as the tags were, a word at a time.
-void follow_tags(uint words) {
+// Puts the keys or values in `held` in the order of the tags, a word at a time.
+void reorder_held(uint words) {
     [[unroll]] for (uint w = 0u; w < words; w++) {
         barrier();
         [[unroll]] for (uint k = 0u; k < items; k++) stage[origin(k)] = held[k][w];
@@ -124,7 +130,7 @@ void follow_tags(uint words) {
         if (slot < filled && words == 2u) wide[place] = held[k]; \
     }
 
-// Spares a tile of one digit the atomics, which would all wait on each other.
+// A tile whose keys all have one digit is copied as it is. Its atomics would all contend.
 void copy_tile(uint first_place) {
     for (uint i = t; i < TILE; i += GROUP) {
         if (key_words == 1u) keys_out[first_place + i] = keys[start + i];
@@ -134,15 +140,15 @@ void copy_tile(uint first_place) {
     }
 }
 
-// Leaves the tags in `stage`, by digit, and most likely in a stable order.
-void place_in_hope() {
+// The fast path: leaves the tags in `stage`, sorted by digit, and most likely in a stable order.
+void rank_with_atomics() {
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        if (origin(k) < filled) atomicAdd(cells[cell_of(held[k])], 1u);
+        if (origin(k) < filled) atomicAdd(counters[counter_of(held[k])], 1u);
     }
     barrier();
     assign_slots();
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        if (origin(k) < filled) stage[atomicAdd(cells[cell_of(held[k])], 1u)] = tag_of(held[k], k);
+        if (origin(k) < filled) stage[atomicAdd(counters[counter_of(held[k])], 1u)] = tag_of(held[k], k);
     }
     barrier();
 }
@@ -161,12 +167,13 @@ void check_order() {
     barrier();
 }
 
-// Stores bare keys while it checks them. A slot has the same digit however the tile is placed, so
-// after a repair each invocation overwrites only what it wrote itself.
-void store_bare_tile() {
+// Stores keys that are their own tags, and checks their order meanwhile. A slot has the same digit
+// on either path, so after the slow path each invocation overwrites only what it wrote itself.
+void store_tags_as_keys() {
     bool falls = false;
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        uint slot = k * GROUP + t, key = stage[slot], before = stage[max(slot, 1u) - 1u];
+        uint slot = k * GROUP + t, written = part == WHOLE ? slot : min(slot, filled - 1u);
+        uint key = stage[written], before = stage[max(written, 1u) - 1u];
         uint place = offsets[tag_digit(key)] + slot;
         bool fell = tag_order(before) > tag_order(key);
         if (slot < filled) {
@@ -179,33 +186,31 @@ void store_bare_tile() {
     if (falls) disordered = true;
     barrier();
     if (!disordered) return;
-    place_with_care();
+    rank_with_barriers();
     for (uint slot = t; slot < filled; slot += GROUP) {
         keys_out[offsets[tag_digit(stage[slot])] + slot] = stage[slot];
     }
 }
 
 void store_tile() {
-    follow_tags(key_words);
+    reorder_held(key_words);
     STORE_HELD(key_words, keys_out, keys_out2)
     if (value_words == 0u) return;
     [[unroll]] for (uint k = 0u; k < items; k++) {
         uint i = start + min(origin(k), filled - 1u);
         held[k] = value_words == 2u ? values2[i] : uvec2(values[i]);
     }
-    follow_tags(value_words);
+    reorder_held(value_words);
     STORE_HELD(value_words, values_out, values_out2)
 }
 
-void main() {
-    uint tile = part == LAST ? tiles - 1u : vka_group_index();
-    if (tile >= (part == WHOLE ? len / TILE : tiles)) return;
+void sort_tile(uint tile) {
     t = gl_LocalInvocationID.x;
     start = tile * TILE;
     filled = part == WHOLE ? TILE : min(len - start, TILE);
 
     [[unroll]] for (uint k = 0u; k < items; k++) held[k] = load_key(start + min(origin(k), filled - 1u));
-    [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) cells[i * GROUP + t] = 0u;
+    [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) counters[i * GROUP + t] = 0u;
     if (t == 0u) {
         disordered = false;
         only_digit = 256u;
@@ -222,16 +227,26 @@ void main() {
         return;
     }
 
-    place_in_hope();
-    if (BARE) {
-        store_bare_tile();
+    rank_with_atomics();
+    if (KEYS_ARE_TAGS) {
+        store_tags_as_keys();
         return;
     }
     load_tags();
     check_order();
     if (disordered) {
-        place_with_care();
+        rank_with_barriers();
         load_tags();
     }
     store_tile();
+}
+
+void main() {
+    uint end = part == WHOLE ? len / TILE : tiles;
+    uint stride = gl_NumWorkGroups.x * gl_NumWorkGroups.y * gl_NumWorkGroups.z;
+    for (uint tile = part == LAST ? tiles - 1u : vka_group_index(); tile < end; tile += stride) {
+        sort_tile(tile);
+        if (!strided) return;
+        barrier();
+    }
 }

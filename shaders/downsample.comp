@@ -16,14 +16,14 @@ layout(push_constant) uniform Args {
     uint encoding;
 };
 
-// As `encoding` in src/ops/levels.rs.
+// The values of `encoding` in src/ops/levels.rs.
 #define UNSIGNED 0u
 #define SIGNED 1u
 #define SNORM 2u
 #define FLOAT 3u
 #define SRGB 4u
 
-// How much of source texels 2i, 2i + 1 and 2i + 2 lies under target texel i, in whole units.
+// Integer weights for source texels 2i, 2i + 1 and 2i + 2: how much of each target texel i covers.
 uvec3 weights(uint i, uint extent) {
     if (extent == 1u) return uvec3(1u, 0u, 0u);
     if (extent % 2u == 0u) return uvec3(1u, 1u, 0u);
@@ -55,7 +55,7 @@ uint encode(float value) {
     return uint(clamp(c, 0.0, 1.0) * 255.0 + 0.5);
 }
 
-// A 64-bit `sum`, low word first, over `divisor`, to the nearest. The quotient fits a word.
+// Divides a 64-bit `sum`, low word first, and rounds to the nearest. The quotient must fit a word.
 uint divide(uvec2 sum, uint divisor) {
     uint carry;
     sum.x = uaddCarry(sum.x, divisor / 2u, carry);

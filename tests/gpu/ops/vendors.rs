@@ -1,0 +1,46 @@
+//! What other vendors' drivers do to the operations, simulated.
+
+use vkarena::{Result, ops};
+
+use super::assert_same;
+use super::sample::noise;
+use crate::support::{self, shim};
+
+/// The groups of all dispatches since the last call.
+fn groups_run(gpu: &vkarena::Context) -> Result<u32> {
+    gpu.wait()?;
+    Ok(shim::take_trace().groups.iter().map(|[x, y, z]| x * y * z).sum())
+}
+
+#[test]
+fn on_a_raspberry_pi_shared_memory_does_not_grow_with_the_input() -> Result<()> {
+    // Its driver allocates shared memory for every group of a dispatch.
+    let gpu = support::simulated(shim::Device {
+        properties: Some(|properties, _| {
+            properties.limits.max_compute_shared_memory_size = 16 << 10
+        }),
+        ..Default::default()
+    });
+    let (mut keys, frame) = (noise::<u32>(601 * 999, 1), gpu.frame());
+    let (mut on_device, mut values) = (frame.upload(&keys)?, frame.alloc(keys.len())?);
+    shim::start_trace();
+
+    ops::transpose(&frame, &on_device, [601, 999], &mut values)?;
+    assert!(groups_run(&gpu)? <= 64);
+    let transposed: Vec<_> = (0..keys.len()).map(|i| keys[i % 601 * 999 + i / 601]).collect();
+    assert_same(&values.to_vec()?, &transposed, "transpose");
+
+    // Each of four passes counts, scans the counts, and scatters whole tiles and then the last.
+    ops::sort_pairs(&frame, &mut on_device, &mut values)?;
+    assert!(groups_run(&gpu)? <= 4 * (64 + 2 + 64 + 1));
+    let mut pairs: Vec<_> = keys.iter().copied().zip(transposed).collect();
+    pairs.sort_by_key(|pair| pair.0);
+    assert_same(&values.to_vec()?, &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>(), "values");
+
+    on_device.write(&keys)?;
+    ops::sort(&frame, &mut on_device)?;
+    assert!(groups_run(&gpu)? <= 4 * (64 + 2 + 64 + 1));
+    keys.sort_unstable();
+    assert_same(&on_device.to_vec()?, &keys, "keys");
+    Ok(())
+}
