@@ -108,6 +108,11 @@ pub mod testing {
         crate::ops::kernels::__SHADERS_OF_KERNELS.iter().map(|shader| shader())
     }
 
+    /// How many times defragmentation has given a block other memory.
+    pub fn moves(gpu: &crate::Context) -> u64 {
+        gpu.engine.moves()
+    }
+
     /// Makes the builder's device behave as `quirks` says.
     ///
     /// # Safety

@@ -20,10 +20,9 @@ use crate::profiler::report::Subject;
 pub use crate::profiler::report::{Line, Report, Timing};
 
 use crate::engine::{Engine, OwnedBlockRef};
-use crate::memory::{LedgerEntry, Request};
 use crate::profiler::SharedData;
 use crate::types::error::Result;
-use crate::types::stats::{HolderKind, Site};
+use crate::types::stats::Site;
 
 /// A profile that is running, from [`Context::profile`](crate::Context::profile). Its memory is
 /// bounded, however long it runs. Dropping it discards it.
@@ -37,8 +36,7 @@ pub struct Profile {
 
 impl Profile {
     pub(crate) fn start(engine: &Engine, site: Site) -> Result<Self> {
-        let entry = LedgerEntry::new(site, HolderKind::Context, 0);
-        let block_ref = OwnedBlockRef::new(engine.allocate(Request::Nothing, Some(entry), site)?);
+        let block_ref = OwnedBlockRef::new(engine.register_holder(site)?);
         Ok(Self { data: engine.start_profile()?, block_ref })
     }
 
@@ -47,7 +45,7 @@ impl Profile {
     /// # Errors
     /// Only those that any call can give.
     pub fn finish(self) -> Result<Report> {
-        let engine = &self.block_ref.engine;
+        let engine = self.block_ref.engine();
         engine.complete_profile(&self.data)?;
         Ok(Report::new(Subject::of(&engine.device), &self.data))
     }
@@ -55,7 +53,7 @@ impl Profile {
 
 impl Drop for Profile {
     fn drop(&mut self) {
-        self.block_ref.engine.stop_profile(&self.data);
+        self.block_ref.engine().stop_profile(&self.data);
     }
 }
 

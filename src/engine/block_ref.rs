@@ -1,4 +1,4 @@
-//! The two keepers of a block whose drop lets go of it.
+//! Counted references to a block. The block becomes idle when the last is dropped.
 
 use std::sync::Arc;
 
@@ -6,50 +6,74 @@ use super::{BlockPtr, Engine, Owner};
 use crate::memory::BlockId;
 use crate::stream::command::Place;
 
-/// Keeps a block within one call, so that an early `?` leaks nothing.
+/// A reference for the length of one call, so that an early `?` leaks nothing.
 pub struct BlockRef<'a> {
-    pub engine: &'a Engine,
-    pub block: BlockId,
+    engine: &'a Engine,
+    id: BlockId,
 }
 
-impl BlockRef<'_> {
-    /// The caller now keeps the block, and must release it.
+impl<'a> BlockRef<'a> {
+    /// # Safety
+    /// The caller must own one reference to the block, and hands it over.
     #[inline]
-    pub fn keep(self) -> BlockId {
-        std::mem::ManuallyDrop::new(self).block
+    pub(super) unsafe fn new(engine: &'a Engine, id: BlockId) -> Self {
+        Self { engine, id }
+    }
+
+    #[inline]
+    pub fn id(&self) -> BlockId {
+        self.id
+    }
+
+    /// Hands the reference to the caller, who must release it.
+    #[inline]
+    pub(super) fn into_id(self) -> BlockId {
+        std::mem::ManuallyDrop::new(self).id
     }
 }
 
 impl Drop for BlockRef<'_> {
     fn drop(&mut self) {
-        self.engine.release(self.block);
+        // SAFETY: the reference is this object's.
+        unsafe { self.engine.release(self.id) };
     }
 }
 
-/// Keeps a block, and the engine open, for as long as a user's object lives.
+/// A reference for as long as a user's object lives. It also keeps the device open.
 pub struct OwnedBlockRef {
-    pub engine: Arc<Engine>,
-    pub block: BlockId,
+    engine: Arc<Engine>,
+    id: BlockId,
 }
 
 impl OwnedBlockRef {
     #[inline]
-    pub fn new(block_ref: BlockRef<'_>) -> Self {
-        Self { engine: block_ref.engine.share(), block: block_ref.keep() }
+    pub fn new(block: BlockRef<'_>) -> Self {
+        Self { engine: block.engine.share(), id: block.into_id() }
+    }
+
+    #[inline]
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    #[inline]
+    pub fn id(&self) -> BlockId {
+        self.id
     }
 
     /// # Safety
-    /// The anchor and its copies are used only while the handle lives.
+    /// The pointer and its copies must be used only while `self` lives.
     #[inline]
     pub unsafe fn ptr(&self) -> BlockPtr {
-        // SAFETY: the caller's promise; the engine does not move, as it lies in an `Arc`.
-        unsafe { BlockPtr::new(&self.engine, Owner::Object, Place::Block(self.block)) }
+        // SAFETY: the caller's promise. The engine does not move, as it lies in an `Arc`.
+        unsafe { BlockPtr::new(&self.engine, Owner::Object, Place::Block(self.id)) }
     }
 }
 
 impl Drop for OwnedBlockRef {
     #[inline]
     fn drop(&mut self) {
-        self.engine.release(self.block);
+        // SAFETY: the reference is this object's.
+        unsafe { self.engine.release(self.id) };
     }
 }

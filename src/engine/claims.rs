@@ -1,7 +1,8 @@
-//! Keeps replays apart from other uses of their memory.
+//! Claims keep a replay apart from other uses of its memory.
 //!
-//! The borrow checker orders every other pair of uses. A graph holds no borrow, so a replay and
-//! whatever overlaps it take turns here, first come, first served.
+//! The borrow checker orders every other pair of uses, but a graph holds no borrow. So a replay, a
+//! host access, and a command that arrives during a replay each claim the ranges that they use.
+//! Claims that conflict take turns, in the order in which they arrived.
 #![forbid(unsafe_code)]
 
 use std::ops::Range;
@@ -34,11 +35,13 @@ impl Access {
 pub enum Claim {
     /// A host read or write, which ends by itself.
     Transfer(Access),
-    /// A user's closure sees the memory. It may itself replay, so no replay waits for it.
+    /// A user's closure sees the memory. The closure could itself replay, so a replay that conflicts
+    /// with it is refused, and does not wait.
     Map(Access),
     /// Commands that wait to enter the stream. Their thread may hold an earlier claim, so they
     /// wait only for replays that are under way.
     Commands(Vec<Access>),
+    /// Sorted by block, by `writes` and by start. Ranges that agree in the first two are disjoint.
     Replay(Arc<[Access]>),
 }
 
@@ -52,8 +55,20 @@ impl Claim {
     }
 
     fn conflicts(&self, other: &Self) -> bool {
-        (matches!(self, Self::Replay(_)) || matches!(other, Self::Replay(_)))
-            && self.accesses().iter().any(|a| other.accesses().iter().any(|b| a.conflicts(b)))
+        let (sorted, others) = match (self, other) {
+            (Self::Replay(a), Self::Replay(b)) if a.len() < b.len() => (b, &a[..]),
+            (Self::Replay(replay), other) | (other, Self::Replay(replay)) => {
+                (replay, other.accesses())
+            }
+            _ => return false,
+        };
+        others.iter().any(|access| {
+            [true, false].into_iter().any(|writes| {
+                let key = (access.block, writes, access.range.start);
+                let first = sorted.partition_point(|it| (it.block, it.writes, it.range.end) <= key);
+                sorted.get(first).is_some_and(|candidate| candidate.conflicts(access))
+            })
+        })
     }
 }
 
@@ -99,8 +114,9 @@ impl Claims {
     pub fn grant(&mut self, ticket: Ticket) -> bool {
         let index = self.entries.partition_point(|entry| entry.ticket < ticket);
         let claim = &self.entries[index].claim;
-        let patient = !matches!(claim, Claim::Commands(_));
-        let blocks = |entry: &Entry| (patient || entry.granted) && entry.claim.conflicts(claim);
+        let waits_for_all = !matches!(claim, Claim::Commands(_));
+        let blocks =
+            |entry: &Entry| (waits_for_all || entry.granted) && entry.claim.conflicts(claim);
         let granted = !self.entries[..index].iter().any(blocks);
         self.entries[index].granted = granted;
         granted
@@ -120,7 +136,7 @@ mod tests {
     }
 
     fn replay() -> Claim {
-        Claim::Replay([access(0..100, true), access(100..200, false)].into())
+        Claim::Replay([access(100..200, false), access(0..100, true)].into())
     }
 
     #[test]

@@ -11,24 +11,23 @@ const BYTES_A_THREAD: usize = 4 << 20;
 
 /// Copies part of a transfer of `total` bytes.
 ///
-/// # Safety
-/// As `std::ptr::copy_nonoverlapping`.
+/// # Panics
+/// If the lengths differ.
 #[inline]
-pub unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, total: usize) {
+pub fn copy(from: &[u8], into: &mut [u8], total: usize) {
     #[cfg(target_arch = "x86_64")]
-    if total >= 2 * BYTES_A_THREAD {
-        // SAFETY: the caller's promise.
-        return unsafe { past_the_cache(from, to, bytes) };
+    if total >= 2 * BYTES_A_THREAD && from.len() == into.len() {
+        // SAFETY: both slices are that long, and a shared and a mutable borrow cannot overlap.
+        return unsafe { past_the_cache(from.as_ptr(), into.as_mut_ptr(), from.len()) };
     }
     _ = total;
-    // SAFETY: the caller's promise.
-    unsafe { std::ptr::copy_nonoverlapping(from, to, bytes) }
+    into.copy_from_slice(from);
 }
 
-/// An ordinary store first reads the line that it replaces; these do not.
+/// Copies with non-temporal stores. An ordinary store first reads the cache line that it replaces.
 ///
 /// # Safety
-/// As `copy`.
+/// As `std::ptr::copy_nonoverlapping`.
 #[cfg(target_arch = "x86_64")]
 unsafe fn past_the_cache(from: *const u8, to: *mut u8, bytes: usize) {
     use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};

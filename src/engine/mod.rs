@@ -1,48 +1,55 @@
-//! One open device with its stream, its pool and its pipelines, behind one lock.
+//! The engine: one open device with its stream, its pool and its pipelines.
 //!
-//! The lock is never held during a wait, nor while a user's code runs. Nothing that the engine
-//! owns holds the engine, or the device would never close.
+//! Its state is behind one lock, which the layers above never see. No code of the user's runs under
+//! that lock, and waits for the device release it, with two exceptions: defragmentation, and the
+//! drain of a device that is lost or closing.
+//!
+//! Nothing that the engine owns holds the engine, or the device would never close.
 
 mod allocate;
 pub mod arena;
 mod block_ptr;
 mod block_ref;
-pub mod claims;
+mod claims;
+mod defragment;
+#[cfg(feature = "interop")]
+mod foreign;
 mod host;
 mod issue;
+mod lock;
 pub mod memcpy;
 pub mod pipelines;
 mod profiling;
+mod reclaim;
 mod recording;
+mod replay;
 mod sink;
 mod transfer;
+mod wait;
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Instant;
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
-pub use arena::ArenaMemory;
 pub use block_ptr::{BlockPtr, Owner};
 pub use block_ref::{BlockRef, OwnedBlockRef};
-pub use host::StagingGuard;
-pub use issue::Replay;
+pub use host::HostUse;
+use lock::Guard;
 pub use recording::{RecordedWork, Recording, Temporary};
+pub use replay::Replay;
 pub use sink::{Scratch, Sink};
 pub use transfer::Target;
 
-use crate::engine::claims::Claims;
 use crate::memory::Pool;
-use crate::profiler::{HostCall, Profiler};
-use crate::stream::{Progress, Staging, Stream};
-use crate::types::CommandNumber;
+use crate::profiler::Profiler;
+use crate::stream::{Staging, Stream};
 use crate::types::error::Result;
 use crate::types::info::DeviceKind;
-use crate::types::lock;
 use crate::types::settings::Settings;
+use crate::types::stats::{Activity, Holder, MemoryStats};
 use crate::vulkan::{Device, Queue, Timeline, process};
 
 pub struct Engine {
     state: Mutex<State>,
-    /// Signals the end of a claim or a lease.
+    /// Signals the end of a claim, of a staging reservation or of a mapping.
     changed: Condvar,
     pipelines: pipelines::Pipelines,
     timeline: Arc<Timeline>,
@@ -55,20 +62,20 @@ pub struct Engine {
     pub device: Arc<Device>,
 }
 
-pub struct State {
-    pub stream: Stream,
-    pub pool: Pool,
+struct State {
+    stream: Stream,
+    pool: Pool,
     staging: Staging,
-    claims: Claims,
+    claims: claims::Claims,
     recordings: Vec<recording::Open>,
-    /// The growing arenas that no frame has on loan.
-    #[allow(clippy::vec_box, reason = "frames take and return them by pointer")]
-    stores: Vec<Box<ArenaMemory>>,
+    arenas: arena::Arenas,
+    /// Blocks that a move has left in host memory, because the driver failed halfway.
+    spilled: Option<defragment::Spilled>,
+    /// The host copies that are under way. Each ends by itself, and until then pins some memory.
+    host_copies: usize,
     /// The threads that wait on `changed`.
     sleepers: usize,
 }
-
-pub type Guard<'a> = MutexGuard<'a, State>;
 
 impl Engine {
     pub fn new(device: Arc<Device>, queue: Queue, settings: &Settings) -> Result<Arc<Self>> {
@@ -78,16 +85,13 @@ impl Engine {
         let profiler = Arc::<Profiler>::default();
         let state = State {
             stream: Stream::new(&device, queue, timeline.clone(), profiler.clone()),
-            pool: Pool::new(
-                &device,
-                profiler.clone(),
-                settings.memory_limit.unwrap_or(u64::MAX),
-                settings.idle_limit,
-            ),
+            pool: Pool::new(&device, timeline.clone(), profiler.clone(), settings),
             staging: Staging::default(),
-            claims: Claims::default(),
+            claims: claims::Claims::default(),
             recordings: Vec::new(),
-            stores: Vec::with_capacity(arena::MOST_IDLE),
+            arenas: arena::Arenas::new(),
+            spilled: None,
+            host_copies: 0,
             sleepers: 0,
         };
         Ok(Arc::new_cyclic(|this| Self {
@@ -105,135 +109,39 @@ impl Engine {
         }))
     }
 
-    /// A share of the engine, for a handle that keeps it open.
+    /// A counted reference to the engine, for an object that keeps the device open.
     pub fn share(&self) -> Arc<Self> {
-        self.this.upgrade().expect("a caller borrows from a share of the engine")
+        self.this.upgrade().expect("the caller borrows from a counted reference")
     }
 
-    /// Locks, unless this is a forked child. For drops and reports, which work on a lost device.
-    #[inline]
-    pub fn lock(&self) -> Option<Guard<'_>> {
-        process::check().ok().map(|()| lock(&self.state))
-    }
-
-    /// Fails if the device is out of reach.
+    /// Fails if the device is lost, or the process has forked.
     #[inline]
     pub fn check(&self) -> Result<()> {
         process::check()?;
         self.device.check()
     }
 
-    /// Locks for a call that needs the device.
-    #[inline]
-    fn lock_checked(&self) -> Result<Guard<'_>> {
-        self.check().map(|()| lock(&self.state))
+    pub fn memory(&self) -> MemoryStats {
+        self.report(|state| state.pool.stats())
     }
 
-    /// As `lock_checked`, and frees what has fallen due.
-    #[inline]
-    pub fn enter(&self) -> Result<Guard<'_>> {
-        let mut state = self.lock_checked()?;
-        self.reap(&mut state);
-        Ok(state)
+    /// Who holds memory, largest first.
+    pub fn holders(&self) -> Vec<Holder> {
+        self.report(State::holders)
     }
 
-    /// Looks at the state as of now. A forked child sees nothing.
-    pub fn report<T: Default>(&self, look: impl FnOnce(&State) -> T) -> T {
-        self.lock().map_or_else(T::default, |mut state| {
-            self.reap(&mut state);
-            look(&state)
-        })
+    /// As `holders`, with the clones of the context too.
+    pub fn all_holders(&self) -> Vec<Holder> {
+        self.report(|state| state.pool.holders(|_| true))
     }
 
-    /// Gives the lock up until a claim or a lease ends.
-    fn sleep<'a>(&'a self, mut state: Guard<'a>) -> Guard<'a> {
-        state.sleepers += 1;
-        let mut state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
-        state.sleepers -= 1;
-        state
+    #[cfg(feature = "testing")]
+    pub fn moves(&self) -> u64 {
+        self.report(|state| state.pool.moves())
     }
 
-    fn wake(&self, state: &State) {
-        if state.sleepers > 0 {
-            self.changed.notify_all();
-        }
-    }
-
-    /// Submits all that is issued, and returns the number of the last command.
-    pub fn flush(&self) -> Result<CommandNumber> {
-        let mut state = self.enter()?;
-        state.submit()?;
-        self.device.check()?;
-        Ok(state.stream.issued())
-    }
-
-    /// Whether a command has ended. It submits nothing.
-    pub fn is_done(&self, command: CommandNumber) -> Result<bool> {
-        Ok(command <= self.timeline.seen() || command <= self.timeline.poll()?)
-    }
-
-    /// Submits all that is issued, and tells whether a command has ended, for a user who polls.
-    pub fn poll(&self, command: CommandNumber) -> Result<bool> {
-        self.flush()?;
-        let done = self.is_done(command)?;
-        let stream = &mut self.lock_checked()?.stream;
-        let end = stream.end_of_batch_with(command);
-        stream.time_batches(end, if done { Progress::Ended } else { Progress::Running });
-        Ok(done)
-    }
-
-    /// Waits for a command to end. `false` if the deadline came first.
-    pub fn wait_until(&self, command: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
-        if command > self.timeline.seen() {
-            let mut state = self.lock_checked()?;
-            if command > state.stream.submitted() {
-                state.submit()?;
-            }
-            let end = state.stream.end_of_batch_with(command);
-            drop(state);
-            let (start, profiled) = (Instant::now(), self.profiler.is_on());
-            let done = self.timeline.wait(end, self.spin, deadline)?;
-            let progress = Progress::after_wait(done, start.elapsed());
-            self.profiler.end(profiled.then_some(start), HostCall::Wait);
-            let stream = &mut lock(&self.state).stream;
-            stream.time_batches(end, progress);
-            if profiled {
-                // A profile that is written at exit can ask the driver nothing, so it asks now.
-                stream.timer.retire(self.timeline.seen());
-            }
-            if !done {
-                return Ok(false);
-            }
-        }
-        if !self.timeline.is_confirmed(command) {
-            self.lock_checked()?.stream.queue.confirm(&self.timeline)?;
-        }
-        self.device.check().map(|()| true)
-    }
-
-    pub fn wait_for(&self, command: CommandNumber) -> Result<()> {
-        self.wait_until(command, None).map(drop)
-    }
-
-    /// Waits for all that is issued, and frees what that lets go.
-    pub fn wait_all(&self, deadline: Option<Instant>) -> Result<bool> {
-        let done = self.wait_until(self.flush()?, deadline)?;
-        self.enter().map(|_| done)
-    }
-
-    /// Waits, then hands every idle byte back and empties the caches.
-    pub fn trim(&self) -> Result<()> {
-        process::check()?;
-        let given_up = self.give_up_idle(0).map(drop);
-        self.pipelines.clear();
-        self.report(|_| ());
-        given_up
-    }
-}
-
-impl State {
-    pub fn submit(&mut self) -> Result<()> {
-        self.stream.submit(&mut self.pool.blocks).or_else(|error| self.submit_again(error))
+    pub fn activity(&self) -> Activity {
+        self.report(|state| state.stream.activity)
     }
 }
 

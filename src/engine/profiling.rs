@@ -1,4 +1,4 @@
-//! Opens and closes captures at the end of a batch, so that each command is in one or out of it.
+//! Starts and stops profiles. Both happen between batches, so a batch is timed whole or not at all.
 
 use super::Engine;
 use crate::profiler::{MemoryHistory, ProfileData, SharedData};
@@ -14,7 +14,7 @@ impl Engine {
         Ok(self.profiler.attach(profile))
     }
 
-    /// Waits for all that is issued, and has its times entered in the capture.
+    /// Waits for all that is issued, and has its times entered in the profile.
     pub fn complete_profile(&self, profile: &SharedData) -> Result<()> {
         let mut state = self.enter()?;
         state.submit()?;

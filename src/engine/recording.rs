@@ -1,19 +1,20 @@
-//! Commands that are being captured, and the rules for what else may happen meanwhile.
+//! Commands that are being recorded for a graph, and the rules for what else may happen meanwhile.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 
+use super::claims::Access;
 use super::issue::Work;
-use super::{Engine, State, lock};
-use crate::engine::claims::Access;
+use super::{BlockRef, Engine, State};
 use crate::memory::BlockId;
 use crate::stream::List;
 use crate::stream::command::{Operand, Place};
 use crate::types::ALIGNMENT;
 use crate::types::barrier::Barrier;
 use crate::types::error::{Error, Result, refuse};
+use crate::types::lock;
 use crate::types::stats::Bytes;
 use crate::types::texture_desc::TextureDesc;
 
@@ -21,8 +22,8 @@ use crate::types::texture_desc::TextureDesc;
 pub struct Open {
     id: u32,
     thread: ThreadId,
-    /// The blocks that it keeps, and whether it writes each.
-    touched: BTreeMap<BlockId, bool>,
+    /// The blocks that it has a reference to, and whether it writes each.
+    used: BTreeMap<BlockId, bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +41,7 @@ pub struct RecordedWork {
     pub realigned: u64,
 }
 
-/// Its drop lets go of what it touched, unless `finish` has handed that on.
+/// Its drop releases the blocks that it has used, unless `finish` has handed them on.
 pub struct Recording<'a> {
     engine: &'a Engine,
     pub id: u32,
@@ -51,7 +52,7 @@ impl<'a> Recording<'a> {
     pub fn begin(engine: &'a Engine) -> Result<Self> {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let id = NEXT.fetch_add(1, Relaxed);
-        let open = Open { id, thread: thread::current().id(), touched: BTreeMap::new() };
+        let open = Open { id, thread: thread::current().id(), used: BTreeMap::new() };
         engine.enter()?.recordings.push(open);
         Ok(Self { engine, id, recorded: Mutex::default() })
     }
@@ -87,37 +88,39 @@ impl<'a> Recording<'a> {
         let mut guard = self.engine.enter()?;
         let State { recordings, pool, .. } = &mut *guard;
         let open = recordings.iter_mut().find(|open| open.id == self.id);
-        let touched = &mut open.expect("a recording is open until it is finished").touched;
+        let used = &mut open.expect("a recording is open until it is finished").used;
         let mut recorded = lock(&self.recorded);
         recorded.realigned += realigned;
-        work(&mut |op| {
-            for operand in op.operands {
+        work(&mut |command| {
+            for operand in command.operands {
                 let Some(block) = operand.block() else { continue };
-                *touched.entry(block).or_insert_with(|| {
-                    pool.keep(block);
+                *used.entry(block).or_insert_with(|| {
+                    pool.retain(block);
                     false
                 }) |= operand.writes;
             }
-            recorded.commands.push(Barrier::default(), op);
+            recorded.commands.push(Barrier::default(), command);
         });
         Ok(())
     }
 
-    /// What was captured, and the blocks that the caller now keeps.
-    pub fn finish(self) -> (RecordedWork, Vec<BlockId>) {
+    /// What was recorded, and the blocks that it uses.
+    pub fn finish(self) -> (RecordedWork, Vec<BlockRef<'a>>) {
         (std::mem::take(&mut lock(&self.recorded)), self.close())
     }
 
-    fn close(&self) -> Vec<BlockId> {
+    fn close(&self) -> Vec<BlockRef<'a>> {
         let Some(mut state) = self.engine.lock() else { return Vec::new() };
         let mine = state.recordings.extract_if(.., |open| open.id == self.id);
-        mine.flat_map(|open| open.touched.into_keys()).collect()
+        let blocks = mine.flat_map(|open| open.used.into_keys());
+        // SAFETY: `record` took a reference to each.
+        blocks.map(|block| unsafe { BlockRef::new(self.engine, block) }).collect()
     }
 }
 
 impl Drop for Recording<'_> {
     fn drop(&mut self) {
-        self.close().into_iter().for_each(|block| self.engine.release(block));
+        self.close();
     }
 }
 
@@ -134,15 +137,15 @@ impl State {
         Ok(())
     }
 
-    /// The captured work has not run, so the host would see, or change, the wrong moment.
+    /// The recorded work has not run, so the host would read or write the memory too early.
     pub(super) fn check_host_access(&self, access: &Access) -> Result<()> {
-        let objects = |open: &Open| {
-            let written = open.touched.get(&access.block);
+        let conflicts = |open: &Open| {
+            let written = open.used.get(&access.block);
             written.is_some_and(|&written| {
                 written || access.writes || open.thread == thread::current().id()
             })
         };
-        if self.recordings.iter().any(objects) {
+        if self.recordings.iter().any(conflicts) {
             refuse!(
                 "the host cannot read or write a buffer or texture that an open recording has \
                  used, since the recorded work has not run: do it before `record`, or after a replay"

@@ -1,10 +1,12 @@
-//! Where a frame's work goes: into the stream, or into a recording. Code that lowers a call to
-//! commands is written once, against this.
+//! Where a frame's work goes: into the stream, or into a recording. The code that turns a call
+//! into commands is written once, against this.
 
 use std::fmt::Display;
 
+use super::arena::{ArenaScratch, FrameArena};
+use super::host::StagingGuard;
 use super::issue::Work;
-use super::{BlockPtr, BlockRef, Engine, Owner, Recording, StagingGuard, Temporary};
+use super::{BlockPtr, BlockRef, Engine, Owner, Recording, Temporary};
 use crate::stream::command::{Operand, Place};
 use crate::types::error::{Error, Result};
 use crate::types::stats::Site;
@@ -14,6 +16,8 @@ use crate::vulkan::Placement;
 pub struct Sink<'a> {
     pub engine: &'a Engine,
     recording: Option<&'a Recording<'a>>,
+    /// The arena of the frame, if it has a fixed one. Scratch comes from there while it has room.
+    fixed_arena: Option<&'a FrameArena>,
     /// The work fills a new buffer or texture, which happens at once even during a recording.
     initial: bool,
 }
@@ -21,18 +25,32 @@ pub struct Sink<'a> {
 /// Memory for the commands of one call. It can go back as soon as they are issued.
 pub struct Scratch<'a> {
     pub operand: Operand,
-    _block_ref: Option<BlockRef<'a>>,
-    _staged: Option<StagingGuard<'a>>,
+    _source: Source<'a>,
+}
+
+/// What keeps scratch memory from other uses.
+#[allow(dead_code, reason = "the fields are only dropped")]
+enum Source<'a> {
+    Recording,
+    Arena(ArenaScratch<'a>),
+    Pool(BlockRef<'a>),
+    Staging(StagingGuard<'a>),
 }
 
 impl<'a> Sink<'a> {
     #[inline]
-    pub fn new(engine: &'a Engine, recording: Option<&'a Recording<'a>>) -> Self {
-        Self { engine, recording, initial: false }
+    pub fn for_frame(engine: &'a Engine, arena: &'a FrameArena) -> Self {
+        let fixed_arena = arena.is_fixed().then_some(arena);
+        Self { engine, recording: None, fixed_arena, initial: false }
+    }
+
+    #[inline]
+    pub fn for_recording(engine: &'a Engine, recording: &'a Recording<'a>) -> Self {
+        Self { engine, recording: Some(recording), fixed_arena: None, initial: false }
     }
 
     pub fn for_new_object(engine: &'a Engine) -> Self {
-        Self { engine, recording: None, initial: true }
+        Self { engine, recording: None, fixed_arena: None, initial: true }
     }
 
     /// Where an argument lies, if work here may use it.
@@ -60,17 +78,17 @@ impl<'a> Sink<'a> {
 
     /// Device memory of unspecified contents, of between 1 and `Limits::buffer_bytes` bytes.
     pub fn scratch(&self, bytes: u64, site: Site) -> Result<Scratch<'a>> {
-        let (place, block_ref) = match self.recording {
-            Some(recording) => {
-                (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), None)
-            }
-            None => {
-                let block_ref =
-                    self.engine.allocate_buffer(Placement::Device, bytes, None, site)?;
-                (Place::Block(block_ref.block), Some(block_ref))
-            }
+        let (place, start, source) = if let Some(recording) = self.recording {
+            (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), 0, Source::Recording)
+        } else if let Some(scratch) =
+            self.fixed_arena.and_then(|arena| arena.scratch(self.engine, bytes))
+        {
+            (Place::Block(scratch.block), scratch.offset, Source::Arena(scratch))
+        } else {
+            let block = self.engine.allocate_buffer(Placement::Device, bytes, None, site)?;
+            (Place::Block(block.id()), 0, Source::Pool(block))
         };
-        Ok(Scratch { operand: Operand::new(place, 0..bytes), _block_ref: block_ref, _staged: None })
+        Ok(Scratch { operand: Operand::new(place, start..start + bytes), _source: source })
     }
 
     /// Host data for the device to read, which `write` fills in; at least one byte. It is the
@@ -84,14 +102,13 @@ impl<'a> Sink<'a> {
         if let Some(recording) = self.recording {
             return Ok(Scratch {
                 operand: recording.constant(bytes, write)?,
-                _block_ref: None,
-                _staged: None,
+                _source: Source::Recording,
             });
         }
-        let staged = self.engine.stage(bytes as u64..bytes as u64, site)?;
-        // SAFETY: the lease is ours alone and that long, and no command uses it yet.
-        write(unsafe { std::slice::from_raw_parts_mut(staged.pointer(), bytes) });
-        Ok(Scratch { operand: staged.operand(), _block_ref: None, _staged: Some(staged) })
+        let mut staged = self.engine.stage(bytes as u64..bytes as u64, site)?;
+        // SAFETY: the reservation is new.
+        unsafe { staged.write(write) }?;
+        Ok(Scratch { operand: staged.operand(), _source: Source::Staging(staged) })
     }
 
     /// Fails where `issue` would for the order of calls, so that a call can fail before it acts.

@@ -1,10 +1,9 @@
 //! Moves data between the host and a block: in place where that is mapped, else in pieces through
 //! the staging ring.
 
-use super::host::HostAccess;
+use super::host::{HostAccess, HostUse};
+use super::memcpy::{CHUNK, copy, in_chunks};
 use super::{BlockRef, Engine};
-use crate::engine::claims::Access;
-use crate::engine::memcpy::{CHUNK, copy, in_chunks};
 use crate::memory::{BlockId, LedgerEntry};
 use crate::profiler::HostCall;
 use crate::stream::command::{self, Emit, Operand, Place};
@@ -12,9 +11,9 @@ use crate::types::CommandNumber;
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
 use crate::types::stats::{HolderKind, Site};
-use crate::vulkan::{ImageCopy, Mapped, Placement};
+use crate::vulkan::{ImageCopy, Placement};
 
-/// What the host reads or writes, as a run of bytes. The caller keeps the block.
+/// What the host reads or writes, as a run of bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub block: BlockId,
@@ -26,17 +25,13 @@ pub struct Target {
 }
 
 impl Target {
-    fn operand(&self) -> Operand {
+    pub(super) fn operand(&self) -> Operand {
         let length = if self.texels.is_some() { 1 } else { self.bytes };
         Operand::new(Place::Block(self.block), self.start..self.start + length)
     }
 
-    pub fn access(&self, writes: bool) -> Access {
-        Access { block: self.block, range: self.operand().range(), writes }
-    }
-
     /// Copies between `staged` and as many bytes of the target, from `offset` on.
-    fn exchange(&self, emit: Emit<'_>, offset: u64, staged: Operand, inward: bool) {
+    pub(super) fn exchange(&self, emit: Emit<'_>, offset: u64, staged: Operand, inward: bool) {
         let Some((area, texel)) = self.texels else {
             let mine = self.operand().part(offset..offset + staged.len());
             let (from, to) = if inward { (staged, mine) } else { (mine, staged) };
@@ -58,7 +53,7 @@ impl Target {
 
 /// A write this large would wait for the ring anyway, so it waits for mapped memory instead.
 const WORTH_A_WAIT: usize = 8 << 20;
-/// The least that is worth leasing: the largest texel.
+/// The least that is worth reserving in the ring: the largest texel.
 const LEAST: u64 = 16;
 
 impl Engine {
@@ -66,149 +61,131 @@ impl Engine {
     /// The target must lie in a live block, the caller must have borrowed it mutably, and `data`
     /// must be exactly as long.
     pub unsafe fn write(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
-        match data.is_empty() {
-            true => self.check(),
-            // SAFETY: the caller's promise.
-            false => unsafe {
-                self.write_pinned(&self.pin(target.access(true), false)?, target, data, site)
-            },
+        if data.is_empty() {
+            return self.check();
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.write_claimed(&self.claim_for_host(*target, true, HostUse::Copy)?, data, site)
         }
     }
 
     /// # Safety
-    /// As [`write`](Self::write), and `pin` must be for writing the target.
-    pub unsafe fn write_pinned(
+    /// The access must be for writing, and `data` exactly as long as its target.
+    pub unsafe fn write_claimed(
         &self,
-        pin: &HostAccess<'_>,
-        target: &Target,
+        access: &HostAccess<'_>,
         data: &[u8],
         site: Site,
     ) -> Result<()> {
-        let start = self.profiler.begin();
+        let (start, target, total) = (self.profiler.begin(), &access.target, data.len());
         // Whether a small write goes in place depends on timing, and what is reserved must not.
-        if pin.mapped.is_none() || data.len() < WORTH_A_WAIT {
+        if !access.is_mapped || total < WORTH_A_WAIT {
             self.widen_staging(target.bytes)?;
         }
-        match pin.mapped {
-            Some(block) if data.len() >= WORTH_A_WAIT || self.is_done(pin.due)? => {
-                self.wait_as_host(pin.due)?;
-                in_chunks(data.chunks(CHUNK), data.len(), self.copy_threads, |offset, chunk| {
-                    // SAFETY: the target lies in the block. The caller's `&mut` and the pin keep
-                    // all others off it, and the device is done with it.
+        let in_place = access.is_mapped && (total >= WORTH_A_WAIT || self.is_done(access.due)?);
+        if let Some(mapping) = if in_place { access.map()? } else { None } {
+            // SAFETY: the range is as long as the data and ours alone, and the device is done with it.
+            let into = unsafe { std::slice::from_raw_parts_mut(mapping.pointer(), total) };
+            self.copy_on_host(data, into)?;
+            mapping.finish()?;
+        } else {
+            in_chunks(data.chunks(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
+                while !chunk.is_empty() {
+                    let left = chunk.len() as u64;
+                    let mut staged = self.stage(left.min(LEAST)..left, site)?;
+                    let (part, rest) = chunk.split_at(staged.len());
+                    // SAFETY: the reservation is new, and the access vouches for the target.
                     unsafe {
-                        copy(
-                            chunk.as_ptr(),
-                            block.add(target.start + offset).0.as_ptr(),
-                            chunk.len(),
-                            data.len(),
-                        )
-                    };
-                    Ok(())
-                })
-            }
-            // SAFETY: the caller's promise.
-            _ => unsafe { self.write_staged(target, data, site) },
-        }?;
+                        staged.write(|into| copy(part, into, total))?;
+                        self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))?;
+                    }
+                    // This lets the device copy one part while the host fills the next. If it fails,
+                    // the part has been issued all the same.
+                    if part.len() < total {
+                        _ = self.flush();
+                    }
+                    (offset, chunk) = (offset + part.len() as u64, rest);
+                }
+                Ok(())
+            })?;
+        }
         self.profiler.end_transfer(start, HostCall::Write, target.bytes, site);
         Ok(())
-    }
-
-    /// # Safety
-    /// As [`write`](Self::write).
-    unsafe fn write_staged(&self, target: &Target, data: &[u8], site: Site) -> Result<()> {
-        in_chunks(data.chunks(CHUNK), data.len(), self.copy_threads, |mut offset, mut chunk| {
-            while !chunk.is_empty() {
-                let left = chunk.len() as u64;
-                let staged = self.stage(left.min(LEAST)..left, site)?;
-                // SAFETY: the lease is ours alone, and no longer than the chunk.
-                unsafe { copy(chunk.as_ptr(), staged.pointer(), staged.len(), data.len()) };
-                // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
-                unsafe {
-                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))
-                }?;
-                // Lets the device copy this piece while the host fills the next. If that fails,
-                // the piece is issued all the same.
-                if staged.len() < data.len() {
-                    _ = self.flush();
-                }
-                (offset, chunk) = (offset + staged.len() as u64, &chunk[staged.len()..]);
-            }
-            Ok(())
-        })
     }
 
     /// # Safety
     /// The target must lie in a live block, the caller must have borrowed it, and `into` must be
     /// exactly as long.
     pub unsafe fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
-        match into.is_empty() {
-            true => self.check(),
-            // SAFETY: the caller's promise.
-            false => unsafe {
-                self.read_pinned(&self.pin(target.access(false), false)?, target, into, site)
-            },
+        if into.is_empty() {
+            return self.check();
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.read_claimed(&self.claim_for_host(*target, false, HostUse::Copy)?, into, site)
         }
     }
 
     /// # Safety
-    /// As [`read`](Self::read), and `pin` must be for the target.
-    pub unsafe fn read_pinned(
+    /// `into` must be exactly as long as the target of the access.
+    pub unsafe fn read_claimed(
         &self,
-        pin: &HostAccess<'_>,
-        target: &Target,
+        access: &HostAccess<'_>,
         into: &mut [u8],
         site: Site,
     ) -> Result<()> {
         let start = self.profiler.begin();
-        if let Some(block) = pin.mapped {
-            self.wait_as_host(pin.due)?;
-            // SAFETY: the target lies in the block. The caller's borrow and the pin keep writers
-            // off it, and the device has finished writing it.
-            unsafe { self.read_mapped(block.add(target.start), into) }?;
-        } else {
-            // SAFETY: the caller's promise.
-            unsafe { self.read_staged(target, into, site) }?;
-        }
-        self.profiler.end_transfer(start, HostCall::Read, target.bytes, site);
+        // SAFETY: the caller's promise.
+        unsafe { self.read_untimed(access, into, site) }?;
+        self.profiler.end_transfer(start, HostCall::Read, access.target.bytes, site);
         Ok(())
     }
 
     /// # Safety
-    /// `from` is valid for as many bytes, and nothing writes them meanwhile.
-    pub unsafe fn read_mapped(&self, from: Mapped, into: &mut [u8]) -> Result<()> {
-        let total = into.len();
-        in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |offset, chunk| {
-            // SAFETY: the caller's promise.
-            unsafe { copy(from.add(offset).0.as_ptr(), chunk.as_mut_ptr(), chunk.len(), total) };
-            Ok(())
-        })
-    }
-
-    /// # Safety
-    /// As [`read`](Self::read).
-    unsafe fn read_staged(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+    /// As [`read_claimed`](Self::read_claimed).
+    unsafe fn read_untimed(
+        &self,
+        access: &HostAccess<'_>,
+        into: &mut [u8],
+        site: Site,
+    ) -> Result<()> {
+        let (target, total) = (&access.target, into.len());
+        if let Some(mapping) = access.map()? {
+            // SAFETY: the range is as long, the access keeps writers off it, and the device has
+            // finished writing it.
+            let from = unsafe { std::slice::from_raw_parts(mapping.pointer(), total) };
+            return self.copy_on_host(from, into);
+        }
         self.widen_staging(target.bytes)?;
-        let total = into.len();
         in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
                 let left = chunk.len() as u64;
                 let staged = self.stage(left.min(LEAST)..left, site)?;
-                // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
-                let due = unsafe {
-                    self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))
-                }?;
-                self.wait_as_host(due)?;
-                // SAFETY: the lease is ours alone and no longer than the chunk, and the device
-                // has filled it.
-                unsafe { copy(staged.pointer(), chunk.as_mut_ptr(), staged.len(), total) };
-                (offset, chunk) = (offset + staged.len() as u64, &mut chunk[staged.len()..]);
+                let (part, rest) = chunk.split_at_mut(staged.len());
+                // SAFETY: the access vouches for the target, and the read follows the wait.
+                unsafe {
+                    let due =
+                        self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))?;
+                    self.wait_as_host(due)?;
+                    copy(staged.read()?, part, total);
+                }
+                (offset, chunk) = (offset + part.len() as u64, rest);
             }
             Ok(())
         })
     }
 
+    fn copy_on_host(&self, from: &[u8], into: &mut [u8]) -> Result<()> {
+        let chunks = from.chunks(CHUNK).zip(into.chunks_mut(CHUNK));
+        in_chunks(chunks, from.len(), self.copy_threads, |_, (part, into)| {
+            copy(part, into, from.len());
+            Ok(())
+        })
+    }
+
     /// Starts a copy of the target into a host block of its own, outside the ring. Returns that
-    /// block, its address, and the command to wait for.
+    /// block, and the command to wait for.
     ///
     /// # Safety
     /// The target must lie in a live block, and the caller must have borrowed it.
@@ -216,27 +193,44 @@ impl Engine {
         &self,
         target: &Target,
         site: Site,
-    ) -> Result<(BlockRef<'_>, Option<Mapped>, CommandNumber)> {
-        let entry = LedgerEntry::new(site, HolderKind::Download, target.bytes);
+    ) -> Result<(BlockRef<'_>, CommandNumber)> {
+        let entry = Some(LedgerEntry::new(site, HolderKind::Download, target.bytes));
         if target.bytes == 0 {
             return Ok((
-                self.allocate_buffer(Placement::Host, 0, Some(entry), site)?,
-                None,
+                self.allocate_buffer(Placement::Host, 0, entry, site)?,
                 CommandNumber::NONE,
             ));
         }
         let start = self.profiler.begin();
-        let _pin = self.pin(target.access(false), false)?;
-        let block_ref = self.allocate_buffer(Placement::Host, target.bytes, Some(entry), site)?;
-        let copy = Operand::new(Place::Block(block_ref.block), 0..target.bytes);
-        // SAFETY: the caller vouches for the target, and the other end of the copy is ours.
+        // SAFETY: the caller's promise.
+        let _access = unsafe { self.claim_for_host(*target, false, HostUse::Copy) }?;
+        let block = self.allocate_buffer(Placement::Host, target.bytes, entry, site)?;
+        let copy = Operand::new(Place::Block(block.id()), 0..target.bytes);
+        // SAFETY: the caller vouches for the target, and the new block is as long.
         let due = unsafe { self.issue(&|emit| target.exchange(emit, 0, copy, false)) }?;
         // The batch ends here, so that a wait for it is not a wait for what comes after.
-        let mut state = self.lock_checked()?;
-        state.submit()?;
-        let mapped = state.pool.blocks[block_ref.block].mapped;
-        drop(state);
+        self.lock_checked()?.submit()?;
         self.profiler.end_transfer(start, HostCall::Download, target.bytes, site);
-        Ok((block_ref, mapped, due))
+        Ok((block, due))
+    }
+
+    /// Waits for a download, and copies its values out.
+    ///
+    /// # Safety
+    /// `block` must come from [`download`](Self::download), and `into` be exactly as long.
+    pub unsafe fn finish_download(
+        &self,
+        block: BlockId,
+        into: &mut [u8],
+        site: Site,
+    ) -> Result<()> {
+        if into.is_empty() {
+            return self.check();
+        }
+        let target = Target { block, start: 0, bytes: into.len() as u64, texels: None };
+        // SAFETY: the block is that long, and only its download can reach it.
+        unsafe {
+            self.read_untimed(&self.claim_for_host(target, false, HostUse::Copy)?, into, site)
+        }
     }
 }

@@ -105,8 +105,7 @@ impl Frame<'_> {
             record(&device.raw, writer.raw);
             writer.end()
         })?;
-        let recorded =
-            Arc::new(EncodedBuffer { buffer, _pool: Arc::new(pool), _keep_alive: Vec::new() });
+        let recorded = Arc::new(EncodedBuffer { buffer, _pool: pool, _keep_alive: Vec::new() });
         // SAFETY: the caller's promise.
         unsafe {
             sink.issue(

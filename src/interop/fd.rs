@@ -9,11 +9,8 @@ use bytemuck::{Pod, Zeroable};
 use vk::ExternalMemoryFeatureFlags as Can;
 
 use super::external::External;
-use super::wrap::{adopt, whole_elements};
-use crate::engine::BlockRef;
-use crate::memory::{Block, Body, LedgerEntry};
+use super::wrap::whole_elements;
 use crate::types::error::{Error, Result, refuse};
-use crate::types::stats::HolderKind;
 use crate::vulkan::Placement;
 use crate::{Buffer, Context};
 
@@ -87,41 +84,37 @@ impl Context {
     pub fn export_buffer<T: Pod>(&self, len: usize) -> Result<(Buffer<T>, OwnedFd, ExportInfo)> {
         let (engine, device, site) = (&*self.engine, &self.engine.device, Location::caller());
         let bytes = engine.bytes_of(size_of::<T>(), len)?;
-        let (mut state, (block, fd, fields)) =
-            engine.retry_after_reclaim(engine.enter()?, (bytes, site), |state, _| {
-                let mut external = self.shareable(bytes, Can::EXPORTABLE)?;
-                let memory_type =
-                    device.memory_type(external.needs.memory_type_bits, Placement::Device)?;
-                let (allocation_bytes, dedicated, uuids) =
-                    (external.needs.size, external.dedicated.into(), device.abilities.uuids);
-                let (block, fd) =
-                    state.pool.adopt_charged(memory_type, allocation_bytes, || {
-                        let mut link = vk::ExportMemoryAllocateInfo::default().handle_types(KIND);
-                        // SAFETY: the size and the type are those that the buffer asked for.
-                        unsafe { external.allocate(allocation_bytes, memory_type, &mut link) }?;
-                        external.bind()?;
-                        let fd = descriptor(&external)?;
-                        Ok((
-                            Block::foreign(
-                                external.buffer.raw(),
-                                None,
-                                Body::Foreign(Box::new(external)),
-                            ),
-                            fd,
-                        ))
-                    })?;
-                Ok((
-                    block,
-                    fd,
-                    Fields { tag: TAG, bytes, allocation_bytes, memory_type, dedicated, uuids },
-                ))
-            })?;
-        state.pool.set_ledger_entry(block, Some(LedgerEntry::new(site, HolderKind::Buffer, bytes)));
-        drop(state);
-        // SAFETY: the block was just made for this many bytes, padded to whole words.
-        let buffer =
-            self.zeroed(unsafe { Buffer::new(BlockRef { engine, block }, 0..bytes, true) })?;
-        Ok((buffer, fd, ExportInfo(fields)))
+        engine.check()?;
+        let External { needs, dedicated, .. } =
+            engine.with_reclaim(|| self.shareable(bytes, Can::EXPORTABLE))?;
+        let memory_type = device.external_memory_type(needs.memory_type_bits, Placement::Device)?;
+        let mut fd = None;
+        let make = || {
+            let mut external = self.shareable(bytes, Can::EXPORTABLE)?;
+            let mut link = vk::ExportMemoryAllocateInfo::default().handle_types(KIND);
+            // SAFETY: Vulkan gives buffers that are made alike the same requirements.
+            unsafe { external.allocate(needs.size, memory_type, &mut link) }?;
+            external.bind()?;
+            fd = Some(descriptor(&external)?);
+            Ok((external.buffer.raw(), Box::new(external) as Box<dyn Send>))
+        };
+        // SAFETY: the buffer has `bytes` bytes, padded to whole words, and `external` owns it.
+        let buffer = unsafe {
+            Buffer::new(
+                engine.adopt_exported((memory_type, needs.size), bytes, site, make)?,
+                0..bytes,
+                true,
+            )
+        };
+        let fields = Fields {
+            tag: TAG,
+            bytes,
+            allocation_bytes: needs.size,
+            memory_type,
+            dedicated: dedicated.into(),
+            uuids: device.abilities.uuids,
+        };
+        Ok((self.zeroed(buffer)?, fd.expect("`make` has succeeded"), ExportInfo(fields)))
     }
 
     /// A buffer over memory that [`export_buffer`](Self::export_buffer) made, in any process. The
@@ -166,12 +159,11 @@ impl Context {
         // An import that succeeds takes the descriptor over.
         _ = fd.into_raw_fd();
         external.bind()?;
-        let block_ref = adopt(
-            (engine, engine.enter()?),
-            (external.buffer.raw(), None),
-            bytes,
-            Box::new(external),
-        );
+        // SAFETY: `external` owns the buffer.
+        let block_ref = unsafe {
+            engine.adopt_foreign((external.buffer.raw(), None), bytes, external, Location::caller())
+        }
+        .map_err(|(error, _)| error)?;
         // SAFETY: the block was just made for this many bytes, padded to whole words.
         Ok(unsafe { Buffer::new(block_ref, 0..bytes, true) })
     }

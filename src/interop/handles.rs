@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::Pod;
 
 use crate::engine::{BlockPtr, Owner};
-use crate::memory::Block;
+use crate::memory::Storage;
 use crate::types::error::{Error, Result, refuse};
 use crate::{Context, Image, Slice};
 
@@ -33,7 +33,8 @@ impl fmt::Debug for RawContext<'_> {
     }
 }
 
-/// Where a slice lies, from [`Slice::raw`]. It holds for as long as the slice's owner lives.
+/// Where a slice lies, from [`Slice::raw`]. It holds for as long as the slice's owner lives,
+/// because defragmentation does not move memory whose handle was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RawSlice {
@@ -45,7 +46,8 @@ pub struct RawSlice {
     pub bytes: u64,
 }
 
-/// Where an image lies, from [`Image::raw`]. It holds for as long as the image's owner lives.
+/// Where an image lies, from [`Image::raw`]. It holds for as long as the image's owner lives,
+/// because defragmentation does not move memory whose handle was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RawImage {
@@ -63,7 +65,7 @@ impl Context {
     /// # Errors
     /// Only those that any call can give.
     pub fn raw(&self) -> Result<RawContext<'_>> {
-        let (device, queue) = (&*self.engine.device, self.engine.enter()?.stream.queue.raw());
+        let (device, queue) = (&*self.engine.device, self.engine.raw_queue()?);
         Ok(RawContext {
             instance: &device.instance.raw,
             physical_device: device.physical,
@@ -74,13 +76,13 @@ impl Context {
     }
 }
 
-fn look<T>(ptr: &BlockPtr, at: impl FnOnce(&Block) -> T) -> Result<T> {
+fn expose<T>(ptr: &BlockPtr, read: impl FnOnce(&Storage) -> T) -> Result<T> {
     if let Owner::Recording(_) = ptr.owner {
         refuse!(
             "a recording's temporary has no memory yet, so no handle or address: use a Buffer or a Texture"
         );
     }
-    Ok(at(&ptr.engine().enter()?.pool.blocks[ptr.block_for_host()?]))
+    ptr.engine().expose(ptr.block_for_host()?, read)
 }
 
 impl<T: Pod> Slice<T> {
@@ -94,11 +96,9 @@ impl<T: Pod> Slice<T> {
         if self.is_empty() {
             refuse!("an empty slice has no memory, so no handle or address");
         }
-        look(&self.region.ptr, |block| RawSlice {
-            buffer: block.buffer,
-            offset: self.region.offset,
-            bytes: self.region.bytes,
-        })
+        let (buffer, offset) =
+            expose(&self.region.ptr, |storage| storage.locate(self.region.offset))?;
+        Ok(RawSlice { buffer, offset, bytes: self.region.bytes })
     }
 
     /// The address of its first element, for a `buffer_reference` in a kernel that
@@ -135,8 +135,8 @@ impl Image {
     /// [`InvalidArgument`](Error::InvalidArgument) for a recording's temporary.
     pub fn raw(&self) -> Result<RawImage> {
         let (format, first_level) = (self.desc().format().vulkan(), self.levels.first as u32);
-        look(&self.levels.ptr, |block| RawImage {
-            image: block.image().owned.raw(),
+        expose(&self.levels.ptr, |storage| RawImage {
+            image: storage.image().owned.raw(),
             format,
             first_level,
         })

@@ -12,7 +12,7 @@ use bytemuck::Pod;
 
 use super::Refused;
 use super::external::External;
-use super::wrap::{adopt, whole_elements};
+use super::wrap::whole_elements;
 use crate::api::buffer::zeroed_vec;
 use crate::types::error::{Error, Result, refuse};
 use crate::types::lock;
@@ -76,14 +76,14 @@ impl<T: Pod> fmt::Debug for HostPages<T> {
     }
 }
 
-/// The memory's owner lies still here while its elements are on loan to the device.
-type Parked<M> = Arc<Mutex<Option<M>>>;
+/// Holds the memory's owner, which must not move or be used while the device may use its elements.
+type SharedOwner<M> = Arc<Mutex<Option<M>>>;
 
 /// Host memory as a [`Slice`], from [`Context::import_host`]. Its drop waits for the device, and
 /// then drops the memory.
 pub struct Imported<T, M> {
     buffer: Buffer<T>,
-    memory: Parked<M>,
+    memory: SharedOwner<M>,
 }
 
 impl Context {
@@ -105,24 +105,26 @@ impl Context {
         let memory = Arc::new(Mutex::new(Some(memory)));
         let elements =
             lock(&memory).as_deref_mut().map_or(NonNull::from(&mut [][..]), NonNull::from);
-        let (first, bytes) = (Mapped(elements.cast()), (elements.len() * size_of::<T>()) as u64);
+        let (first, bytes) =
+            (Mapped::coherent(elements.cast()), (elements.len() * size_of::<T>()) as u64);
         // SAFETY: the pointer stands for the `&mut` just taken. Nothing touches the owner again
         // until the block is gone, and the block keeps a share of it.
         let imported = whole_elements::<T>(&self.engine, bytes)
             .and_then(|()| unsafe { self.import_pages(first, bytes) });
-        match imported.and_then(|external| Ok((external, self.engine.enter()?))) {
-            Ok((external, state)) => {
-                let buffer = (external.buffer.raw(), Some(first));
-                let block_ref = adopt(
-                    (&self.engine, state),
-                    buffer,
-                    bytes,
-                    Box::new((external, memory.clone())),
-                );
-                // SAFETY: the block was just made over exactly these pages.
-                Ok(Imported { buffer: unsafe { Buffer::new(block_ref, 0..bytes, true) }, memory })
+        let site = Location::caller();
+        let adopted = imported.and_then(|external| {
+            let (buffer, owner) =
+                ((external.buffer.raw(), Some(first)), (external, memory.clone()));
+            // SAFETY: the owner holds both the buffer and the pages.
+            unsafe { self.engine.adopt_foreign(buffer, bytes, owner, site) }
+                .map_err(|(error, _)| error)
+        });
+        match adopted {
+            // SAFETY: the block was just made over exactly these pages.
+            Ok(block) => {
+                Ok(Imported { buffer: unsafe { Buffer::new(block, 0..bytes, true) }, memory })
             }
-            Err(error) => Err(Refused { error, value: unpark(&memory) }),
+            Err(error) => Err(Refused { error, value: take_back(&memory) }),
         }
     }
 
@@ -133,7 +135,7 @@ impl Context {
             (&self.engine.device, vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
         let (offered, page) =
             (self.device().features.host_import, device.abilities.host_import_alignment);
-        let pointer = first.0.as_ptr().cast();
+        let pointer = first.pointer().cast();
         if offered && (bytes == 0 || !(pointer as u64 | bytes).is_multiple_of(page)) {
             refuse!(
                 "host memory must be one or more whole pages of {page} bytes to be imported, and \
@@ -155,7 +157,7 @@ impl Context {
             // SAFETY: the extension is on, and the pointer is aligned host memory.
             unsafe { ask(raw.handle(), kind, pointer, &mut answer) }.result()
         })?;
-        let memory_type = device.memory_type(
+        let memory_type = device.external_memory_type(
             answer.memory_type_bits & external.needs.memory_type_bits,
             Placement::Host,
         )?;
@@ -173,7 +175,7 @@ impl Context {
     }
 }
 
-fn unpark<M>(memory: &Parked<M>) -> M {
+fn take_back<M>(memory: &SharedOwner<M>) -> M {
     lock(memory).take().expect("memory is taken back once")
 }
 
@@ -184,34 +186,14 @@ impl<T: Pod, M> Imported<T, M> {
     /// [`StillInUse`](Error::StillInUse) while a graph uses it. It comes back with the error.
     #[allow(clippy::result_large_err, reason = "it hands itself back")]
     pub fn into_inner(self) -> Result<M, Refused<Self>> {
-        match self.settle() {
+        let block = &self.buffer.block_ref;
+        match block.engine().wait_for_import(block.id()) {
             Ok(()) => {
                 drop(self.buffer);
-                Ok(unpark(&self.memory))
+                Ok(take_back(&self.memory))
             }
             Err(error) => Err(Refused { error, value: self }),
         }
-    }
-
-    fn settle(&self) -> Result<()> {
-        let (engine, block) = (&self.buffer.block_ref.engine, self.buffer.block_ref.block);
-        crate::vulkan::process::check()?;
-        let (shared, due) = engine.report(|state| {
-            (state.pool.blocks[block].is_shared(), state.pool.blocks[block].last_use)
-        });
-        if shared {
-            let holders = engine
-                .report(|state| state.pool.holders(|entry| entry.kind == crate::HolderKind::Graph));
-            let table = crate::types::stats::Table(&holders);
-            let message = format!(
-                "imported memory cannot be given back while a graph uses it: drop the graph first{table}"
-            );
-            return Err(Error::StillInUse { holders, message });
-        }
-        // A lost device is drained by the buffer's drop, and the memory is still the user's.
-        engine
-            .wait_for(due)
-            .or_else(|error| if engine.device.is_lost() { Ok(()) } else { Err(error) })
     }
 }
 

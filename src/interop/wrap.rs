@@ -7,11 +7,8 @@ use bytemuck::Pod;
 use vk::BufferUsageFlags as Usage;
 
 use super::Refused;
-use crate::engine::{BlockRef, Engine, Guard};
-use crate::memory::{Block, Body, LedgerEntry};
+use crate::engine::Engine;
 use crate::types::error::{Result, refuse};
-use crate::types::stats::HolderKind;
-use crate::vulkan::Mapped;
 use crate::{Buffer, Context};
 
 /// Part of a buffer that other code allocated, for [`Context::wrap_buffer`].
@@ -65,22 +62,6 @@ pub(super) fn whole_elements<T>(engine: &Engine, bytes: u64) -> Result<()> {
     Ok(())
 }
 
-/// Enters memory in the ledger as foreign. `owner` is dropped once the device is done with it.
-#[track_caller]
-pub(super) fn adopt<'e>(
-    (engine, mut state): (&'e Engine, Guard<'_>),
-    (buffer, mapped): (vk::Buffer, Option<Mapped>),
-    bytes: u64,
-    owner: Box<dyn Send>,
-) -> BlockRef<'e> {
-    let block = state.pool.adopt(Block::foreign(buffer, mapped, Body::Foreign(owner)));
-    state.pool.set_ledger_entry(
-        block,
-        Some(LedgerEntry::new(Location::caller(), HolderKind::Foreign, bytes)),
-    );
-    BlockRef { engine, block }
-}
-
 impl Context {
     /// Wraps a buffer that other code allocated. The drop of `owner` is the free: it runs exactly
     /// once, after the device is done, in the drop of the `Buffer` or of the last graph that uses
@@ -103,12 +84,14 @@ impl Context {
         owner: O,
     ) -> Result<Buffer<T>, Refused<O>> {
         let engine = &*self.engine;
-        let state = match foreign.check::<T>(engine).and_then(|()| engine.enter()) {
-            Ok(state) => state,
-            Err(error) => return Err(Refused { error, value: owner }),
-        };
-        let block_ref =
-            adopt((engine, state), (foreign.buffer, None), foreign.bytes, Box::new(owner));
+        if let Err(error) = foreign.check::<T>(engine) {
+            return Err(Refused { error, value: owner });
+        }
+        // SAFETY: the caller promises that the buffer is valid until `owner` is dropped.
+        let block_ref = unsafe {
+            engine.adopt_foreign((foreign.buffer, None), foreign.bytes, owner, Location::caller())
+        }
+        .map_err(|(error, value)| Refused { error, value })?;
         // SAFETY: the caller promises that the range lies in the buffer and is ours to use.
         Ok(unsafe { Buffer::new(block_ref, foreign.offset..foreign.offset + foreign.bytes, false) }
             .wrapped())

@@ -1,16 +1,15 @@
-//! A block is one buffer or image. It carries its own past, so it can go to a new owner while the
-//! device still works on it: stream order makes that safe.
+//! A block is one buffer or image. It remembers the commands that have used it, so it can go to a
+//! new owner while the device still works on it: the new owner's commands are ordered after those.
 
 use std::ops::{Index, IndexMut};
 
-use ash::vk;
-
 use super::LedgerEntry;
-use super::pages::Suballocation;
-use crate::memory::hazards::Hazards;
+use super::hazards::Hazards;
+use super::idle::IdleLinks;
+use super::storage::Storage;
 use crate::types::CommandNumber;
 use crate::types::texture_desc::Layout;
-use crate::vulkan::{Buffer, Image, Mapped, Placement};
+use crate::vulkan::Placement;
 
 /// Names a block. Slots are reused, and the generation tells a slot's blocks apart, so that using
 /// the id of a destroyed block panics. The default names no block.
@@ -20,81 +19,72 @@ pub struct BlockId {
     generation: u32,
 }
 
-/// What a caller needs a block to be. Idle blocks are shelved by it too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What a caller needs a block to be. It also describes what a block is: its size class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
-    /// No memory: only a line in the ledger.
+    /// No memory, only an entry in the ledger.
+    #[default]
     Nothing,
     Buffer(Placement, u64),
-    /// May use the headroom that the limit keeps, and is never reused.
+    /// A host buffer that may use the headroom of the memory limit. It is never reused.
     Staging(u64),
     Image(Layout),
 }
 
-#[derive(Default)]
-pub enum Body {
-    #[default]
-    Empty,
-    Buffer(Buffer),
-    Image(Box<Image>),
-    /// Its drop is someone else's code, so it runs with no lock held.
-    #[cfg(feature = "interop")]
-    Foreign(#[allow(dead_code, reason = "it is only dropped")] Box<dyn Send>),
+impl Request {
+    /// The size of a buffer; 0 for anything else.
+    #[inline]
+    pub fn buffer_bytes(self) -> u64 {
+        match self {
+            Self::Buffer(_, bytes) | Self::Staging(bytes) => bytes,
+            Self::Nothing | Self::Image(_) => 0,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Block {
-    pub body: Body,
-    /// Null unless it is a buffer.
-    pub buffer: vk::Buffer,
-    /// Where the host may read and write it in place.
-    pub mapped: Option<Mapped>,
+    /// Defragmentation replaces this. The block's id and the offsets in it stay the same.
+    pub storage: Storage,
     pub hazards: Hazards,
     /// The last command that uses it.
     pub last_use: CommandNumber,
-    /// An image that has not had its first layout transition.
-    pub unprepared: bool,
-    /// The shelf for it when it is idle; none if it is not to be reused.
-    pub(super) shelf: Option<Request>,
-    pub(super) suballocation: Option<Suballocation>,
-    /// Its owner, and each graph, recording or lease that keeps it alive.
+    /// It is an image that has not had its first layout transition.
+    pub needs_layout: bool,
+    /// The user has its raw handle or its address, so it cannot move until its owner lets go.
+    pub exposed: bool,
+    /// How many pointers into it the host is using. It cannot move while there is one.
+    pub maps: u32,
+    /// The value of [`Pool::moves`](super::Pool::moves) after it last moved.
+    pub moved_at: u64,
+    /// The bytes that its owner asked for, if it is a buffer. Only those survive a move.
+    pub(super) live_bytes: u64,
+    /// One for its owner, and one for each graph, recording or transfer that keeps it alive.
     pub(super) references: u32,
     pub(super) entry: Option<LedgerEntry>,
+    /// Its owner is a frame, so when it is idle it is kept for later frames.
+    pub(super) for_frames: bool,
+    pub(super) idle: IdleLinks,
 }
 
 impl Block {
-    /// A buffer that is never reused, and whose body frees it.
-    #[cfg(feature = "interop")]
-    pub fn foreign(buffer: vk::Buffer, mapped: Option<Mapped>, body: Body) -> Self {
-        Self { body, buffer, mapped, ..Self::default() }
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes
     }
 
-    /// Whether a graph or a recording keeps it, besides its owner.
+    /// Whether a graph or a recording keeps it alive, besides its owner.
     #[cfg(feature = "interop")]
     pub fn is_shared(&self) -> bool {
         self.references > 1
     }
 
-    /// Whether the host may look at it directly. Other code may have mapped its own memory.
-    #[inline]
-    pub fn is_seen_by_host(&self) -> bool {
-        self.mapped.is_some() || self.shelf.is_none()
-    }
-
-    /// # Panics
-    /// If it is no image. Image commands are made only from an `Image`, whose block is one.
-    pub fn image(&self) -> &Image {
-        match &self.body {
-            Body::Image(image) => image,
-            _ => unreachable!("an image command names a buffer"),
-        }
-    }
-
-    /// As `image`.
-    pub fn image_mut(&mut self) -> &mut Image {
-        match &mut self.body {
-            Body::Image(image) => image,
-            _ => unreachable!("an image command names a buffer"),
+    /// Why it cannot move, if it cannot.
+    pub(super) fn pinned_because(&self) -> Option<&'static str> {
+        match self {
+            _ if self.storage.is_foreign() => Some("it is exported"),
+            Self { exposed: true, .. } => Some("its raw handle or address was taken"),
+            Self { maps: 1.., .. } => Some("it is mapped"),
+            _ => None,
         }
     }
 }
@@ -125,8 +115,14 @@ impl Blocks {
         block
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Block> {
-        self.slots.iter().map(|(_, block)| block)
+    /// Whether the block has not been destroyed.
+    pub fn contains(&self, id: BlockId) -> bool {
+        self.slots.get(id.slot as usize).is_some_and(|slot| slot.0 == id.generation)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (BlockId, &Block)> {
+        let slots = (0..).zip(&self.slots).filter(|(_, (generation, _))| generation % 2 == 1);
+        slots.map(|(slot, (generation, block))| (BlockId { slot, generation: *generation }, block))
     }
 }
 

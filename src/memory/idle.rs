@@ -1,92 +1,194 @@
-//! Blocks that nobody holds, shelved for their next owner.
+//! Blocks that nobody holds, kept for their next owner.
+//!
+//! Each is in two linked lists: that of its size class, for reuse, and one by age, for eviction.
+//! The links lie in the blocks, so every step takes constant time and allocates no heap.
+#![forbid(unsafe_code)]
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use super::{BlockId, Request};
-use crate::types::CommandNumber;
+use super::{Block, BlockId, Blocks, Request};
+use crate::types::{ALIGNMENT, CommandNumber};
 
-struct Entry {
-    block: BlockId,
+/// A small image counts as this much, which bounds how many a stream of new sizes leaves behind.
+const SMALLEST_IMAGE: u64 = 256 << 10;
+
+const BY_CLASS: usize = 0;
+const BY_AGE: usize = 1;
+
+#[derive(Clone, Copy, Default)]
+struct Link {
+    older: Option<BlockId>,
+    newer: Option<BlockId>,
+}
+
+/// A block's place in the lists, while it is idle.
+#[derive(Default)]
+pub struct IdleLinks {
+    links: [Link; 2],
+    /// How many frames had ended when it became idle.
+    since_frame: u64,
+}
+
+/// A list over the links with the index `LINK`.
+#[derive(Default)]
+struct List<const LINK: usize> {
+    oldest: Option<BlockId>,
+    newest: Option<BlockId>,
     bytes: u64,
-    last_use: CommandNumber,
-    age: u64,
+}
+
+impl<const LINK: usize> List<LINK> {
+    #[inline]
+    fn push(&mut self, id: BlockId, blocks: &mut Blocks) {
+        let (older, block) = (self.newest.replace(id), &mut blocks[id]);
+        block.idle.links[LINK] = Link { older, newer: None };
+        self.bytes += counted_bytes(block);
+        match older {
+            Some(older) => blocks[older].idle.links[LINK].newer = Some(id),
+            None => self.oldest = Some(id),
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, id: BlockId, blocks: &mut Blocks) {
+        let block = &blocks[id];
+        let Link { older, newer } = block.idle.links[LINK];
+        self.bytes -= counted_bytes(block);
+        match older {
+            Some(older) => blocks[older].idle.links[LINK].newer = newer,
+            None => self.oldest = newer,
+        }
+        match newer {
+            Some(newer) => blocks[newer].idle.links[LINK].older = older,
+            None => self.newest = older,
+        }
+    }
+}
+
+/// What a block counts for against the idle limit.
+#[inline]
+pub fn counted_bytes(block: &Block) -> u64 {
+    match block.storage.class {
+        Request::Image(_) => block.storage.bytes().max(SMALLEST_IMAGE),
+        _ => block.storage.bytes(),
+    }
 }
 
 #[derive(Default)]
 pub struct Idle {
-    /// Oldest first. A shelf that reuse has emptied stays, so that a loop allocates no heap.
-    shelves: BTreeMap<Request, VecDeque<Entry>>,
-    bytes: u64,
-    clock: u64,
-    /// No block here is free of the device before this command has ended.
+    /// A list that reuse has emptied stays, so that a loop allocates no heap.
+    classes: BTreeMap<Request, List<BY_CLASS>>,
+    /// The blocks that count against the idle limit.
+    dropped: List<BY_AGE>,
+    /// The blocks that are kept for later frames, whatever the idle limit.
+    for_frames: List<BY_AGE>,
+    /// The device is done with no block in `dropped` before this command has finished.
     earliest: CommandNumber,
 }
 
-/// Small images count as this much, which bounds how many ever new sizes leave behind.
-const LIGHTEST_IMAGE: u64 = 256 << 10;
-
 impl Idle {
-    pub fn bytes(&self) -> u64 {
-        self.bytes
+    /// The bytes that count against the idle limit.
+    #[inline]
+    pub fn dropped_bytes(&self) -> u64 {
+        self.dropped.bytes
     }
 
+    pub fn bytes_for_frames(&self) -> u64 {
+        self.for_frames.bytes
+    }
+
+    #[inline]
     pub fn earliest(&self) -> CommandNumber {
         self.earliest
     }
 
+    /// `frame` is the number of frames that have ended.
     #[inline]
-    pub fn put(&mut self, shelf: Request, block: BlockId, bytes: u64, last_use: CommandNumber) {
-        let bytes =
-            if matches!(shelf, Request::Image(_)) { bytes.max(LIGHTEST_IMAGE) } else { bytes };
-        self.clock += 1;
-        self.bytes += bytes;
-        self.earliest = self.earliest.min(last_use);
-        self.shelves.entry(shelf).or_default().push_back(Entry {
-            block,
-            bytes,
-            last_use,
-            age: self.clock,
-        });
+    pub fn put(&mut self, id: BlockId, frame: u64, blocks: &mut Blocks) {
+        self.classes.entry(blocks[id].storage.class).or_default().push(id, blocks);
+        if blocks[id].for_frames {
+            blocks[id].idle.since_frame = frame;
+            self.for_frames.push(id, blocks);
+        } else {
+            self.add_dropped(id, blocks);
+        }
+    }
+
+    #[inline]
+    fn add_dropped(&mut self, id: BlockId, blocks: &mut Blocks) {
+        self.earliest = self.earliest.min(blocks[id].last_use);
+        self.dropped.push(id, blocks);
     }
 
     /// The newest of the smallest blocks that will do, with at most an eighth to spare.
     #[inline]
-    pub fn take(&mut self, request: Request) -> Option<BlockId> {
+    pub fn take(&mut self, request: Request, blocks: &mut Blocks) -> Option<BlockId> {
         let largest = match request {
             Request::Buffer(placement, bytes) => {
                 Request::Buffer(placement, size_class(bytes).max(bytes + bytes / 8))
             }
             _ => request,
         };
-        let entry =
-            self.shelves.range_mut(request..=largest).find_map(|(_, shelf)| shelf.pop_back())?;
-        self.bytes -= entry.bytes;
-        Some(entry.block)
+        let mut classes = self.classes.range_mut(request..=largest);
+        let (id, class) = classes.find_map(|(_, class)| Some((class.newest?, class)))?;
+        class.remove(id, blocks);
+        match std::mem::take(&mut blocks[id].for_frames) {
+            true => self.for_frames.remove(id, blocks),
+            false => self.dropped.remove(id, blocks),
+        }
+        Some(id)
     }
 
-    /// The oldest block that the device is done with.
-    pub fn evict(&mut self, done: CommandNumber) -> Option<BlockId> {
-        let candidates = self.shelves.iter().filter_map(|(key, shelf)| {
-            let index = shelf.iter().position(|entry| entry.last_use <= done)?;
-            Some((shelf[index].age, *key, index))
-        });
-        let Some((_, key, index)) = candidates.min() else {
-            let busy = self.shelves.values().flatten().map(|entry| entry.last_use);
-            self.earliest = busy.min().unwrap_or(CommandNumber::NEVER);
-            return None;
-        };
-        let shelf = self.shelves.get_mut(&key)?;
-        let entry = shelf.remove(index)?;
-        if shelf.is_empty() {
-            self.shelves.remove(&key);
+    /// Makes the oldest block that is kept for frames count against the idle limit, if `expired`
+    /// says so when given the frame count at which it became idle. Returns its class.
+    #[inline]
+    pub fn expire(
+        &mut self,
+        blocks: &mut Blocks,
+        expired: impl Fn(u64) -> bool,
+    ) -> Option<Request> {
+        let id = self.for_frames.oldest.filter(|&id| expired(blocks[id].idle.since_frame))?;
+        self.for_frames.remove(id, blocks);
+        blocks[id].for_frames = false;
+        self.add_dropped(id, blocks);
+        Some(blocks[id].storage.class)
+    }
+
+    /// Hands the oldest blocks whose last use is `done` or earlier to `destroy`, until at most
+    /// `limit` bytes count against the idle limit.
+    pub fn evict(
+        &mut self,
+        limit: u64,
+        done: CommandNumber,
+        blocks: &mut Blocks,
+        mut destroy: impl FnMut(Block),
+    ) {
+        let (mut next, mut earliest) = (self.dropped.oldest, CommandNumber::NEVER);
+        while let Some(id) = next {
+            if self.dropped.bytes <= limit {
+                return;
+            }
+            let block = &blocks[id];
+            next = block.idle.links[BY_AGE].newer;
+            if block.last_use > done {
+                earliest = earliest.min(block.last_use);
+                continue;
+            }
+            let class = block.storage.class;
+            let list = self.classes.entry(class).or_default();
+            list.remove(id, blocks);
+            if list.newest.is_none() {
+                self.classes.remove(&class);
+            }
+            self.dropped.remove(id, blocks);
+            destroy(blocks.remove(id));
         }
-        self.bytes -= entry.bytes;
-        Some(entry.block)
+        self.earliest = earliest;
     }
 }
 
 /// Rounds a size up by at most a sixteenth, so that buffers of nearly one size share blocks.
 pub fn size_class(bytes: u64) -> u64 {
     let step = (1 << bytes.max(1).ilog2()) / 16;
-    bytes.next_multiple_of(u64::clamp(step, crate::types::ALIGNMENT, 2 << 20))
+    bytes.next_multiple_of(u64::clamp(step, ALIGNMENT, 2 << 20))
 }

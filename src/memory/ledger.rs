@@ -1,4 +1,6 @@
-//! Who holds each block. An entry is three words in the block itself, so the ledger is always on.
+//! The ledger: which line of the user's code holds each block. An entry is three words in the block
+//! itself, which is cheap enough to be always on.
+#![forbid(unsafe_code)]
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -20,7 +22,7 @@ impl LedgerEntry {
         Self { site, kind, bytes, counts: true }
     }
 
-    /// As a profile sees it. A clone of the context is no memory.
+    /// The entry as a profile sees it. A clone of the context holds no memory, so it has none.
     pub fn for_profile(&self) -> Option<LedgerChange> {
         let Self { site, kind, bytes, counts } = *self;
         (kind != HolderKind::Context).then_some(LedgerChange { site, kind, bytes, counts })

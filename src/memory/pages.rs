@@ -1,18 +1,19 @@
-//! Allocations of the driver's, and the budget that each is charged to before it is made.
+//! Pages: the allocations made from the driver, and the limits that each is checked against first.
 //!
-//! Small blocks share a page. Pages start at 4 MiB and grow with their number, and a block past a
-//! sixteenth of a page has one to itself, so little is ever reserved and not used.
+//! Small blocks are suballocated from shared pages, which start at 4 MiB and grow with their
+//! number. A block larger than a sixteenth of that gets a dedicated page.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
 
-use crate::memory::FreeRanges;
+use super::FreeRanges;
 use crate::profiler::Profiler;
 use crate::types::ALIGNMENT;
 use crate::types::error::{Error, Result};
+use crate::types::log::{Level, log};
 use crate::types::stats::{Bytes, MemoryStats};
 use crate::vulkan::{Device, Mapped, Memory, Placement};
 
@@ -23,22 +24,32 @@ pub enum Fit {
     Exact,
 }
 
-/// What may lie side by side. Images and buffers never do, as some devices need a gap between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a page holds. Images and buffers never share one, as some devices need a gap between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PageKind {
     Buffer,
     Image,
     Staging,
 }
 
+/// Names a page. No number is used twice.
+pub type PageId = u64;
+
 /// A block's part of a page.
 #[derive(Debug)]
 pub struct Suballocation {
-    page: u64,
+    pub page: PageId,
     pub range: Range<u64>,
+    pub alignment: u64,
 }
 
-/// What a page costs.
+impl Suballocation {
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct PageDesc {
     pub memory_type: u32,
@@ -47,7 +58,7 @@ pub struct PageDesc {
 }
 
 struct Page {
-    /// None if its one block owns the memory.
+    /// None for exported memory, which its one block owns.
     memory: Option<Memory>,
     desc: PageDesc,
     free: FreeRanges,
@@ -56,23 +67,28 @@ struct Page {
 
 pub struct Pages {
     device: Arc<Device>,
-    pub profiler: Arc<Profiler>,
-    pages: BTreeMap<u64, Page>,
-    /// The pages that may have room, oldest first.
-    shared: Vec<u64>,
+    pub(super) profiler: Arc<Profiler>,
+    pages: BTreeMap<PageId, Page>,
+    /// The pages that may have room.
+    shared: BTreeSet<PageId>,
     limit: u64,
     by_heap: [u64; vk::MAX_MEMORY_HEAPS],
-    staging: u64,
-    pub stats: MemoryStats,
+    staging_bytes: u64,
+    pub(super) stats: MemoryStats,
+}
+
+fn alignment_of(needs: &vk::MemoryRequirements) -> u64 {
+    needs.alignment.max(ALIGNMENT)
 }
 
 impl Pages {
     pub fn new(device: Arc<Device>, profiler: Arc<Profiler>, limit: u64) -> Self {
         let (pages, shared, by_heap, stats) = Default::default();
-        Self { device, profiler, pages, shared, limit, by_heap, staging: 0, stats }
+        Self { device, profiler, pages, shared, limit, by_heap, staging_bytes: 0, stats }
     }
 
-    /// The most that a page, a spare chunk or the ring takes of the limit: a power of two.
+    /// The most that a shared page, an arena's spare room or the staging ring may take of the
+    /// memory limit. It is a power of two.
     pub fn share_of_limit(&self) -> u64 {
         1 << (self.limit / 16).max(ALIGNMENT).ilog2()
     }
@@ -82,119 +98,213 @@ impl Pages {
         self.share_of_limit().min(256 << 10)
     }
 
-    /// Finds or makes room. Returns it with its memory, and its address if it is mapped.
-    pub fn take(
+    /// The headroom that a page of this kind must leave free.
+    fn headroom_for(&self, kind: PageKind) -> u64 {
+        match kind {
+            PageKind::Staging => 0,
+            _ => self.headroom().saturating_sub(self.staging_bytes),
+        }
+    }
+
+    /// By how much a page of `bytes` bytes for buffers or images would pass the memory limit.
+    pub fn over_limit_by(&self, bytes: u64) -> u64 {
+        (self.stats.reserved + self.headroom_for(PageKind::Buffer) + bytes)
+            .saturating_sub(self.limit)
+    }
+
+    /// The size of a new shared page. Drivers may allow only 4,096 allocations, so the more there
+    /// are, the more blocks share one.
+    pub(super) fn shared_page_bytes(&self) -> u64 {
+        (4 << 20 << (self.pages.len() / 64).min(6)).min(self.share_of_limit())
+    }
+
+    pub(super) fn desc(&self, page: PageId) -> PageDesc {
+        self.pages[&page].desc
+    }
+
+    /// Finds room in a shared page, or makes a page.
+    pub(super) fn take(
         &mut self,
-        needs: vk::MemoryRequirements,
+        needs: &vk::MemoryRequirements,
         placement: Placement,
         kind: PageKind,
         fit: Fit,
-    ) -> Result<(Suballocation, vk::DeviceMemory, Option<Mapped>)> {
-        let memory_type = self.device.memory_type(needs.memory_type_bits, placement)?;
-        let alignment = needs.alignment.max(ALIGNMENT);
-        // Drivers may allow only 4,096 allocations, so the more there are, the more blocks share.
-        let page_bytes = (4 << 20 << (self.pages.len() / 64).min(6)).min(self.share_of_limit());
-        let shares = needs.size <= page_bytes / 16 && kind != PageKind::Staging;
-
-        let in_shared = self.shared.iter().filter(|_| shares || fit == Fit::Exact).find_map(|id| {
-            let page = self.pages.get_mut(id)?;
-            let suits = page.desc.memory_type == memory_type && page.desc.kind == kind;
-            let range = suits.then(|| page.free.take(needs.size, alignment))??;
-            page.suballocations += 1;
-            Some(Suballocation { page: *id, range })
-        });
-        let suballocation = match in_shared {
-            Some(suballocation) => suballocation,
-            None => {
-                let bytes = if shares && fit == Fit::Padded { page_bytes } else { needs.size };
-                let desc = PageDesc { memory_type, bytes, kind };
-                self.admit(desc)?;
-                let memory = Memory::new(&self.device, memory_type, bytes)?;
-                self.add(Some(memory), desc, needs.size)
+    ) -> Result<Suballocation> {
+        let types = self.device.memory_types(needs.memory_type_bits, placement)?;
+        let shares = needs.size <= self.shared_page_bytes() / 16 && kind != PageKind::Staging;
+        if shares || fit == Fit::Exact {
+            for id in &self.shared {
+                let page = self.pages.get_mut(id).expect("a page leaves both lists at once");
+                if page.desc.kind == kind
+                    && types.contains(&page.desc.memory_type)
+                    && let Some(range) = page.free.take(needs.size, alignment_of(needs))
+                {
+                    page.suballocations += 1;
+                    return Ok(Suballocation { page: *id, range, alignment: alignment_of(needs) });
+                }
             }
-        };
-        let Some(memory) = &self.pages[&suballocation.page].memory else {
-            unreachable!("a page without memory is never shared")
-        };
-        let mapped = memory.mapped().filter(|_| self.device.is_mapped(memory_type, placement));
-        // SAFETY: the lot lies in the page, all of which is mapped.
-        let mapped = mapped.map(|page| unsafe { page.add(suballocation.range.start) });
-        Ok((suballocation, memory.raw(), mapped))
+        }
+        let mut bytes =
+            if shares && fit == Fit::Padded { self.shared_page_bytes() } else { needs.size };
+        loop {
+            let mut refusal = None;
+            for &memory_type in &types {
+                match self.allocate(PageDesc { memory_type, bytes, kind }, fit) {
+                    Ok(page) => return Ok(self.fill(page, std::slice::from_ref(needs)).remove(0)),
+                    Err(error) if error.is_out_of_memory() => refusal = Some(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            // Close to a limit, a smaller shared page still saves many driver allocations.
+            bytes /= 2;
+            if bytes < 4 * needs.size.max(ALIGNMENT) {
+                return Err(refusal.expect("there is at least one memory type"));
+            }
+        }
+    }
+
+    /// Makes one page that is just large enough for all these objects, in this order.
+    pub(super) fn take_together(
+        &mut self,
+        needs: &[vk::MemoryRequirements],
+        memory_type: u32,
+        kind: PageKind,
+    ) -> Result<Vec<Suballocation>> {
+        if needs.iter().any(|needs| needs.memory_type_bits >> memory_type & 1 == 0) {
+            return Err(Error::exhausted(0, "the driver refused the memory type of a move"));
+        }
+        let bytes = end_to_end(needs).last().map_or(0, |range| range.end);
+        let page = self.allocate(PageDesc { memory_type, bytes, kind }, Fit::Exact)?;
+        Ok(self.fill(page, needs))
+    }
+
+    /// Counts a page that `make` allocates for itself, if the limits have room for it.
+    #[cfg(all(feature = "interop", unix))]
+    pub(super) fn adopt<T>(
+        &mut self,
+        desc: PageDesc,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<(Suballocation, T)> {
+        self.admit(desc, Fit::Exact)?;
+        let made = make()?;
+        let needs = vk::MemoryRequirements::default().size(desc.bytes);
+        let page = self.add(None, desc);
+        Ok((self.fill(page, &[needs]).remove(0), made))
+    }
+
+    fn allocate(&mut self, desc: PageDesc, fit: Fit) -> Result<PageId> {
+        self.admit(desc, fit)?;
+        let memory = Memory::new(&self.device, desc.memory_type, desc.bytes)?;
+        Ok(self.add(Some(memory), desc))
     }
 
     /// Counts an allocation that is about to be made. Fails if it would pass the context's limit
     /// or the driver's budget.
-    pub fn admit(&mut self, desc: PageDesc) -> Result<()> {
+    fn admit(&mut self, desc: PageDesc, fit: Fit) -> Result<()> {
         let refuse = |why: String| Err(Error::exhausted(desc.bytes, why));
-        let kept = if desc.kind == PageKind::Staging {
-            0
-        } else {
-            self.headroom().saturating_sub(self.staging)
-        };
-        let reserved = self.stats.reserved;
-        if reserved + kept + desc.bytes > self.limit {
+        let (reserved, headroom) = (self.stats.reserved, self.headroom_for(desc.kind));
+        if reserved + headroom + desc.bytes > self.limit {
             let (used, limit) = (Bytes(reserved), Bytes(self.limit));
             return match reserved + desc.bytes > self.limit {
                 true => refuse(format!("with {used} of the {limit} limit in use")),
                 false => refuse(format!(
                     "with {used} of the {limit} limit in use, and {} kept for reading results",
-                    Bytes(kept)
+                    Bytes(headroom)
                 )),
             };
         }
         let heap = self.device.heap_of(desc.memory_type);
-        let (used, budget) = self.device.heap_budget(heap, self.by_heap[heap])?;
-        // Where staging shares the heap, the driver's budget keeps the same headroom.
-        if used + kept + desc.bytes > budget {
-            return refuse(format!(
-                "with {} of the {} that the driver allows in use",
-                Bytes(used),
-                Bytes(budget)
-            ));
+        let (used, budget) =
+            self.device.heap_budget(heap, self.by_heap[heap], fit == Fit::Exact)?;
+        // Where staging shares the heap, the driver's budget needs the same headroom.
+        if used + headroom + desc.bytes > budget {
+            let (used, budget) = (Bytes(used), Bytes(budget));
+            return refuse(format!("with {used} of the {budget} that the driver allows in use"));
         }
         let most = self.device.abilities.most_allocations as usize;
-        if self.pages.len() + usize::from(kept > 0) >= most {
+        if self.pages.len() + usize::from(headroom > 0) >= most {
             return refuse(format!("with all {most} allocations that the driver allows in use"));
         }
         self.stats.driver_allocations += 1;
         Ok(())
     }
 
-    /// Charges the page that `admit` has just passed, whose first lot is `bytes` long.
-    pub fn add(&mut self, memory: Option<Memory>, desc: PageDesc, bytes: u64) -> Suballocation {
-        let page = self.stats.driver_allocations;
-        if bytes < desc.bytes {
-            self.shared.push(page);
-        }
-        self.pages.insert(
-            page,
-            Page { memory, desc, free: FreeRanges::new(bytes..desc.bytes), suballocations: 1 },
-        );
+    /// Enters the page that `admit` has just passed.
+    fn add(&mut self, memory: Option<Memory>, desc: PageDesc) -> PageId {
+        let id = self.stats.driver_allocations;
+        self.pages
+            .insert(id, Page { memory, desc, free: FreeRanges::default(), suballocations: 0 });
         self.account(desc, u64::wrapping_add);
         self.stats.peak_reserved = self.stats.peak_reserved.max(self.stats.reserved);
-        log::debug!(target: "vkarena", "took {} from the driver; {} reserved", Bytes(desc.bytes), Bytes(self.stats.reserved));
-        Suballocation { page, range: 0..bytes }
+        let (bytes, reserved) = (Bytes(desc.bytes), Bytes(self.stats.reserved));
+        log(
+            Level::Debug,
+            "vkarena",
+            format_args!("took {bytes} from the driver; {reserved} reserved"),
+        );
+        id
     }
 
-    /// The block that lay there is gone. An empty page goes back to the driver at once.
-    pub fn give_back(&mut self, suballocation: Suballocation) {
-        let Some(page) = self.pages.get_mut(&suballocation.page) else { return };
+    /// Lays objects end to end at the start of a new page.
+    fn fill(&mut self, id: PageId, needs: &[vk::MemoryRequirements]) -> Vec<Suballocation> {
+        let page = self.pages.get_mut(&id).expect("the page was just added");
+        let (mut suballocations, mut end) = (Vec::new(), 0);
+        for (range, needs) in end_to_end(needs).zip(needs) {
+            page.free.give_back(end..range.start);
+            end = range.end;
+            suballocations.push(Suballocation { page: id, range, alignment: alignment_of(needs) });
+        }
+        page.free.give_back(end..page.desc.bytes);
+        page.suballocations = needs.len();
+        if needs.len() > 1 || end < page.desc.bytes {
+            self.shared.insert(id);
+        }
+        suballocations
+    }
+
+    /// The memory that a suballocation lies in, and its address if the host should use it in place.
+    pub(super) fn memory_of(
+        &self,
+        suballocation: &Suballocation,
+        placement: Placement,
+    ) -> (vk::DeviceMemory, Option<Mapped>) {
+        let page = &self.pages[&suballocation.page];
+        let memory = page.memory.as_ref().expect("exported memory is never suballocated");
+        let mapped =
+            memory.mapped().filter(|_| self.device.is_mapped(page.desc.memory_type, placement));
+        // SAFETY: the suballocation lies in the page, all of which is mapped.
+        (memory.raw(), mapped.map(|page| unsafe { page.add(suballocation.range.start) }))
+    }
+
+    /// The object that lay there is gone. An empty page goes back to the driver at once.
+    pub(super) fn give_back(&mut self, suballocation: Suballocation) {
+        let Suballocation { page: id, range, .. } = suballocation;
+        let page = self.pages.get_mut(&id).expect("a page outlives its suballocations");
         page.suballocations -= 1;
         if page.suballocations > 0 {
-            return page.free.give_back(suballocation.range);
+            return page.free.give_back(range);
         }
         let desc = page.desc;
-        self.pages.remove(&suballocation.page);
-        self.shared.retain(|&id| id != suballocation.page);
+        self.pages.remove(&id);
+        self.shared.remove(&id);
         self.account(desc, u64::wrapping_sub);
     }
 
     fn account(&mut self, desc: PageDesc, apply: fn(u64, u64) -> u64) {
-        let staging = (desc.kind == PageKind::Staging).then_some(&mut self.staging);
+        let staging = (desc.kind == PageKind::Staging).then_some(&mut self.staging_bytes);
         let heap = &mut self.by_heap[self.device.heap_of(desc.memory_type)];
         for total in [heap, &mut self.stats.reserved].into_iter().chain(staging) {
             *total = apply(*total, desc.bytes);
         }
         self.profiler.note(|profile| profile.reserved(self.stats.reserved));
     }
+}
+
+/// Where objects lie if each follows the one before as closely as its alignment allows.
+fn end_to_end(needs: &[vk::MemoryRequirements]) -> impl Iterator<Item = Range<u64>> {
+    needs.iter().scan(0u64, |end, needs| {
+        let start = end.next_multiple_of(alignment_of(needs));
+        *end = start + needs.size;
+        Some(start..*end)
+    })
 }

@@ -1,240 +1,299 @@
-//! The life of a block: made or reused, kept, idle, and destroyed once the device is done with it.
+//! The life of a block: it is created or reused, referenced, idle, and at last destroyed, once the
+//! device is done with it.
 
 use std::sync::Arc;
 
-use super::idle::{Idle, size_class};
+use super::frame_allowance::FrameAllowance;
+use super::idle::{Idle, counted_bytes, size_class};
 use super::pages::{PageKind, Pages};
-use super::{Block, BlockId, Blocks, Body, Fit, LedgerEntry, Request, ledger};
+use super::storage::{Object, Storage, Unbound, exact_size};
+use super::{Block, BlockId, Blocks, Fit, LedgerEntry, Request, ledger};
 use crate::profiler::Profiler;
 use crate::types::CommandNumber;
 use crate::types::error::Result;
+use crate::types::settings::Settings;
 use crate::types::stats::{Holder, MemoryStats};
-use crate::vulkan::{Buffer, Device, Image, Placement};
+use crate::vulkan::{Device, Timeline};
 
 pub struct Pool {
     // Before `pages`, so that each buffer and image is destroyed before its memory.
     pub blocks: Blocks,
     pub pages: Pages,
-    device: Arc<Device>,
+    pub(super) device: Arc<Device>,
+    timeline: Arc<Timeline>,
     idle: Idle,
     idle_limit: u64,
-    /// Unkept blocks that are not to be reused.
-    doomed: Vec<BlockId>,
+    pub(super) frame_allowance: FrameAllowance,
+    /// Blocks with no reference that cannot be reused, and that the device still works on.
+    retired: Vec<BlockId>,
+    /// The largest request for a new block since all idle memory was last freed.
+    largest_request: u64,
+    pub(super) moves: u64,
 }
 
 impl Pool {
-    pub fn new(device: &Arc<Device>, profiler: Arc<Profiler>, limit: u64, idle_limit: u64) -> Self {
-        let (blocks, idle, doomed) = Default::default();
+    pub fn new(
+        device: &Arc<Device>,
+        timeline: Arc<Timeline>,
+        profiler: Arc<Profiler>,
+        settings: &Settings,
+    ) -> Self {
+        let limit = settings.memory_limit.unwrap_or(u64::MAX);
         Self {
-            blocks,
+            blocks: Blocks::default(),
             pages: Pages::new(device.clone(), profiler, limit),
             device: device.clone(),
-            idle,
-            idle_limit,
-            doomed,
+            timeline,
+            idle: Idle::default(),
+            idle_limit: settings.idle_limit,
+            frame_allowance: FrameAllowance::new(),
+            retired: Vec::new(),
+            largest_request: 0,
+            moves: 0,
         }
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
     }
 
     pub fn stats(&self) -> MemoryStats {
         self.pages.stats
     }
 
+    /// How many times a block has moved.
+    #[inline]
+    pub fn moves(&self) -> u64 {
+        self.moves
+    }
+
     pub fn ledger(&self) -> impl Iterator<Item = LedgerEntry> {
-        self.blocks.iter().filter_map(|block| block.entry)
+        self.blocks.iter().filter_map(|(_, block)| block.entry)
     }
 
     pub fn holders(&self, shown: impl Fn(&LedgerEntry) -> bool) -> Vec<Holder> {
         ledger::summarize(self.ledger().filter(shown))
     }
 
-    /// An idle block, which the caller now keeps. The device may still be working on it.
+    /// An idle block, with one reference for the caller. The device may still be working on it.
     #[inline]
     pub fn reuse(&mut self, request: Request) -> Option<BlockId> {
         let id = match request {
             Request::Nothing => self.blocks.insert(Block::default()),
-            _ => self.idle.take(request)?,
+            _ => self.idle.take(request, &mut self.blocks)?,
         };
-        self.keep(id);
+        let block = &mut self.blocks[id];
+        (block.references, block.live_bytes) = (1, request.buffer_bytes());
         Some(id)
     }
 
-    /// A new block, which the caller now keeps. A buffer's size is between 1 and the device's
-    /// limit, and an image's texture has passed `check_texture`.
+    /// A new block, with one reference for the caller. The request is for an image that
+    /// `check_texture` passed, or for a buffer of between 1 and `Limits::buffer_bytes` bytes.
     pub fn create(&mut self, request: Request, fit: Fit) -> Result<BlockId> {
-        let block = match request {
-            Request::Nothing => Block::default(),
+        let (class, kind) = match request {
             Request::Buffer(placement, bytes) => {
-                let bytes =
-                    if fit == Fit::Padded { size_class(bytes) } else { bytes.next_multiple_of(16) };
-                let bytes = bytes.min(self.device.limits().buffer_bytes.next_multiple_of(16));
-                let block = self.buffer(bytes, placement, PageKind::Buffer, fit)?;
-                Block { shelf: Some(Request::Buffer(placement, bytes)), ..block }
+                let largest = exact_size(self.device.limits().buffer_bytes);
+                let bytes = if fit == Fit::Padded { size_class(bytes) } else { exact_size(bytes) };
+                (Request::Buffer(placement, bytes.min(largest)), PageKind::Buffer)
             }
-            Request::Staging(bytes) => {
-                self.buffer(bytes, Placement::Host, PageKind::Staging, fit)?
-            }
-            Request::Image(layout) => {
-                let (mut image, needs) = Image::new(&self.device, layout)?;
-                let (suballocation, memory, _) =
-                    self.pages.take(needs, Placement::Device, PageKind::Image, fit)?;
-                // SAFETY: the lot was taken for these needs, and is given back after the image.
-                if let Err(error) = unsafe { image.bind(memory, suballocation.range.start) } {
-                    drop(image);
-                    self.pages.give_back(suballocation);
-                    return Err(error);
-                }
-                let body = Body::Image(Box::new(image));
-                Block {
-                    body,
-                    unprepared: true,
-                    shelf: Some(request),
-                    suballocation: Some(suballocation),
-                    ..Block::default()
-                }
-            }
+            Request::Staging(_) => (request, PageKind::Staging),
+            Request::Image(_) => (request, PageKind::Image),
+            Request::Nothing => return Ok(self.adopt(Storage::default(), 0)),
         };
-        Ok(self.adopt(block))
+        let unbound = Unbound::new(&self.device, class)?;
+        let suballocation = self.pages.take(&unbound.needs, unbound.placement(), kind, fit)?;
+        // SAFETY: the suballocation was just taken for it.
+        let storage = unsafe { unbound.bind(&mut self.pages, suballocation) }?;
+        Ok(self.adopt(storage, request.buffer_bytes()))
     }
 
-    fn buffer(
-        &mut self,
-        bytes: u64,
-        placement: Placement,
-        kind: PageKind,
-        fit: Fit,
-    ) -> Result<Block> {
-        let (mut buffer, needs) = Buffer::new(&self.device, bytes, Default::default())?;
-        let (suballocation, memory, mapped) = self.pages.take(needs, placement, kind, fit)?;
-        // SAFETY: the lot was taken for these needs, and is given back after the buffer.
-        if let Err(error) = unsafe { buffer.bind(memory, suballocation.range.start) } {
-            drop(buffer);
-            self.pages.give_back(suballocation);
-            return Err(error);
-        }
-        Ok(Block {
-            buffer: buffer.raw(),
-            body: Body::Buffer(buffer),
-            mapped,
-            suballocation: Some(suballocation),
-            ..Block::default()
-        })
+    /// Makes a block of new storage, with one reference for the caller.
+    pub fn adopt(&mut self, storage: Storage, live_bytes: u64) -> BlockId {
+        let needs_layout = matches!(storage.class, Request::Image(_));
+        let block = Block { storage, needs_layout, live_bytes, references: 1, ..Block::default() };
+        self.blocks.insert(block)
     }
 
-    /// Takes a block in, which the caller now keeps.
-    pub fn adopt(&mut self, block: Block) -> BlockId {
-        self.blocks.insert(Block { references: 1, ..block })
-    }
-
-    /// Takes in a block that `make` allocates for itself, if the budget has room for that.
+    /// As `adopt`, for storage that `make` allocates for export, if the limits have room for it.
     #[cfg(all(feature = "interop", unix))]
-    pub fn adopt_charged<T>(
+    pub fn adopt_exported(
         &mut self,
         memory_type: u32,
         bytes: u64,
-        make: impl FnOnce() -> Result<(Block, T)>,
-    ) -> Result<(BlockId, T)> {
+        make: impl FnOnce() -> Result<Storage>,
+    ) -> Result<BlockId> {
         let desc = super::pages::PageDesc { memory_type, bytes, kind: PageKind::Buffer };
-        self.pages.admit(desc)?;
-        let (block, also) = make()?;
-        let suballocation = Some(self.pages.add(None, desc, bytes));
-        Ok((self.adopt(Block { suballocation, ..block }), also))
+        let (suballocation, mut storage) = self.pages.adopt(desc, make)?;
+        storage.suballocation = Some(suballocation);
+        Ok(self.adopt(storage, bytes))
     }
 
-    /// Changes a block's line in the ledger.
+    pub fn ledger_entry(&self, id: BlockId) -> Option<LedgerEntry> {
+        self.blocks[id].entry
+    }
+
+    /// Changes a block's entry in the ledger.
     #[inline]
     pub fn set_ledger_entry(&mut self, id: BlockId, entry: Option<LedgerEntry>) {
         let block = &mut self.blocks[id];
         let before = std::mem::replace(&mut block.entry, entry);
+        let used = |entry: Option<LedgerEntry>| entry.map_or(0, |entry| entry.used());
         let stats = &mut self.pages.stats;
-        stats.used = stats.used - before.map_or(0, |entry| entry.used())
-            + entry.map_or(0, |entry| entry.used());
+        stats.used = stats.used - used(before) + used(entry);
         stats.peak_used = stats.peak_used.max(stats.used);
         self.pages.profiler.note(move |profile| {
             let [before, after] = [before, entry].map(|entry| entry?.for_profile());
-            profile.held(before, after);
+            profile.ledger_changed(before, after);
         });
-        if let Some(LedgerEntry { kind, site, .. }) = entry {
-            let name = format_args!("{} at {site}", kind.noun());
-            match &mut block.body {
-                Body::Buffer(buffer) => buffer.name(name),
-                Body::Image(image) => image.owned.name(name),
-                _ => {}
-            }
+        name(block);
+    }
+
+    /// Marks a block that a frame has just taken, so that it is kept for later frames.
+    pub fn keep_for_frames(&mut self, id: BlockId) {
+        let block = &mut self.blocks[id];
+        let is_new = block.last_use == CommandNumber::NONE;
+        block.for_frames = true;
+        self.frame_allowance.taken(block.storage.class, counted_bytes(block), is_new);
+        self.expire();
+    }
+
+    /// An outermost frame has ended.
+    #[inline]
+    pub fn count_frame(&mut self) {
+        self.frame_allowance.frames += 1;
+        self.expire();
+    }
+
+    /// Lets the idle limit apply to what need no longer be kept for frames.
+    #[inline]
+    fn expire(&mut self) {
+        loop {
+            let (allowance, bytes) = (&self.frame_allowance, self.idle.bytes_for_frames());
+            let expired = |frame| allowance.has_expired(frame, bytes);
+            let Some(class) = self.idle.expire(&mut self.blocks, expired) else { return };
+            self.frame_allowance.gave_up(class);
         }
     }
 
+    /// Adds a reference to a block that has one.
     #[inline]
-    pub fn keep(&mut self, id: BlockId) {
+    pub fn retain(&mut self, id: BlockId) {
         self.blocks[id].references += 1;
     }
 
-    /// Undoes one `keep`. Returns true for foreign memory that now has no keeper: the caller must
-    /// see the device done with it, and `destroy` it.
+    /// Drops a reference. Returns true if it was the last to foreign memory: the caller must then
+    /// wait for the device, and `destroy` the block.
+    ///
+    /// # Safety
+    /// The reference must be the caller's, who must not use the block through it again.
     #[inline]
-    pub fn release(&mut self, id: BlockId) -> bool {
+    pub unsafe fn release(&mut self, id: BlockId) -> bool {
         self.blocks[id].references -= 1;
         if self.blocks[id].references > 0 {
             return false;
         }
         self.set_ledger_entry(id, None);
-        let block = &self.blocks[id];
-        match (&block.body, block.shelf, &block.suballocation) {
-            (_, Some(shelf), Some(suballocation)) => self.idle.put(
-                shelf,
-                id,
-                suballocation.range.end - suballocation.range.start,
-                block.last_use,
-            ),
-            (Body::Empty, ..) => _ = self.destroy(id),
-            #[cfg(feature = "interop")]
-            (Body::Foreign(_), ..) => return true,
-            _ => self.doomed.push(id),
+        let block = &mut self.blocks[id];
+        block.exposed = false;
+        if block.for_frames {
+            self.frame_allowance.returned(counted_bytes(block));
+        }
+        if block.storage.is_reusable() {
+            self.idle.put(id, self.frame_allowance.frames, &mut self.blocks);
+        } else if block.storage.is_foreign() {
+            return true;
+        } else if block.storage.suballocation.is_none() {
+            self.blocks.remove(id);
+        } else {
+            self.retired.push(id);
         }
         false
     }
 
-    /// Destroys a block that the device is done with. Returns what is left to drop unlocked.
-    pub fn destroy(&mut self, id: BlockId) -> Body {
-        let Block { mut body, suballocation, .. } = self.blocks.remove(id);
-        if let Some(suballocation) = suballocation {
-            body = Body::Empty;
-            self.pages.give_back(suballocation);
-        }
-        body
+    /// Destroys a block. Returns the owner of foreign memory, to drop once the engine is unlocked.
+    ///
+    /// # Safety
+    /// The block must have no reference and not be idle, and the device must be done with it.
+    pub unsafe fn destroy(&mut self, id: BlockId) -> Option<Box<dyn Send>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.blocks.remove(id).storage.destroy(&mut self.pages) }
     }
 
-    /// The command whose end may let `reap` free something; `NEVER` if there is none.
+    /// The command whose end may let `collect` free something; `NEVER` if there is none.
     #[inline]
-    pub fn next_reap(&self) -> CommandNumber {
-        let idle = if self.idle.bytes() > self.idle_limit {
-            self.idle.earliest()
-        } else {
-            CommandNumber::NEVER
-        };
-        self.doomed.iter().map(|&id| self.blocks[id].last_use).fold(idle, CommandNumber::min)
+    pub fn next_collection(&self) -> CommandNumber {
+        let is_over = self.idle.dropped_bytes() > self.idle_limit;
+        let idle = if is_over { self.idle.earliest() } else { CommandNumber::NEVER };
+        self.retired.iter().map(|&id| self.blocks[id].last_use).fold(idle, CommandNumber::min)
     }
 
-    /// Frees what lies past the idle limit, as far as the device is done with it.
-    pub fn reap(&mut self, done: CommandNumber) {
-        self.reap_down_to(self.idle_limit, done);
+    /// The command to wait for before a new block of `bytes` bytes is made, if too much dropped
+    /// memory is only waiting for the device.
+    pub fn wait_before_growing(&mut self, bytes: u64) -> Option<CommandNumber> {
+        self.largest_request = self.largest_request.max(bytes);
+        let MemoryStats { reserved, used, .. } = self.stats();
+        let allowed = self.idle_limit.saturating_add(2 * self.largest_request);
+        // A small block may need a whole new page.
+        let growth = size_class(bytes).max(self.pages.shared_page_bytes());
+        let is_over = reserved.saturating_sub(used) + growth > allowed;
+        (is_over && self.idle.dropped_bytes() > self.idle_limit).then(|| self.idle.earliest())
     }
 
-    /// Frees every idle block that the device is done with. Returns whether any is left.
-    pub fn give_up_idle(&mut self, done: CommandNumber) -> bool {
-        self.reap_down_to(0, done);
-        self.idle.bytes() > 0 || !self.doomed.is_empty()
+    /// Whether a wait for the device would let `free_idle` free anything.
+    pub fn has_idle(&self) -> bool {
+        self.idle.dropped_bytes() + self.idle.bytes_for_frames() > 0 || !self.retired.is_empty()
     }
 
-    fn reap_down_to(&mut self, limit: u64, done: CommandNumber) {
-        while let Some(index) = self.doomed.iter().position(|&id| self.blocks[id].last_use <= done)
-        {
-            let id = self.doomed.swap_remove(index);
-            self.destroy(id);
-        }
-        while self.idle.bytes() > limit
-            && let Some(id) = self.idle.evict(done)
-        {
-            self.destroy(id);
+    /// Frees what lies past the idle limit, as far as the device is known to be done with it.
+    pub fn collect(&mut self) {
+        // SAFETY: the timeline has reached that command.
+        unsafe { self.free_down_to(self.idle_limit, self.timeline.seen()) }
+    }
+
+    /// Frees every idle block that the device is known to be done with.
+    pub fn free_idle(&mut self) {
+        // SAFETY: the timeline has reached that command.
+        unsafe { self.free_idle_until(self.timeline.seen()) }
+    }
+
+    /// Frees every idle block whose last use is `done` or earlier.
+    ///
+    /// # Safety
+    /// The device must be done with every command up to `done`.
+    pub unsafe fn free_idle_until(&mut self, done: CommandNumber) {
+        while self.idle.expire(&mut self.blocks, |_| true).is_some() {}
+        self.frame_allowance.reset();
+        self.largest_request = 0;
+        // SAFETY: the caller's promise.
+        unsafe { self.free_down_to(0, done) }
+    }
+
+    /// # Safety
+    /// As [`free_idle_until`](Self::free_idle_until).
+    unsafe fn free_down_to(&mut self, limit: u64, done: CommandNumber) {
+        let Self { blocks, pages, idle, retired, .. } = self;
+        // SAFETY: it is given only blocks whose last use is `done` or earlier.
+        let mut destroy = |block: Block| _ = unsafe { block.storage.destroy(pages) };
+        retired.retain(|&id| {
+            let is_busy = blocks[id].last_use > done;
+            if !is_busy {
+                destroy(blocks.remove(id));
+            }
+            is_busy
+        });
+        idle.evict(limit, done, blocks, destroy);
+    }
+}
+
+/// Names a block after its entry in the ledger, for debuggers and the validation layer.
+#[inline]
+pub(super) fn name(block: &mut Block) {
+    if let Some(LedgerEntry { kind, site, .. }) = block.entry {
+        let name = format_args!("{} at {site}", kind.noun());
+        match &mut block.storage.object {
+            Object::Buffer(buffer) => buffer.name(name),
+            Object::Image(image) => image.owned.name(name),
+            Object::None | Object::Foreign(_) => {}
         }
     }
 }

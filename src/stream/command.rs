@@ -100,7 +100,7 @@ impl Operand {
 /// A command buffer that was recorded once, with all that it needs but its blocks.
 pub struct EncodedBuffer {
     pub buffer: vk::CommandBuffer,
-    pub _pool: Arc<CommandPool>,
+    pub _pool: CommandPool,
     pub _keep_alive: Vec<KeepAlive>,
 }
 

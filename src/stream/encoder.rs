@@ -26,7 +26,7 @@ pub struct Encoder {
     pub buffers: Vec<vk::CommandBuffer>,
 }
 
-/// What a command buffer has bound. Binding the same again is dear on some drivers.
+/// What a command buffer has bound. Binding the same thing again is slow on some drivers.
 #[derive(Default)]
 struct Bound<'a> {
     pipeline: Option<&'a Arc<Pipeline>>,
@@ -44,8 +44,8 @@ impl Encoder {
     /// buffers need besides `pool` and the blocks.
     ///
     /// # Safety
-    /// Each command keeps the promise of [`Command`](super::Op), and names only blocks that are alive.
-    /// A `timestamps`, on which the commands are timed, is empty and has room for the list.
+    /// Each command must be valid, and name only blocks that are alive and have memory. No other
+    /// thread may use the pool. `timestamps` must be empty, and have room for the whole list.
     pub unsafe fn encode(
         &mut self,
         (list, last): (&List, Barrier),
@@ -155,7 +155,7 @@ impl Encoder {
     ) -> Result<()> {
         self.descriptors.clear();
         for operand in operands {
-            let block = operand.block().map(|id| &mut blocks[id]);
+            let block = operand.block().map(|id| &mut blocks[id].storage);
             self.descriptors.push(match (operand.role, block) {
                 (Role::Texels(_), None) => Descriptor::Texels(vk::BufferView::null()),
                 (_, None) => Descriptor::Buffer {
@@ -163,15 +163,15 @@ impl Encoder {
                     offset: 0,
                     bytes: vk::WHOLE_SIZE,
                 },
-                (Role::Bytes, Some(block)) => Descriptor::Buffer {
-                    buffer: block.buffer,
-                    offset: operand.start,
-                    bytes: operand.len(),
-                },
+                (Role::Bytes, Some(block)) => {
+                    let (buffer, offset) = block.locate(operand.start);
+                    Descriptor::Buffer { buffer, offset, bytes: operand.len() }
+                }
                 (Role::Texels(format), Some(block)) => {
+                    let (buffer, start) = block.locate(operand.start);
                     // SAFETY: the caller's promise.
                     let view = unsafe {
-                        BufferView::of(&self.device, block.buffer, operand.range(), format)
+                        BufferView::of(&self.device, buffer, start..start + operand.len(), format)
                     }?;
                     Descriptor::Texels(views.push_mut(view).raw())
                 }
@@ -198,7 +198,7 @@ fn keep<T: Any + Send + Sync>(keep_alive: &mut Vec<KeepAlive>, object: &Arc<T>) 
 }
 
 fn bytes_of(blocks: &Blocks, operand: &Operand) -> (vk::Buffer, u64) {
-    (operand.block().map_or(vk::Buffer::null(), |id| blocks[id].buffer), operand.start)
+    operand.block().map_or((vk::Buffer::null(), 0), |id| blocks[id].storage.locate(operand.start))
 }
 
 /// # Safety
@@ -211,7 +211,7 @@ unsafe fn transfer(
 ) {
     let bytes = |index: usize| bytes_of(blocks, &operands[index]);
     let level = |index: usize| match operands[index].block() {
-        Some(id) => (blocks[id].image(), operands[index].start),
+        Some(id) => (blocks[id].storage.image(), operands[index].start),
         None => unreachable!("a list is encoded only once its temporaries have blocks"),
     };
     // SAFETY: the caller's promise.

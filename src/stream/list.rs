@@ -48,19 +48,19 @@ impl List {
     }
 
     /// Each command's barrier, kind, operands and push constants.
-    pub fn iter(&self) -> impl Iterator<Item = (Barrier, &CommandKind, &[Operand], &[u8])> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = (Barrier, &CommandKind, &[Operand], &[u8])> {
         self.entries.iter().map(|entry| {
             let (operands, push) = (entry.operands.clone(), entry.push.clone());
             (entry.barrier, &entry.command, &self.operands[operands], &self.push[push])
         })
     }
 
-    /// Copies of the commands, to go into another list.
-    pub fn ops(&self) -> impl Iterator<Item = Command<'_>> + Clone {
-        self.iter().map(|(_, command, operands, push)| Command {
-            command: command.clone(),
-            operands,
-            push,
+    /// Copies of the commands with these indices, to go into another list.
+    pub fn commands(&self, indices: Range<usize>) -> impl Iterator<Item = Command<'_>> {
+        self.entries[indices].iter().map(|entry| Command {
+            command: entry.command.clone(),
+            operands: &self.operands[entry.operands.clone()],
+            push: &self.push[entry.push.clone()],
         })
     }
 

@@ -1,7 +1,7 @@
 //! The one ordered stream: it numbers commands, puts barriers between them, and submits them in
 //! batches. The timeline's value is the number of the last command that has ended.
 //!
-//! Nothing here waits for work in flight; it says what to wait for, and the engine does, unlocked.
+//! The stream says what to wait for, and the engine waits with its lock released.
 
 mod batches;
 pub mod command;
@@ -12,12 +12,13 @@ pub mod ring;
 mod segment;
 mod staging;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use batches::Batches;
 pub use batches::Progress;
-pub use encoder::{Encoder, KeepAlive};
+use encoder::Encoder;
+pub use encoder::KeepAlive;
 pub use list::List;
 pub use segment::{Segment, footprint};
 pub use staging::{Reservation, Staging};
@@ -33,14 +34,17 @@ use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
 use crate::types::info::DeviceKind;
 use crate::types::stats::Activity;
-use crate::vulkan::{Device, Queue, Timeline};
+use crate::vulkan::{Device, Queue, SharedCommandPool, Timeline};
 
 /// A full batch, and the commands of the call that filled it.
 const LIST_CAPACITY: usize = MOST_COMMANDS + 64;
 
 pub struct Stream {
+    device: Arc<Device>,
     pub queue: Queue,
-    pub encoder: Encoder,
+    encoder: Encoder,
+    /// The command pool of all graphs. It lives as long as one of them does.
+    graph_pool: Weak<SharedCommandPool>,
     pub pace: Pace,
     pub activity: Activity,
     pub timer: Timer,
@@ -48,7 +52,7 @@ pub struct Stream {
     batches: Batches,
     /// Issued, and not yet submitted.
     open: List,
-    order: BarrierHistory,
+    barriers: BarrierHistory,
     /// The domains in which the open batch writes memory that the host can see.
     seen_by_host: Domains,
     issued: CommandNumber,
@@ -63,7 +67,9 @@ impl Stream {
         profiler: Arc<Profiler>,
     ) -> Self {
         Self {
+            device: device.clone(),
             queue,
+            graph_pool: Weak::new(),
             encoder: Encoder::new(device.clone(), 2 * LIST_CAPACITY),
             pace: Pace::new(device.abilities.info.kind != DeviceKind::Software),
             activity: Activity::default(),
@@ -71,7 +77,7 @@ impl Stream {
             timeline,
             batches: Batches::new(device.clone(), LIST_CAPACITY),
             open: List::with_capacity(LIST_CAPACITY),
-            order: BarrierHistory::default(),
+            barriers: BarrierHistory::default(),
             seen_by_host: Domains::NONE,
             issued: CommandNumber::NONE,
             submitted: CommandNumber::NONE,
@@ -90,26 +96,32 @@ impl Stream {
         self.submitted
     }
 
+    /// Adds a command to the open batch, after the barrier that it needs.
+    ///
+    /// # Safety
+    /// The command must be valid, and its blocks must have memory.
     #[inline]
-    pub fn push(&mut self, op: Command<'_>, blocks: &mut Blocks) {
-        let barrier = self.barrier_before(op.operands, blocks);
-        self.note(barrier, op.operands, op.weight(), blocks);
-        op.count(&mut self.activity);
-        if let CommandKind::Dispatch { .. } = op.command {
+    pub unsafe fn push(&mut self, command: Command<'_>, blocks: &mut Blocks) {
+        let barrier = self.barrier_before(command.operands, blocks);
+        self.note(barrier, command.operands, command.weight(), blocks);
+        command.count(&mut self.activity);
+        if let CommandKind::Dispatch { .. } = command.command {
             self.timer.note_run();
         }
-        self.open.push(barrier, op);
+        self.open.push(barrier, command);
     }
 
-    pub fn push_segment(&mut self, segment: &Segment, blocks: &mut Blocks) {
+    /// # Safety
+    /// The segment's blocks must be alive, and must not have moved since it was encoded.
+    pub unsafe fn push_segment(&mut self, segment: &Segment, blocks: &mut Blocks) {
         let mut barrier = self.barrier_before(&segment.footprint, blocks);
         if segment.opening.from.contains(barrier.from) {
             barrier = Barrier::default();
         }
-        self.order.apply(segment.opening, self.issued);
+        self.barriers.apply(segment.opening, self.issued);
         self.note(barrier, &segment.footprint, segment.weight, blocks);
         self.activity.add(&segment.activity);
-        self.open.push(barrier, Command::new(CommandKind::Replay(segment.recorded.clone()), &[]));
+        self.open.push(barrier, Command::new(CommandKind::Replay(segment.encoded.clone()), &[]));
     }
 
     #[inline]
@@ -118,20 +130,20 @@ impl Stream {
         for operand in operands {
             if let Some(id) = operand.block() {
                 let last_access = blocks[id].hazards.last_access(operand.range());
-                self.order.require(&mut barrier, &last_access, operand.domains, operand.writes);
+                self.barriers.require(&mut barrier, &last_access, operand.domains, operand.writes);
             }
         }
         barrier
     }
 
-    /// Numbers a command, and enters it in the past of its blocks.
+    /// Numbers a command, and enters it in the hazards of its blocks.
     #[inline]
     fn note(&mut self, barrier: Barrier, operands: &[Operand], weight: u64, blocks: &mut Blocks) {
         if self.issued == self.timeline.seen() {
             self.pace.restart();
         }
         self.pace.add(weight);
-        self.order.apply(barrier, self.issued);
+        self.barriers.apply(barrier, self.issued);
         self.activity.barriers += u64::from(!barrier.is_empty());
         self.issued = self.issued.next();
         for operand in operands {
@@ -139,7 +151,7 @@ impl Stream {
             let block = &mut blocks[id];
             block.hazards.note(operand.range(), operand.domains, operand.writes, self.issued);
             block.last_use = self.issued;
-            if operand.writes && block.is_seen_by_host() {
+            if operand.writes && block.storage.is_seen_by_host() {
                 self.seen_by_host |= operand.domains;
             }
         }
@@ -150,13 +162,13 @@ impl Stream {
         if self.open.is_empty() {
             return Ok(());
         }
-        // The timeline orders the host behind the device, but only this shows it the writes.
+        // Waiting on the timeline is not enough: only this barrier makes writes visible to the host.
         let last = Barrier { from: self.seen_by_host, to: Domains::HOST };
         let mut timed = self.timer.begin(self.open.len(), self.issued)?;
         let timestamps = timed.as_mut().map(|timed| &mut timed.timestamps);
         let (pool, keep_alive) = self.batches.next()?;
-        // SAFETY: each command was checked by its maker. Its blocks are not destroyed before
-        // their `last_use`, and the batch keeps the rest until the timeline reaches `issued`.
+        // SAFETY: `push` was promised valid commands. Their blocks are not destroyed or moved before
+        // their `last_use`, and the batch keeps the rest alive until the timeline reaches `issued`.
         let timed = unsafe {
             self.encoder.encode((&self.open, last), blocks, pool, keep_alive, true, timestamps)?;
             let timed = timed.map(|timed| (timed, Instant::now()));
@@ -174,6 +186,18 @@ impl Stream {
         self.open.clear();
         self.retire();
         Ok(())
+    }
+
+    /// Submits the open batch, and waits for everything. Only defragmentation waits like this, with
+    /// the engine locked.
+    pub fn finish(&mut self, blocks: &mut Blocks) -> Result<()> {
+        self.submit(blocks)?;
+        self.timeline.wait(self.issued, false, None)?;
+        self.retire();
+        if !self.timeline.is_confirmed(self.issued) {
+            self.queue.confirm(&self.timeline)?;
+        }
+        self.device.check()
     }
 
     /// The value that the timeline takes when a submitted command has ended. Older validation
@@ -215,6 +239,10 @@ impl Stream {
         self.retire();
         self.batches.trim();
         self.timer.trim(self.timeline.seen());
+        if let Some(pool) = self.graph_pool.upgrade() {
+            // SAFETY: only the stream uses that pool, and it is borrowed mutably.
+            unsafe { pool.free_abandoned(true) };
+        }
     }
 
     /// Forgets what is not submitted, and returns when the device will touch nothing more.

@@ -1,5 +1,5 @@
-//! The cursor of the staging ring. The ring is cut into equal segments; the cursor enters one
-//! only when no thread holds a lease in it and the device is done with it.
+//! The cursor of the staging ring. The ring is cut into equal sectors; the cursor enters one
+//! only when no thread holds a reservation in it and the device is done with it.
 #![forbid(unsafe_code)]
 
 use std::ops::Range;
@@ -7,10 +7,10 @@ use std::ops::Range;
 use crate::types::ALIGNMENT;
 use crate::types::CommandNumber;
 
-const SEGMENTS: usize = 16;
+const SECTORS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Segment {
+struct Sector {
     reservations: u32,
     /// The last command that used it.
     due: CommandNumber,
@@ -29,50 +29,50 @@ pub enum Busy {
 pub struct Ring {
     capacity: u64,
     cursor: u64,
-    segments: [Segment; SEGMENTS],
+    sectors: [Sector; SECTORS],
 }
 
 impl Ring {
     /// `capacity` is a power of two, and at least [`ALIGNMENT`].
     pub fn new(capacity: u64) -> Self {
-        Self { capacity, cursor: 0, segments: Default::default() }
+        Self { capacity, cursor: 0, sectors: Default::default() }
     }
 
     pub fn capacity(&self) -> u64 {
         self.capacity
     }
 
-    /// Leases between 1 and `capacity` bytes. `done` is the last command known to have ended.
-    pub fn reservation(&mut self, bytes: u64, done: CommandNumber) -> Result<Range<u64>, Busy> {
+    /// Reserves between 1 and `capacity` bytes. `done` is the last command known to have ended.
+    pub fn reserve(&mut self, bytes: u64, done: CommandNumber) -> Result<Range<u64>, Busy> {
         let start = if self.cursor + bytes > self.capacity { 0 } else { self.cursor };
         let range = start..start + bytes;
         let covered = self.covered(&range);
-        let first_entered = start.div_ceil(self.capacity / SEGMENTS as u64) as usize;
-        let entered = &self.segments[first_entered..covered.end];
-        if entered.iter().any(|segment| segment.reservations > 0) {
+        let first_entered = start.div_ceil(self.capacity / SECTORS as u64) as usize;
+        let entered = &self.sectors[first_entered..covered.end];
+        if entered.iter().any(|sector| sector.reservations > 0) {
             return Err(Busy::Reserved);
         }
-        let due = entered.iter().map(|segment| segment.due).max().unwrap_or_default();
+        let due = entered.iter().map(|sector| sector.due).max().unwrap_or_default();
         if due > done {
             return Err(Busy::Until(due));
         }
         self.cursor = range.end.next_multiple_of(ALIGNMENT);
-        self.segments[covered].iter_mut().for_each(|segment| segment.reservations += 1);
+        self.sectors[covered].iter_mut().for_each(|sector| sector.reservations += 1);
         Ok(range)
     }
 
-    /// Ends a lease that the device uses until command `due`.
+    /// Ends a reservation that the device uses until command `due`.
     pub fn end(&mut self, reservation: &Range<u64>, due: CommandNumber) {
         let covered = self.covered(reservation);
-        for segment in &mut self.segments[covered] {
-            segment.reservations -= 1;
-            segment.due = segment.due.max(due);
+        for sector in &mut self.sectors[covered] {
+            sector.reservations -= 1;
+            sector.due = sector.due.max(due);
         }
     }
 
     fn covered(&self, range: &Range<u64>) -> Range<usize> {
-        let segment = self.capacity / SEGMENTS as u64;
-        (range.start / segment) as usize..range.end.div_ceil(segment) as usize
+        let sector = self.capacity / SECTORS as u64;
+        (range.start / sector) as usize..range.end.div_ceil(sector) as usize
     }
 }
 
@@ -81,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lease_never_overlaps_one_that_is_held_or_still_in_use() {
+    fn a_reservation_never_overlaps_one_that_is_held_or_still_in_use() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let capacity = ALIGNMENT << random.u8(0..8);
@@ -90,7 +90,7 @@ mod tests {
             let (mut done, mut granted) = (CommandNumber::NONE, 0);
             for command in (1..300).map(CommandNumber) {
                 let longest = capacity >> random.u8(0..5);
-                match ring.reservation(random.u64(1..=longest), done) {
+                match ring.reserve(random.u64(1..=longest), done) {
                     Ok(new) => {
                         let busy =
                             in_flight.iter().filter(|(_, due)| *due > done).map(|(old, _)| old);

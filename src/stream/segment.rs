@@ -1,24 +1,24 @@
-//! Commands with their barriers planned and encoded once. To the stream they are one command.
+//! A segment is part of a graph, with its barriers planned and encoded into one command buffer. To
+//! the stream it is a single command.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use ash::vk;
 
-use super::Stream;
+use super::command::{Command, EncodedBuffer, Operand, Place};
+use super::{List, Stream};
 use crate::memory::hazards::{BarrierHistory, Hazards};
 use crate::memory::{BlockId, Blocks};
-use crate::stream::List;
-use crate::stream::command::{Command, EncodedBuffer, Operand, Place};
 use crate::types::CommandNumber;
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
 use crate::types::stats::Activity;
-use crate::vulkan::{CommandPool, Device};
+use crate::vulkan::{CommandPool, SharedCommandPool};
 
 pub struct Segment {
-    pub(super) recorded: Arc<EncodedBuffer>,
-    /// The barrier that it starts with, which orders it behind any piece of its graph.
+    pub(super) encoded: Arc<EncodedBuffer>,
+    /// The barrier that it starts with, which orders it after any segment of its graph.
     pub(super) opening: Barrier,
     /// All that it reads and writes, with neighbouring ranges joined.
     pub(super) footprint: Vec<Operand>,
@@ -26,91 +26,71 @@ pub struct Segment {
     pub(super) activity: Activity,
 }
 
-/// A piece that is planned and not yet encoded.
-pub struct SegmentPlan {
-    list: List,
-    opening: Barrier,
-    weight: u64,
-    activity: Activity,
-}
-
-impl Segment {
-    /// Plans the barriers. `domains` are all that the graph uses.
-    pub fn plan<'a>(ops: impl Iterator<Item = Command<'a>>, domains: Domains) -> SegmentPlan {
-        let opening = Barrier { from: domains, to: domains };
-        let (mut order, mut hazards) =
-            (BarrierHistory::default(), HashMap::<BlockId, Hazards>::new());
-        let (mut list, mut weight, mut activity) = (List::default(), 0u64, Activity::default());
-        for (before, op) in (0..).map(CommandNumber).zip(ops) {
-            let touched =
-                || op.operands.iter().filter_map(|operand| Some((operand.block()?, operand)));
-            let mut barrier =
-                if before == CommandNumber::NONE { opening } else { Barrier::default() };
-            for (id, operand) in touched() {
-                let last_access = hazards.entry(id).or_default().last_access(operand.range());
-                order.require(&mut barrier, &last_access, operand.domains, operand.writes);
-            }
-            order.apply(barrier, before);
-            for (id, operand) in touched() {
-                hazards.entry(id).or_default().note(
-                    operand.range(),
-                    operand.domains,
-                    operand.writes,
-                    before.next(),
-                );
-            }
-            activity.barriers += u64::from(!barrier.is_empty());
-            op.count(&mut activity);
-            weight = weight.saturating_add(op.weight());
-            list.push(barrier, op);
-        }
-        SegmentPlan { list, opening, weight, activity }
-    }
-}
-
 impl Stream {
-    /// Encodes drafts, whose blocks the caller keeps for as long as it pushes the pieces.
-    pub fn encode_segments(
+    /// Encodes one or more commands. `domains` are all that their graph uses.
+    ///
+    /// # Safety
+    /// Each command must be valid, and name only blocks that are alive and have memory.
+    pub unsafe fn encode_segment<'a>(
         &mut self,
-        device: &Arc<Device>,
-        plans: &[SegmentPlan],
+        commands: impl Iterator<Item = Command<'a>>,
+        domains: Domains,
         blocks: &mut Blocks,
-    ) -> Result<Vec<Segment>> {
-        let mut pool = CommandPool::new(device, vk::CommandBufferLevel::PRIMARY)?;
-        let mut encoded = Vec::new();
-        for plan in plans {
-            let mut keep_alive = Vec::new();
-            // SAFETY: each command was checked by its maker, and the caller keeps its blocks.
-            unsafe {
-                self.encoder.encode(
-                    (&plan.list, Barrier::default()),
-                    blocks,
-                    &mut pool,
-                    &mut keep_alive,
-                    false,
-                    None,
-                )
-            }?;
-            // A graph holds no replay, so a draft makes one buffer.
-            encoded.push((self.encoder.buffers[0], keep_alive));
-        }
-        let pool = Arc::new(pool);
-        let segment = |(plan, (buffer, keep_alive)): (&SegmentPlan, _)| Segment {
-            recorded: Arc::new(EncodedBuffer {
-                buffer,
-                _pool: pool.clone(),
-                _keep_alive: keep_alive,
-            }),
-            opening: plan.opening,
-            footprint: footprint(&plan.list.operands),
-            weight: plan.weight,
-            activity: plan.activity,
+    ) -> Result<Segment> {
+        let opening = Barrier { from: domains, to: domains };
+        let (list, weight, activity) = with_barriers(commands, opening);
+        let shared = match self.graph_pool.upgrade() {
+            Some(shared) => shared,
+            None => SharedCommandPool::new(&self.device)?,
         };
-        Ok(plans.iter().zip(encoded).map(segment).collect())
+        self.graph_pool = Arc::downgrade(&shared);
+        // SAFETY: only the stream uses that pool, and it is borrowed mutably.
+        unsafe { shared.free_abandoned(false) };
+        let mut pool = CommandPool::within(shared, vk::CommandBufferLevel::PRIMARY, list.len());
+        let (list_and_end, mut keep_alive) = ((&list, Barrier::default()), Vec::new());
+        // SAFETY: as above, and the caller's promise.
+        unsafe {
+            self.encoder.encode(list_and_end, blocks, &mut pool, &mut keep_alive, false, None)
+        }?;
+        // A graph holds no replay, so its commands make one buffer.
+        let buffer = self.encoder.buffers[0];
+        let encoded = Arc::new(EncodedBuffer { buffer, _pool: pool, _keep_alive: keep_alive });
+        Ok(Segment { encoded, opening, footprint: footprint(&list.operands), weight, activity })
     }
 }
 
-/// Joins ranges only where they touch: a gap may be the host's to map while the graph runs.
+/// The commands with the barriers between them, their weight, and their counts.
+fn with_barriers<'a>(
+    commands: impl Iterator<Item = Command<'a>>,
+    opening: Barrier,
+) -> (List, u64, Activity) {
+    let (mut history, mut hazards) =
+        (BarrierHistory::default(), HashMap::<BlockId, Hazards>::new());
+    let (mut list, mut weight, mut activity) = (List::default(), 0u64, Activity::default());
+    for (before, command) in (0..).map(CommandNumber).zip(commands) {
+        let accessed =
+            || command.operands.iter().filter_map(|operand| Some((operand.block()?, operand)));
+        let mut barrier = if list.is_empty() { opening } else { Barrier::default() };
+        for (id, operand) in accessed() {
+            let last_access = hazards.entry(id).or_default().last_access(operand.range());
+            history.require(&mut barrier, &last_access, operand.domains, operand.writes);
+        }
+        history.apply(barrier, before);
+        for (id, operand) in accessed() {
+            let hazards = hazards.entry(id).or_default();
+            hazards.note(operand.range(), operand.domains, operand.writes, before.next());
+        }
+        activity.barriers += u64::from(!barrier.is_empty());
+        command.count(&mut activity);
+        weight = weight.saturating_add(command.weight());
+        list.push(barrier, command);
+    }
+    (list, weight, activity)
+}
+
+/// The ranges that the operands read and write, sorted by block, by `writes` and by start.
+///
+/// Ranges are joined only where they touch, since the host may map a gap while the graph runs.
 pub fn footprint(operands: &[Operand]) -> Vec<Operand> {
     let mut groups = BTreeMap::<(BlockId, bool), Vec<&Operand>>::new();
     for (id, operand) in operands.iter().filter_map(|operand| Some((operand.block()?, operand))) {

@@ -7,6 +7,7 @@ pub mod cuboid;
 pub mod error;
 pub mod format;
 pub mod info;
+pub mod log;
 pub mod padded;
 pub mod settings;
 pub mod shader;

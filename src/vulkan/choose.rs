@@ -10,6 +10,7 @@ use super::loader::INSTALL;
 use super::{Abilities, Device, FeatureSet, Instance, Queue, nvidia, process};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
+use crate::types::log::{Level, log};
 use crate::types::settings::{Choice, Settings};
 
 struct Candidate {
@@ -49,7 +50,11 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
         let queue = unsafe { raw.get_device_queue(family, 0) };
         Ok((raw, queue))
     })?;
-    log::info!(target: "vkarena", "opened {} ({})", abilities.info.name, abilities.info.driver);
+    log(
+        Level::Info,
+        "vkarena",
+        format_args!("opened {} ({})", abilities.info.name, abilities.info.driver),
+    );
     // SAFETY: the device was just made so, and nothing else has it or its queue.
     unsafe {
         let device = Device::new(instance, physical, raw, family, abilities, settings, true);

@@ -1,93 +1,15 @@
-//! Command pools, and the commands that go into their buffers.
+//! Writes commands into a command buffer.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use ash::vk;
-use smallvec::SmallVec;
 
 use super::device::with_c_str;
-use super::{BufferView, DescriptorPools, Device, Image, Owned, Pipeline};
+use super::{Device, Image, Pipeline};
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
-
-/// Command buffers, with the descriptor sets and texel views that only they use.
-pub struct CommandPool {
-    owned: Owned<vk::CommandPool>,
-    buffers: SmallVec<[vk::CommandBuffer; 8]>,
-    /// How many have been begun since the last reset.
-    begun: usize,
-    level: vk::CommandBufferLevel,
-    pub descriptors: DescriptorPools,
-    pub views: Vec<BufferView>,
-}
-
-impl CommandPool {
-    pub fn new(device: &Arc<Device>, level: vk::CommandBufferLevel) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
-        // SAFETY: the device has that family.
-        let owned = device
-            .create("a command pool", |raw| unsafe { raw.create_command_pool(&info, None) })?;
-        let (buffers, descriptors, views) = Default::default();
-        Ok(Self { owned, buffers, begun: 0, level, descriptors, views })
-    }
-
-    /// # Safety
-    /// The device is done with every buffer.
-    pub unsafe fn reset(&mut self) -> Result<()> {
-        if self.begun > 0 {
-            // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
-            unsafe {
-                self.owned.device().call("a command pool", |raw| {
-                    raw.reset_command_pool(self.owned.raw(), Default::default())
-                })?;
-                self.descriptors.reset()?;
-            }
-            self.views.clear();
-            self.begun = 0;
-        }
-        Ok(())
-    }
-
-    /// Begins a buffer that is submitted once, or any number of times at once.
-    ///
-    /// # Safety
-    /// `device` is the pool's. While the recorder lives, the pool is not reset, dropped or used
-    /// by another thread, and the caller is inside `process::gate`.
-    pub unsafe fn begin<'d>(
-        &mut self,
-        device: &'d Device,
-        once: bool,
-    ) -> Result<CommandWriter<'d>> {
-        if self.begun == self.buffers.len() {
-            let info = vk::CommandBufferAllocateInfo::default()
-                .command_pool(self.owned.raw())
-                .level(self.level)
-                .command_buffer_count(1);
-            let mut buffer = vk::CommandBuffer::null();
-            // SAFETY: one buffer is asked for, and `&mut self` keeps other threads off the pool.
-            let allocate = |raw: &ash::Device| unsafe {
-                (raw.fp_v1_0().allocate_command_buffers)(raw.handle(), &info, &mut buffer).result()
-            };
-            device.call("a command buffer", allocate)?;
-            self.buffers.push(buffer);
-        }
-        let buffer = self.buffers[self.begun];
-        self.begun += 1;
-        let inherited = vk::CommandBufferInheritanceInfo::default();
-        let info =
-            vk::CommandBufferBeginInfo::default().inheritance_info(&inherited).flags(match once {
-                true => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
-                false => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
-            });
-        device
-            // SAFETY: the buffer is new or was reset.
-            .call("a command buffer", |raw| unsafe { raw.begin_command_buffer(buffer, &info) })?;
-        Ok(CommandWriter { device, raw: buffer })
-    }
-}
 
 /// A box of an image, and how its texels lie in a buffer.
 #[derive(Clone, Copy, Debug)]

@@ -22,11 +22,11 @@ const TYPES: [Type; 5] = [
     Type::STORAGE_IMAGE,
     Type::UNIFORM_TEXEL_BUFFER,
 ];
-const SETS: u32 = 128;
+const MOST_SETS_IN_A_POOL: usize = 128;
 
 /// Descriptor sets that last until the next reset.
-#[derive(Default)]
 pub struct DescriptorPools {
+    sets_in_a_pool: u32,
     /// Each with the descriptors of every type that it holds.
     pools: SmallVec<[(Owned<vk::DescriptorPool>, u32); 8]>,
     /// The pool in use, and the sets and descriptors taken from it. Counting here keeps every
@@ -35,6 +35,12 @@ pub struct DescriptorPools {
 }
 
 impl DescriptorPools {
+    /// For about `sets` sets.
+    pub(super) fn new(sets: usize) -> Self {
+        let sets_in_a_pool = sets.clamp(1, MOST_SETS_IN_A_POOL) as u32;
+        Self { sets_in_a_pool, pools: SmallVec::new(), cursor: (0, 0, 0) }
+    }
+
     /// # Safety
     /// The device is done with every set.
     pub(super) unsafe fn reset(&mut self) -> Result<()> {
@@ -53,17 +59,18 @@ impl DescriptorPools {
         let pool = loop {
             let (index, sets, taken) = self.cursor;
             match self.pools.get(index) {
-                Some((pool, room)) if sets < SETS && taken + wanted <= *room => {
+                Some((pool, room)) if sets < self.sets_in_a_pool && taken + wanted <= *room => {
                     self.cursor = (index, sets + 1, taken + wanted);
                     break pool.raw();
                 }
                 Some(_) => self.cursor = (index + 1, 0, 0),
                 None => {
-                    let room = wanted.max(8 * SETS);
+                    let room = wanted.max(8 * self.sets_in_a_pool);
                     let sizes =
                         TYPES.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: room });
-                    let info =
-                        vk::DescriptorPoolCreateInfo::default().max_sets(SETS).pool_sizes(&sizes);
+                    let info = vk::DescriptorPoolCreateInfo::default()
+                        .max_sets(self.sets_in_a_pool)
+                        .pool_sizes(&sizes);
                     // SAFETY: the sizes are not zero.
                     let pool = device.create("a descriptor pool", |raw| unsafe {
                         raw.create_descriptor_pool(&info, None)

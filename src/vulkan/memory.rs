@@ -1,9 +1,8 @@
 //! One allocation of the driver's, made through gpu-allocator.
 //!
 //! gpu-allocator cannot be told not to grow, and never frees its last block. So each allocation
-//! has an allocator of its own: the budget is charged before it, and its drop frees it.
+//! has an allocator of its own: the limits are checked before it is made, and its drop frees it.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
@@ -11,9 +10,10 @@ use gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use gpu_allocator::{AllocationError, MemoryLocation};
+use smallvec::SmallVec;
 use vk::MemoryPropertyFlags as Flags;
 
-use super::{Device, process};
+use super::{Device, Mapped, process};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceKind;
 
@@ -24,60 +24,76 @@ pub enum Placement {
     Host,
 }
 
-/// The host's address of memory that is coherent and quick to read.
-#[derive(Clone, Copy, Debug)]
-pub struct Mapped(pub NonNull<u8>);
-
-// SAFETY: it is only an address, the same in every thread. Those who use it keep the rules.
-unsafe impl Send for Mapped {}
-// SAFETY: as above.
-unsafe impl Sync for Mapped {}
-
-impl Mapped {
-    /// # Safety
-    /// The result lies in the same mapping.
-    pub unsafe fn add(self, offset: u64) -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { self.0.add(offset as usize) })
-    }
-}
-
-const MAPPABLE: Flags =
-    Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
+const VISIBLE: Flags = Flags::HOST_VISIBLE;
+const COHERENT: Flags = Flags::from_raw(VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
 
 impl Device {
-    /// The best of the `allowed` memory types.
-    pub fn memory_type(&self, allowed: u32, placement: Placement) -> Result<u32> {
-        let known = MAPPABLE | Flags::DEVICE_LOCAL | Flags::HOST_CACHED;
-        let shares_memory = self.abilities.info.kind != DeviceKind::Discrete;
-        let types = (0..).zip(self.abilities.memory.memory_types_as_slice());
-        let types = types.map(|(index, raw)| (index, raw.property_flags));
-        let usable = types.filter(|&(index, flags)| {
+    /// The `allowed` memory types to try, best first. There is at least one.
+    ///
+    /// A discrete GPU gets only the best, since any other is across the bus and many times slower.
+    /// On other devices all heaps are the same RAM, and the device-local one may be small.
+    pub fn memory_types(&self, allowed: u32, placement: Placement) -> Result<SmallVec<[u32; 4]>> {
+        let known = COHERENT | Flags::DEVICE_LOCAL | Flags::HOST_CACHED;
+        let is_discrete = self.abilities.info.kind == DeviceKind::Discrete;
+        let is_usable = |&index: &u32| {
+            let flags = self.memory_flags(index);
             allowed >> index & 1 == 1
                 && known.contains(flags)
-                && (placement == Placement::Device || flags.contains(MAPPABLE))
-        });
-        let flaws = |&(_, flags): &(u32, Flags)| {
-            let (local, cached) = (
-                flags.contains(Flags::DEVICE_LOCAL),
-                flags.contains(MAPPABLE | Flags::HOST_CACHED),
-            );
+                && (placement == Placement::Device || flags.contains(VISIBLE))
+        };
+        let drawbacks = |&index: &u32| {
+            let has = |flags| self.memory_flags(index).contains(flags);
+            let (local, cached) = (has(Flags::DEVICE_LOCAL), has(Flags::HOST_CACHED));
             match placement {
                 Placement::Device => {
-                    [!local, shares_memory && !cached, flags.contains(Flags::HOST_VISIBLE)]
+                    [!local, !is_discrete && !(cached && has(COHERENT)), has(VISIBLE)]
                 }
-                Placement::Host => [!cached, local, false],
+                // Reading memory that is not cached is far slower than flushing memory that is.
+                Placement::Host => [!cached, !has(COHERENT), local],
             }
         };
-        let best = usable.min_by_key(flaws).map(|(index, _)| index);
-        best.ok_or_else(|| Error::unsupported("the device has no type of memory that suits this"))
+        let mut types: SmallVec<[u32; 4]> =
+            (0..self.abilities.memory.memory_type_count).filter(is_usable).collect();
+        types.sort_by_key(drawbacks);
+        let mut heaps = 0u32;
+        types.retain(|&mut index| {
+            let heap = 1 << self.heap_of(index);
+            let is_new = heaps & heap == 0 && !(is_discrete && heaps != 0);
+            heaps |= heap;
+            is_new
+        });
+        match types.is_empty() {
+            true => Err(Error::unsupported("the device has no type of memory that suits this")),
+            false => Ok(types),
+        }
+    }
+
+    /// The best type for memory that is shared with other code. If the host uses it, it is coherent.
+    #[cfg(feature = "interop")]
+    pub fn external_memory_type(&self, allowed: u32, placement: Placement) -> Result<u32> {
+        let suits = |&index: &u32| {
+            placement == Placement::Device || self.memory_flags(index).contains(COHERENT)
+        };
+        let types = (0..self.abilities.memory.memory_type_count).filter(suits);
+        Ok(self.memory_types(allowed & types.map(|index| 1 << index).sum::<u32>(), placement)?[0])
+    }
+
+    /// The most device memory that a program could hold.
+    pub fn usable_bytes(&self) -> u64 {
+        match self.abilities.info.kind {
+            DeviceKind::Discrete => self.abilities.info.memory_bytes,
+            _ => self.abilities.memory.memory_heaps_as_slice().iter().map(|heap| heap.size).sum(),
+        }
+    }
+
+    fn memory_flags(&self, memory_type: u32) -> Flags {
+        self.abilities.memory.memory_types[memory_type as usize].property_flags
     }
 
     /// Whether the host should use memory of this type in place.
     pub fn is_mapped(&self, memory_type: u32, placement: Placement) -> bool {
-        let flags = self.abilities.memory.memory_types[memory_type as usize].property_flags;
-        placement == Placement::Host
-            || (flags.contains(MAPPABLE | Flags::HOST_CACHED) && !self.quirks.force_staging)
+        let is_quick = self.memory_flags(memory_type).contains(COHERENT | Flags::HOST_CACHED);
+        placement == Placement::Host || (is_quick && !self.quirks.force_staging)
     }
 
     pub fn heap_of(&self, memory_type: u32) -> usize {
@@ -86,9 +102,13 @@ impl Device {
 
     /// The bytes of a heap that are in use, and those that this process may use. `ours` stands in
     /// for the first where the driver does not say.
-    pub fn heap_budget(&self, heap: usize, ours: u64) -> Result<(u64, u64)> {
+    ///
+    /// An integrated GPU's budget is an estimate of the system's free RAM, so as a `last_resort`
+    /// it is ignored, and the driver decides. A discrete GPU would page instead of refusing.
+    pub fn heap_budget(&self, heap: usize, ours: u64, last_resort: bool) -> Result<(u64, u64)> {
         let size = self.abilities.memory.memory_heaps[heap].size;
-        if !self.abilities.budget {
+        let is_discrete = self.abilities.info.kind == DeviceKind::Discrete;
+        if !self.abilities.budget || (last_resort && !is_discrete) {
             return Ok((ours, size));
         }
         let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
@@ -144,7 +164,12 @@ impl Memory {
         })?;
         // SAFETY: the handle is used only while `self` lives, and only `drop` frees it.
         let raw = unsafe { allocation.memory() };
-        let mapped = allocation.mapped_ptr().map(|pointer| Mapped(pointer.cast()));
+        let mapped = allocation.mapped_ptr().map(|pointer| {
+            match device.memory_flags(memory_type).contains(COHERENT) {
+                true => Mapped::coherent(pointer.cast()),
+                false => Mapped::non_coherent(pointer.cast(), raw, bytes),
+            }
+        });
         Ok(Self { parts: Some((allocator, allocation)), raw, mapped, _device: device.clone() })
     }
 

@@ -7,6 +7,7 @@ use ash::vk;
 use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
 
 use crate::types::error::{Error, Result};
+use crate::types::log::{Level, log};
 
 /// The validation layer's first finding. Later ones tend to follow from it, and are only logged.
 #[derive(Debug, Default)]
@@ -58,9 +59,9 @@ unsafe extern "system" fn hear(
         // Images stay in the general layout by design; older layers advise against it at each copy.
     } else if kind == Type::GENERAL || severity == Severity::INFO || is_about_itself {
         // The loader's remarks on the machine's other drivers, mostly.
-        log::debug!(target: "vkarena::vulkan", "{text}");
+        log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else {
-        log::error!(target: "vkarena::validation", "{text}");
+        log(Level::Error, "vkarena::validation", format_args!("{text}"));
         validation_errors.0.get_or_init(|| format!("the validation layer reports {id}: {text}"));
     }
     vk::FALSE
@@ -71,10 +72,5 @@ fn print(text: &str) {
     let after_id = text.split_once("MessageID = ").and_then(|(_, rest)| rest.split_once("| "));
     let text = after_id.map_or(text, |(_, rest)| rest);
     let text = text.split_once("DebugPrintf:\n").map_or(text, |(_, rest)| rest).trim_end();
-    if !log::log_enabled!(target: "vkarena::printf", log::Level::Info) {
-        // The user asked to see it, and has no logger that would show it. A panic here would abort.
-        _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{text}\n"));
-    } else {
-        log::info!(target: "vkarena::printf", "{text}");
-    }
+    crate::types::log::show("vkarena::printf", text);
 }

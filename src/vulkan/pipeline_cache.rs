@@ -14,6 +14,7 @@ use ash::vk;
 
 use super::{Device, Owned};
 use crate::types::error::{Error, Result};
+use crate::types::log::{Level, log};
 
 const MAGIC: &[u8] = b"vkarena pipeline cache 1\n";
 const LARGEST: u64 = 1 << 30;
@@ -34,7 +35,11 @@ impl PipelineCache {
             .get(header(device, &[]).len()..)
             .filter(|data| file.starts_with(&header(device, data)));
         if data.is_none() && !file.is_empty() {
-            log::info!(target: "vkarena", "ignoring the stale or damaged cache {}", path.display());
+            log(
+                Level::Info,
+                "vkarena",
+                format_args!("ignoring the stale or damaged cache {}", path.display()),
+            );
         }
         let info = vk::PipelineCacheCreateInfo::default().initial_data(data.unwrap_or_default());
         // SAFETY: the header shows that this driver wrote the data, and that it is whole.
@@ -111,7 +116,11 @@ fn header(device: &Device, data: &[u8]) -> Vec<u8> {
 impl Drop for PipelineCache {
     fn drop(&mut self) {
         if let Err(error) = self.save() {
-            log::warn!(target: "vkarena", "the cache {} was not saved: {error}", self.path.display());
+            log(
+                Level::Warn,
+                "vkarena",
+                format_args!("the cache {} was not saved: {error}", self.path.display()),
+            );
         }
     }
 }

@@ -11,11 +11,13 @@ mod program;
 use test_kernels::tests as shaders;
 
 mod environment;
+mod loggers;
 mod messages;
 mod names;
 mod pipelines;
 mod retries;
 
+use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::process::{Command, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -28,6 +30,11 @@ struct Logger(Mutex<Vec<(String, Level, String)>>);
 
 static LOGGER: Logger = Logger(Mutex::new(Vec::new()));
 
+thread_local! {
+    /// What the logger does besides, when it is called on this thread.
+    static HOOK: RefCell<Option<Box<dyn Fn()>>> = RefCell::default();
+}
+
 impl Log for Logger {
     fn enabled(&self, _: &Metadata<'_>) -> bool {
         true
@@ -36,6 +43,7 @@ impl Log for Logger {
     fn log(&self, record: &Record<'_>) {
         let entry = (record.target().into(), record.level(), record.args().to_string());
         self.0.lock().unwrap().push(entry);
+        HOOK.with_borrow(|hook| hook.as_ref().map(|hook| hook()));
     }
 
     fn flush(&self) {}

@@ -7,6 +7,7 @@ use test_kernels::tests as shaders;
 
 mod census;
 mod failures;
+mod heaps;
 mod scenes;
 mod simulation;
 mod sweeps;

@@ -1,7 +1,7 @@
 //! Short programs that between them use each feature. Each checks its own results.
 
 use vkarena::interop::HostPages;
-use vkarena::{Area, Context, Error, Format, Grid, Pitch, Result, Slice, TextureDesc};
+use vkarena::{Area, Context, Error, Format, Frame, Grid, Pitch, Result, Slice, TextureDesc};
 
 use crate::shaders::contract::{Blend, Fetch};
 use crate::shaders::core::{Count, Mix, mix};
@@ -16,6 +16,7 @@ pub const SCENES: &[(&str, Scene)] = &[
     ("texels", texels),
     ("textures", textures),
     ("graphs", graphs),
+    ("moves", moves),
     ("a profile", profile),
     ("host import", host_import),
     ("shared memory", shared_memory),
@@ -112,6 +113,36 @@ fn graphs(gpu: &Context) -> Result<()> {
     again(|| graph.replay(1))?;
     drop(graph);
     expect(&x, &[16, 13])
+}
+
+/// A buffer, a temporary and a texture move, and a graph is encoded again for them.
+fn moves(gpu: &Context) -> Result<()> {
+    let (mut x, frame) = (again(|| gpu.upload(&[1, 2, 3]))?, gpu.frame());
+    let texture = again(|| gpu.upload_texture(TextureDesc::d1(Format::R32Uint, 2), &[4u32, 5]))?;
+    let temporary = again(|| frame.upload(&[6]))?;
+    let mut fill =
+        |frame: &Frame<'_>| (0..3).try_for_each(|_| frame.fill(&mut *x.view_mut(..1)?, 7));
+    let graph = again(|| gpu.record(&mut fill))?;
+    again(|| gpu.trim())?;
+    again(|| graph.replay(1))?;
+    assert_eq!(again(|| texture.to_vec::<u32>())?, [4, 5]);
+    expect(&temporary, &[6])?;
+    expect(&x, &[7, 2, 3])
+}
+
+/// The limit that `spills` needs.
+pub const SPILL_LIMIT: u64 = 1 << 20;
+
+/// Moves with no room for a second copy, so that they go through host memory.
+pub fn spills(gpu: &Context) -> Result<()> {
+    let (frame, values) = (gpu.frame(), Vec::from_iter(0..100_000));
+    again(|| frame.nested().alloc::<u8>(880 << 10).map(drop))?;
+    let mut temporary = again(|| frame.alloc(values.len()))?;
+    again(|| temporary.write(&values))?;
+    let texture = again(|| gpu.upload_texture(TextureDesc::d1(Format::R32Uint, 2), &[4u32, 5]))?;
+    let _large = again(|| gpu.alloc::<u8>(400 << 10))?;
+    assert_eq!(again(|| texture.to_vec::<u32>())?, [4, 5]);
+    expect(&temporary, &values)
 }
 
 /// Timestamps, around work that is issued at once and work that is replayed.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use ash::vk;
 use vkarena::{Context, DeviceKind, Error, Result};
 
-use crate::scenes::{SCENES, expect};
+use crate::scenes::{SCENES, SPILL_LIMIT, expect, spills};
 use crate::shaders::core::Count;
 use crate::support::shim::{self, Fault, census};
 use crate::support::short_or_long;
@@ -94,6 +94,40 @@ fn out_of_memory_in_any_one_call_loses_nothing() {
 fn out_of_memory_in_every_call_from_any_one_on_loses_nothing() {
     out_of_memory(false, PERSISTENTLY, NO_HOST_MEMORY);
     out_of_memory(true, PERSISTENTLY, NO_DEVICE_MEMORY);
+}
+
+#[test]
+fn a_fault_in_any_call_of_a_move_through_host_memory_loses_nothing() {
+    let open = || builder(true).memory_limit(SPILL_LIMIT).build().unwrap();
+    for (times, code, stride) in [
+        (1, NO_DEVICE_MEMORY, stride(1, 3)),
+        (PERSISTENTLY, NO_HOST_MEMORY, stride(1, 3)),
+        (1, LOST, stride(7, 61)),
+    ] {
+        let (mut gpu, mut failed) = (open(), BTreeSet::new());
+        sweep("spills", (0, stride), &mut failed, |skip| {
+            shim::inject(Fault::After { skip, times, code });
+            let (result, call) = (spills(&gpu), shim::heal());
+            assert!(gpu.memory().peak_reserved <= SPILL_LIMIT);
+            if code == LOST && call.is_some() {
+                assert!(matches!(result, Ok(()) | Err(Error::DeviceLost { .. })), "{result:?}");
+                assert_eq!((gpu.memory().reserved, census().bytes), (0, 0), "drops still free");
+                gpu = open();
+            } else {
+                result.and_then(|()| gpu.trim()).unwrap();
+                assert_eq!((gpu.holders(), gpu.memory().reserved, census().bytes), (vec![], 0, 0));
+            }
+            call
+        });
+        assert_reached(
+            &failed,
+            stride,
+            "AllocateMemory BindBufferMemory QueueSubmit WaitSemaphores",
+        );
+        assert!(vkarena::testing::moves(&gpu) > 0);
+        gpu.shutdown().unwrap();
+        assert_closed();
+    }
 }
 
 fn device_loss(fallbacks: bool) {

@@ -176,13 +176,12 @@ fn a_200_mib_buffer_fits_a_256_mib_limit_right_after_a_120_mib_frame() {
 }
 
 #[test]
-fn an_open_frame_is_named_for_the_images_that_its_arena_keeps() {
+fn the_textures_that_earlier_frames_left_make_way_beside_an_open_frame() {
     let gpu = gpu_with(|builder, _| builder.memory_limit(8 << 20));
     gpu.frame().texture(picture(4)).unwrap();
-    let (frame, line) = (gpu.frame(), line!());
+    let frame = gpu.frame();
     frame.alloc::<u8>(1).unwrap();
-    let row = format!("4.0 MiB    1 texture   {}", at(line));
-    assert_fails!(gpu.alloc::<u8>(6 * MIB), OutOfMemory, row);
+    assert_eq!(gpu.alloc::<u8>(6 * MIB).unwrap().len(), 6 * MIB);
 }
 
 #[test]

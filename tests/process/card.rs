@@ -212,3 +212,31 @@ fn a_binding_of_3_gib_or_the_largest_there_is_is_right_at_its_last_element() {
     }
     report(format_args!("a binding of {} MiB is right at its last element", len >> 18));
 }
+
+#[test]
+fn thousands_of_graphs_take_little_host_memory() {
+    let _alone = alone();
+    let gpu = counted_context();
+    let mut x = gpu.zeros::<u32>(1).unwrap();
+    compute(&gpu, 1).unwrap();
+    for (steps, replays) in [(1, 1), (4, 1), (1, 64)] {
+        let before = resident_mib();
+        let mut record = |_| {
+            let step = |frame: &vkarena::Frame<'_>| {
+                (0..steps).try_for_each(|_| frame.run(1, Count { x: &mut x, step: 0 }))
+            };
+            gpu.record(step).unwrap()
+        };
+        let count = if replays == 1 { 5000 } else { 500 };
+        let graphs: Vec<_> = (0..count).map(&mut record).collect();
+        graphs.iter().for_each(|graph| graph.replay(replays).unwrap());
+        assert_eq!(x.item().unwrap(), 0);
+        let grown = resident_mib() - before;
+        report(format_args!(
+            "{count} graphs of {steps} steps, replayed {replays} times: {grown:.1} MiB resident"
+        ));
+        assert!(grown < 100.0);
+    }
+    drop(x);
+    gpu.shutdown().unwrap();
+}

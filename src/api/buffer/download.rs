@@ -11,15 +11,12 @@ use crate::engine::{Engine, OwnedBlockRef, Target};
 use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::Site;
-use crate::vulkan::Mapped;
 
 /// A read that has been issued. It owns a copy of the values as of that moment, outlives their
 /// frame, and is a holder until it is waited for or dropped.
 #[must_use = "a download does nothing but wait to be read"]
 pub struct Download<T> {
     block_ref: OwnedBlockRef,
-    /// None if it is empty.
-    mapped: Option<Mapped>,
     due: CommandNumber,
     len: usize,
     element: PhantomData<fn() -> T>,
@@ -30,15 +27,9 @@ impl<T: Pod> Download<T> {
     /// As [`Engine::download`], and the target must hold a whole number of `T`.
     pub(crate) unsafe fn start(engine: &Engine, target: &Target, site: Site) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let (block_ref, mapped, due) = unsafe { engine.download(target, site) }?;
+        let (block_ref, due) = unsafe { engine.download(target, site) }?;
         let len = target.bytes as usize / size_of::<T>();
-        Ok(Self {
-            block_ref: OwnedBlockRef::new(block_ref),
-            mapped,
-            due,
-            len,
-            element: PhantomData,
-        })
+        Ok(Self { block_ref: OwnedBlockRef::new(block_ref), due, len, element: PhantomData })
     }
 
     /// The number of values.
@@ -56,7 +47,7 @@ impl<T: Pod> Download<T> {
     /// # Errors
     /// Only those that any call can give.
     pub fn is_ready(&self) -> Result<bool> {
-        self.block_ref.engine.poll(self.due)
+        self.block_ref.engine().poll(self.due)
     }
 
     /// Waits for the values, and not for work that was issued later.
@@ -75,16 +66,12 @@ impl<T: Pod> Download<T> {
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if its length is not
     /// [`len`](Self::len).
+    #[track_caller]
     pub fn wait_into(self, into: &mut [T]) -> Result<()> {
         check_lengths("read", self.len, into.len())?;
-        let engine = &self.block_ref.engine;
-        engine.check()?;
-        engine.wait_as_host(self.due)?;
-        match self.mapped {
-            // SAFETY: the block is this download's alone and that long, and the copy has ended.
-            Some(copy) => unsafe { engine.read_mapped(copy, bytemuck::cast_slice_mut(into)) },
-            None => Ok(()),
-        }
+        let (engine, into) = (self.block_ref.engine(), bytemuck::cast_slice_mut(into));
+        // SAFETY: the block is this download's, and the lengths match.
+        unsafe { engine.finish_download(self.block_ref.id(), into, Location::caller()) }
     }
 }
 

@@ -6,7 +6,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Download, Slice};
 use crate::engine::memcpy::expect_writes;
-use crate::engine::{Owner, Target};
+use crate::engine::{HostUse, Owner};
 use crate::types::error::{Error, Result, refuse};
 use crate::types::stats::{Bytes, Line, Site};
 
@@ -119,31 +119,29 @@ impl<T: Pod> Slice<T> {
             engine.check()?;
             return Ok(user(&mut []));
         }
-        let pin = engine.pin(target.access(writes), true)?;
-        if let Some(first) = pin.mapped.and_then(|block| self.in_place(block, &target)) {
-            engine.wait_as_host(pin.due)?;
-            return Ok(user(std::ptr::slice_from_raw_parts_mut(first, self.len())));
-        }
-        let mut copy = zeroed_vec::<T>(self.len(), site)?;
-        // SAFETY: the target is this slice, and the copy is as long.
-        unsafe { engine.read_pinned(&pin, &target, cast_slice_mut(&mut copy), site) }?;
-        let result = user(copy.as_mut_slice());
-        if writes {
-            // SAFETY: as above, and the caller has borrowed the slice mutably.
-            unsafe { engine.write_pinned(&pin, &target, cast_slice(&copy), site) }?;
-        }
-        Ok(result)
-    }
-
-    fn in_place(&self, block: crate::vulkan::Mapped, target: &Target) -> Option<*mut T> {
-        let region = &self.region;
+        // SAFETY: the target is this slice, and the caller vouches for `writes`.
+        let access = unsafe { engine.claim_for_host(target, writes, HostUse::Closure) }?;
         // Without exact bounds, a kernel that overruns a neighbour could change the elements
         // under a Rust reference.
-        let alone = region.ptr.owner == Owner::Object && region.first && region.last;
-        // SAFETY: the target lies in the block.
-        let first = unsafe { block.add(target.start) }.0.cast::<T>();
-        let safe = alone || region.ptr.engine().device.abilities.exact_bounds;
-        (safe && first.is_aligned()).then_some(first.as_ptr())
+        let has_no_neighbour =
+            self.region.ptr.owner == Owner::Object && self.region.first && self.region.last;
+        if (has_no_neighbour || engine.device.abilities.exact_bounds)
+            && let Some(mapping) = access.map()?
+            && mapping.pointer().cast::<T>().is_aligned()
+        {
+            let result =
+                user(std::ptr::slice_from_raw_parts_mut(mapping.pointer().cast(), self.len()));
+            return mapping.finish().map(|()| result);
+        }
+        let mut copy = zeroed_vec::<T>(self.len(), site)?;
+        // SAFETY: the copy is as long as the slice.
+        unsafe { engine.read_claimed(&access, cast_slice_mut(&mut copy), site) }?;
+        let result = user(copy.as_mut_slice());
+        if writes {
+            // SAFETY: as above, and the access is for writing.
+            unsafe { engine.write_claimed(&access, cast_slice(&copy), site) }?;
+        }
+        Ok(result)
     }
 }
 

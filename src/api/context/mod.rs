@@ -15,10 +15,9 @@ use crate::api::graph::Graph;
 use crate::api::kernel::{Arguments, Compiled};
 use crate::api::profile::Profile;
 use crate::engine::{Engine, OwnedBlockRef};
-use crate::memory::{LedgerEntry, Request};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
-use crate::types::stats::{Activity, Holder, HolderKind, MemoryStats, Table};
+use crate::types::stats::{Activity, Holder, MemoryStats, Table};
 
 /// One open device and its ordered stream of work. Clones share both.
 ///
@@ -27,8 +26,8 @@ use crate::types::stats::{Activity, Holder, HolderKind, MemoryStats, Table};
 /// when the last clone and the last handle made from it are gone.
 pub struct Context {
     pub(crate) engine: Arc<Engine>,
-    /// Its line in the ledger, by which another clone's `shutdown` names it.
-    _line: Option<OwnedBlockRef>,
+    /// Its entry in the ledger, by which another clone's `shutdown` names it.
+    _holder: Option<OwnedBlockRef>,
 }
 
 impl Context {
@@ -48,13 +47,10 @@ impl Context {
 
     #[track_caller]
     pub(crate) fn of(engine: Arc<Engine>) -> Self {
-        let site = Location::caller();
-        let line = engine.allocate(
-            Request::Nothing,
-            Some(LedgerEntry::new(site, HolderKind::Context, 0)),
-            site,
-        );
-        Self { _line: line.ok().map(OwnedBlockRef::new), engine }
+        Self {
+            _holder: engine.register_holder(Location::caller()).ok().map(OwnedBlockRef::new),
+            engine,
+        }
     }
 
     /// The device that it has open, with its limits and features.
@@ -69,13 +65,13 @@ impl Context {
     /// [`TooLarge`](Error::TooLarge) if they are more than the device has.
     #[track_caller]
     pub fn arena(&self, bytes: u64) -> Result<Arena> {
-        let DeviceInfo { name, memory_bytes, .. } = self.device();
-        if bytes > *memory_bytes {
+        let (name, memory_bytes) = (&self.device().name, self.engine.device.usable_bytes());
+        if bytes > memory_bytes {
             return Err(Error::too_large(format!(
                 "an arena of {bytes} bytes is more than the {memory_bytes} that {name} has"
             )));
         }
-        Arena::new(Self { engine: self.engine.clone(), _line: None }, bytes, Location::caller())
+        Arena::new(Self { engine: self.engine.clone(), _holder: None }, bytes, Location::caller())
     }
 
     /// A frame on a growing arena that the context lends. Any number may be open.
@@ -88,7 +84,7 @@ impl Context {
         Frame::growing(self, Location::caller())
     }
 
-    /// Captures what `work` issues, and runs none of it.
+    /// Records what `work` issues, and runs none of it.
     ///
     /// The work may use buffers, textures and its own temporaries. Making a buffer or a texture
     /// inside it happens at once. Other work that this thread issues meanwhile is an error, and
@@ -148,17 +144,17 @@ impl Context {
 
     /// How much memory it holds, and has held.
     pub fn memory(&self) -> MemoryStats {
-        self.engine.report(|state| state.pool.stats())
+        self.engine.memory()
     }
 
     /// Who holds memory now, by call site, largest first.
     pub fn holders(&self) -> Vec<Holder> {
-        self.engine.report(|state| state.holders())
+        self.engine.holders()
     }
 
     /// How much work it has issued.
     pub fn activity(&self) -> Activity {
-        self.engine.report(|state| state.stream.activity)
+        self.engine.activity()
     }
 
     /// Starts a profile of all that this context and its clones do until [`Profile::finish`].
@@ -171,7 +167,8 @@ impl Context {
         Profile::start(&self.engine, Location::caller())
     }
 
-    /// Waits, then hands every idle byte back to the driver, and empties the caches.
+    /// Waits, then hands every idle byte back to the driver, and empties the caches. Live buffers
+    /// and textures are moved closer together, if that frees memory.
     ///
     /// # Errors
     /// Only those that any call can give.
@@ -187,14 +184,14 @@ impl Context {
     /// the device closes when the last is dropped. If the wait fails, the device still closes.
     pub fn shutdown(self) -> Result<()> {
         let waited = self.wait();
-        let Self { engine, _line: line } = self;
-        drop(line);
+        let Self { engine, _holder: holder } = self;
+        drop(holder);
         let validation_errors = engine.device.instance.validation_errors.clone();
         match Arc::try_unwrap(engine) {
             Ok(engine) => drop(engine),
             Err(engine) => {
                 crate::vulkan::process::check()?;
-                let holders = engine.report(|state| state.pool.holders(|_| true));
+                let holders = engine.all_holders();
                 let message = format!(
                     "the context cannot shut down until these are dropped:{}",
                     Table(&holders)

@@ -31,7 +31,7 @@ impl Frame<'_> {
         engine.device.check_texture(&desc)?;
         let place = match self.arena() {
             Ok((arena, frame)) => {
-                Place::Block(arena.lend_image(engine, frame, desc, Location::caller())?)
+                Place::Block(arena.take_image(engine, frame, &desc, Location::caller())?)
             }
             Err(recording) => Place::Temporary(recording.temporary(Temporary::Image(desc))?),
         };

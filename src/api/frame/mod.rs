@@ -1,4 +1,4 @@
-//! Frames issue work and lend temporaries. The same calls feed the stream or a recording.
+//! Frames issue work and allocate temporaries. The same calls feed the stream or a recording.
 
 mod arena;
 mod check;
@@ -16,18 +16,17 @@ pub(crate) use fill::fill;
 use crate::api::buffer::{Region, Slice, ViewMut, check_lengths};
 use crate::api::context::Context;
 use crate::api::kernel::{Arguments, Grid, Kernel, dispatch};
-use crate::engine::arena::SharedArena;
-use crate::engine::arena::ranges::FrameId;
+use crate::engine::arena::{FrameArena, FrameSlot};
 use crate::engine::{BlockPtr, Owner, Recording, Sink, Temporary};
 use crate::stream::command::{self, Place};
 use crate::types::error::Result;
 use crate::types::stats::Site;
 
-/// Issues work and lends temporaries. Its drop takes them all back at once, without waiting for
+/// Issues work and allocates temporaries. Its drop frees them all at once, without waiting for
 /// the device; using one later does not compile.
 ///
 /// Code that takes a `&Frame` runs at once from [`Context::frame`] or [`Arena::frame`], and is
-/// captured from [`Context::record`].
+/// recorded from [`Context::record`].
 ///
 /// Each method that issues work gives [`InvalidArgument`](crate::Error::InvalidArgument) for an
 /// argument of another context, for a temporary that crosses the edge of a recording, and when
@@ -40,16 +39,16 @@ pub struct Frame<'a> {
 /// Where a frame's temporaries come from.
 enum Source<'a> {
     /// The outermost frame on a growing arena.
-    Own(SharedArena),
-    /// A nested frame, or with the number 0 the outermost on a fixed arena.
-    Shared(&'a SharedArena, FrameId),
+    Own(FrameArena),
+    /// A nested frame, or the outermost frame on a fixed arena.
+    Shared(&'a FrameArena, FrameSlot),
     Recording(&'a Recording<'a>),
 }
 
 impl<'a> Frame<'a> {
     #[inline]
     pub(crate) fn growing(context: &'a Context, site: Site) -> Self {
-        Self { context, source: Source::Own(SharedArena::new(None, site)) }
+        Self { context, source: Source::Own(FrameArena::growing(site)) }
     }
 
     pub(crate) fn recording(context: &'a Context, recording: &'a Recording<'a>) -> Self {
@@ -63,32 +62,37 @@ impl Frame<'_> {
         self.context
     }
 
-    /// Whether its work is captured for a graph, and not run.
+    /// Whether its work is recorded for a graph, and not run.
     pub fn is_recording(&self) -> bool {
         matches!(self.source, Source::Recording(_))
     }
 
-    /// Same arena, same destination for work; its temporaries go back when it is dropped.
+    /// A frame inside this one. It takes its temporaries from the same arena, and gives them back
+    /// when it is dropped. Its work goes where this frame's does.
     pub fn nested(&self) -> Frame<'_> {
         let source = match self.arena() {
-            Ok((arena, _)) => Source::Shared(arena, arena.next_frame()),
+            Ok((arena, _)) => Source::Shared(arena, FrameSlot::nested()),
             Err(recording) => Source::Recording(recording),
         };
         Frame { context: self.context, source }
     }
 
     #[inline]
-    fn arena(&self) -> Result<(&SharedArena, FrameId), &Recording<'_>> {
+    fn arena(&self) -> Result<(&FrameArena, &FrameSlot), &Recording<'_>> {
+        static OUTERMOST: FrameSlot = FrameSlot::outermost();
         match &self.source {
-            Source::Own(arena) => Ok((arena, 0)),
-            Source::Shared(arena, frame) => Ok((arena, *frame)),
+            Source::Own(arena) => Ok((arena, &OUTERMOST)),
+            Source::Shared(arena, frame) => Ok((arena, frame)),
             Source::Recording(recording) => Err(recording),
         }
     }
 
     #[inline]
     pub(crate) fn sink(&self) -> Sink<'_> {
-        Sink::new(&self.context.engine, self.arena().err())
+        match self.arena() {
+            Ok((arena, _)) => Sink::for_frame(&self.context.engine, arena),
+            Err(recording) => Sink::for_recording(&self.context.engine, recording),
+        }
     }
 
     /// # Safety
@@ -215,10 +219,13 @@ impl Frame<'_> {
 impl Drop for Frame<'_> {
     #[inline]
     fn drop(&mut self) {
-        match &mut self.source {
-            Source::Own(arena) => arena.give_back(&self.context.engine),
-            Source::Shared(arena, frame) => arena.end(&self.context.engine, *frame),
-            Source::Recording(_) => {}
+        // SAFETY: each temporary borrows the frame, so none is left.
+        unsafe {
+            match &mut self.source {
+                Source::Own(arena) => arena.give_back(&self.context.engine),
+                Source::Shared(arena, frame) => arena.end(&self.context.engine, frame),
+                Source::Recording(_) => {}
+            }
         }
     }
 }

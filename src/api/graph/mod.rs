@@ -2,17 +2,16 @@
 
 mod liveness;
 mod scratch;
-mod segments;
 
 use std::fmt;
 
 use crate::api::context::Context;
 use crate::api::frame::Frame;
-use crate::engine::{BlockRef, OwnedBlockRef, Recording, Replay};
+use crate::engine::{OwnedBlockRef, Recording, Replay};
 use crate::types::error::Result;
 use crate::types::stats::Site;
 
-/// Captured work, from [`Context::record`]. Its barriers and command buffers were made once, so
+/// Recorded work, from [`Context::record`]. Its barriers and command buffers were made once, so
 /// a replay costs the host almost nothing.
 ///
 /// It binds allocations, not variables, and keeps them alive until it is dropped. Values that
@@ -20,7 +19,7 @@ use crate::types::stats::Site;
 pub struct Graph {
     replay: Replay,
     scratch_bytes: u64,
-    /// Its own blocks, which are never none, and then the user's.
+    /// The graph's scratch blocks (at least one), then the user's blocks that it keeps alive.
     blocks: Vec<OwnedBlockRef>,
 }
 
@@ -33,25 +32,27 @@ impl Graph {
         let engine = &*context.engine;
         let recording = Recording::begin(engine)?;
         work(&Frame::recording(context, &recording))?;
-        let (mut recorded, touched) = recording.finish();
-        let touched: Vec<_> = touched.into_iter().map(|block| BlockRef { engine, block }).collect();
+        let (mut recorded, used) = recording.finish();
         let (own, scratch_bytes) = scratch::place(engine, &mut recorded, site)?;
-        let replay = segments::prepare(engine, recorded)?;
+        // SAFETY: the commands were valid when they were recorded. Each operand now lies in one of
+        // the blocks, which the graph keeps for longer than its replay.
+        let replay = unsafe { Replay::new(engine, recorded.commands, recorded.realigned) }?;
         Ok(Self {
             replay,
             scratch_bytes,
-            blocks: own.into_iter().chain(touched).map(OwnedBlockRef::new).collect(),
+            blocks: own.into_iter().chain(used).map(OwnedBlockRef::new).collect(),
         })
     }
 
-    /// Issues the captured work `times` times, one after the other. Like all work it is ordered
+    /// Issues the recorded work `times` times, one after the other. Like all work it is ordered
     /// on the stream, and blocks only while too much is in flight.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if memory that it uses is mapped, or
     /// this thread is recording. If the driver fails midway, some of the work has been issued.
     pub fn replay(&self, times: usize) -> Result<()> {
-        self.blocks[0].engine.replay(&self.replay, times)
+        // SAFETY: the replay was made for the engine of its blocks.
+        unsafe { self.blocks[0].engine().replay(&self.replay, times) }
     }
 
     /// Bytes of temporaries, known before the first replay. They are packed by liveness: two

@@ -26,7 +26,7 @@ pub fn place<'e>(
     let packing = liveness::pack(&buffers.1, engine.device.limits().buffer_bytes);
     let (chosen, layouts) = liveness::share(&images.1);
 
-    // The first block is the graph's line in the ledger, even if it is empty.
+    // The first block is the graph's entry in the ledger, even if it is empty.
     let constant_bytes = recorded.constants.len() as u64;
     let entry =
         |bytes| LedgerEntry { counts: false, ..LedgerEntry::new(site, HolderKind::Graph, bytes) };
@@ -42,17 +42,16 @@ pub fn place<'e>(
         blocks.push(engine.allocate_image(&desc, entry(desc.bytes()))?);
         scratch_bytes += desc.bytes();
     }
-    let constants =
-        Target { block: blocks[0].block, start: 0, bytes: constant_bytes, texels: None };
+    let constants = Target { block: blocks[0].id(), start: 0, bytes: constant_bytes, texels: None };
     // SAFETY: the block was just made for exactly these bytes.
     unsafe { engine.write(&constants, &std::mem::take(&mut recorded.constants), site) }?;
 
     let mut homes = vec![(BlockId::default(), 0); recorded.temporaries.len()];
     for (&index, &(bin, offset)) in buffers.0.iter().zip(&packing.places) {
-        homes[index] = (blocks[1 + bin].block, offset);
+        homes[index] = (blocks[1 + bin].id(), offset);
     }
     for (&index, &image) in images.0.iter().zip(&chosen) {
-        homes[index] = (blocks[1 + packing.bins.len() + image].block, 0);
+        homes[index] = (blocks[1 + packing.bins.len() + image].id(), 0);
     }
     for operand in &mut recorded.commands.operands {
         let (block, offset) = match operand.place {

@@ -1,113 +1,138 @@
-//! An arena as its frames share it, across threads too.
+//! One arena, as its frames and the engine share it. It has a reference to each of its blocks.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::ops::Range;
 
+use super::ranges::{ArenaRanges, FrameId, OUTERMOST};
 use super::spin_lock::SpinLock;
-use crate::engine::arena::ranges::{FrameId, Run};
-use crate::engine::{ArenaMemory, Engine};
-use crate::memory::BlockId;
-use crate::types::error::Result;
-use crate::types::stats::Site;
-use crate::types::texture_desc::TextureDesc;
-use crate::vulkan::process;
+use crate::memory::{BlockId, LedgerEntry, Pool};
+use crate::types::stats::{HolderKind, Site};
 
-pub struct SharedArena {
-    shared: SpinLock<Shared>,
-    frames: AtomicU64,
-    /// The line that the ledger charges.
-    site: Site,
-}
+const SMALLEST_CHUNK: u64 = 64 << 10;
+/// The most that a new chunk adds to what is asked of it.
+const LARGEST_GUESS: u64 = 32 << 20;
 
-struct Shared {
-    /// A growing arena is borrowed at the first temporary, so a frame without one costs nothing.
-    store: Option<Box<ArenaMemory>>,
-    /// The room after the last temporary, and the block that it lies in.
-    run: Run,
-    block: BlockId,
-}
+#[derive(Default)]
+pub struct SharedArena(SpinLock<ArenaState>);
 
-impl Shared {
-    #[inline]
-    fn settled(&mut self) -> &mut Option<Box<ArenaMemory>> {
-        if let Some(store) = &mut self.store {
-            store.bump.settle(&mut self.run);
-        }
-        &mut self.store
-    }
-
-    fn borrowed(&mut self, engine: &Engine, site: Site) -> Result<&mut ArenaMemory> {
-        Ok(match self.settled() {
-            Some(store) => store,
-            vacant => vacant.insert(ArenaMemory::borrow(engine, site)?),
-        })
-    }
+#[derive(Default)]
+pub(super) struct ArenaState {
+    pub ranges: ArenaRanges,
+    /// The size of the one chunk that would have served the last frame.
+    next_chunk: u64,
+    /// The smallest guess at a chunk that did not fit during this frame.
+    pub refused_guess: Option<u64>,
+    /// An allocation has had to shrink one of its chunks. One large chunk would be shrunk again in
+    /// every frame, so from then on its chunks are never merged, and go to the pool between frames.
+    pub was_shrunk: bool,
+    /// The chunk that counts as the frame in the ledger. The others only add their bytes.
+    pub counted: Option<BlockId>,
 }
 
 impl SharedArena {
     #[inline]
-    pub fn new(store: Option<Box<ArenaMemory>>, site: Site) -> Self {
-        let shared =
-            SpinLock::new(Shared { store, run: Run::default(), block: BlockId::default() });
-        Self { shared, frames: AtomicU64::new(0), site }
+    pub(super) fn with<R>(&self, user: impl FnOnce(&mut ArenaState) -> R) -> R {
+        self.0.with(user)
     }
 
-    pub fn next_frame(&self) -> FrameId {
-        self.frames.fetch_add(1, Relaxed) + 1
-    }
-
-    /// The block and the offset of `bytes` bytes, which are not none, if a pointer bump finds them.
-    #[inline]
-    pub fn bump(&self, frame: FrameId, bytes: u64) -> Option<(BlockId, u64)> {
-        self.shared.with(|shared| Some((shared.block, shared.run.take(frame, bytes)?)))
-    }
-
-    /// As `bump`, from anywhere in the arena, which grows if it may.
-    pub fn take(
-        &self,
-        engine: &Engine,
-        frame: FrameId,
-        bytes: u64,
-        site: Site,
-    ) -> Result<(BlockId, u64)> {
-        self.shared.with(|shared| {
-            loop {
-                let store = shared.borrowed(engine, self.site)?;
-                if let Some((block, offset, run)) = store.take(frame, bytes) {
-                    (shared.block, shared.run) = (block, run);
-                    return Ok((block, offset));
-                }
-                store.with_reclaim(engine, |store| store.grow(engine, bytes, self.site, site))?;
-            }
+    pub(super) fn live_bytes_by_chunk(&self) -> Vec<(BlockId, u64)> {
+        self.with(|arena| {
+            arena.ranges.settle();
+            arena.ranges.chunks().map(|chunk| (chunk.block, chunk.live)).collect()
         })
     }
 
-    pub fn lend_image(
-        &self,
-        engine: &Engine,
-        frame: FrameId,
-        desc: TextureDesc,
-        site: Site,
-    ) -> Result<BlockId> {
-        self.shared.with(|shared| {
-            shared.borrowed(engine, self.site)?.lend_image(engine, frame, desc, site)
+    /// Prepares a chunk to move: nothing more is taken from it. Returns its live ranges.
+    /// `is_needed` says that an allocation depends on the move.
+    pub fn seal(&self, chunk: BlockId, is_needed: bool) -> Vec<Range<u64>> {
+        self.with(|arena| {
+            arena.was_shrunk |= is_needed;
+            arena.ranges.seal(chunk)
         })
     }
+}
 
-    /// Takes back what one frame borrowed; for the outermost, what any did.
-    pub fn end(&self, engine: &Engine, frame: FrameId) {
-        self.look(|store| if frame == 0 { store.reset(engine) } else { store.end_nested(frame) });
+impl ArenaState {
+    /// The ledger entry of a chunk that is about to be added.
+    pub fn entry(&self, site: Site, kind: HolderKind, capacity: u64) -> LedgerEntry {
+        LedgerEntry { counts: self.counted.is_none(), ..LedgerEntry::new(site, kind, capacity) }
     }
 
-    /// `None` before the first temporary, and in a forked child.
-    pub fn look<T>(&self, look: impl FnOnce(&mut ArenaMemory) -> T) -> Option<T> {
-        process::check().ok()?;
-        self.shared.with(|shared| shared.settled().as_deref_mut().map(look))
+    /// Takes over the caller's reference to a buffer block of at least `capacity` bytes.
+    ///
+    /// # Safety
+    /// The reference must be the caller's, and the block's only one.
+    pub unsafe fn add_chunk(&mut self, block: BlockId, capacity: u64) {
+        self.counted.get_or_insert(block);
+        self.ranges.add_chunk(block, capacity);
     }
 
+    /// Enters the chunks in the ledger, for an outermost frame that was opened at `site`.
     #[inline]
-    pub fn give_back(&mut self, engine: &Engine) {
-        if let Some(store) = self.shared.get_mut().settled().take() {
-            store.give_back(engine);
+    pub fn open(&mut self, site: Site, pool: &mut Pool) {
+        self.counted = None;
+        for chunk in self.ranges.chunks() {
+            pool.set_ledger_entry(
+                chunk.block,
+                Some(self.entry(site, HolderKind::Frame, chunk.capacity)),
+            );
+            self.counted.get_or_insert(chunk.block);
         }
+    }
+
+    /// The size to try first for a chunk that must hold `bytes` bytes.
+    pub fn guess(&mut self, bytes: u64, pool: &Pool) -> u64 {
+        let doubling = self.ranges.capacity().clamp(SMALLEST_CHUNK, LARGEST_GUESS);
+        let guess =
+            doubling.min(pool.pages.share_of_limit()).max(std::mem::take(&mut self.next_chunk));
+        let most =
+            self.refused_guess.map_or(pool.device().limits().buffer_bytes, |refused| refused / 4);
+        guess.min(most).max(bytes)
+    }
+
+    /// Frees what a frame took.
+    #[inline]
+    pub fn end(&mut self, frame: FrameId, pool: &mut Pool) {
+        // SAFETY: the arena had the reference to each image, and no frame can use it any more.
+        self.ranges.end(frame, |image| _ = unsafe { pool.release(image) });
+    }
+
+    /// Ends the outermost frame of a growing arena, which keeps its memory for the next one.
+    #[inline]
+    pub fn close(&mut self, pool: &mut Pool) {
+        self.end(OUTERMOST, pool);
+        let reach = self.ranges.take_most_reach();
+        let can_merge = reach <= pool.device().limits().buffer_bytes;
+        let is_split = self.ranges.chunks().nth(1).is_some();
+        if self.was_shrunk
+            || (is_split && can_merge)
+            || self.ranges.chunks().any(|chunk| chunk.is_sealed)
+        {
+            self.next_chunk = if self.was_shrunk { 0 } else { reach };
+            self.release_empty_chunks(pool);
+        }
+        for chunk in self.ranges.chunks() {
+            pool.set_ledger_entry(chunk.block, None);
+            pool.blocks[chunk.block].exposed = false;
+        }
+        self.refused_guess = None;
+        pool.count_frame();
+    }
+
+    /// Hands the pool each chunk that holds no temporary. Returns whether there was one.
+    pub fn release_empty_chunks(&mut self, pool: &mut Pool) -> bool {
+        let (mut released, counted) = (false, &mut self.counted);
+        self.ranges.remove_empty_chunks(|block| {
+            released = true;
+            counted.take_if(|counted| *counted == block);
+            // SAFETY: the arena had the reference, and no temporary lies in the chunk.
+            unsafe { pool.release(block) };
+        });
+        if let (None, Some(chunk)) = (self.counted, self.ranges.chunks().next()) {
+            let entry =
+                pool.ledger_entry(chunk.block).map(|entry| LedgerEntry { counts: true, ..entry });
+            pool.set_ledger_entry(chunk.block, entry);
+            self.counted = Some(chunk.block);
+        }
+        released
     }
 }

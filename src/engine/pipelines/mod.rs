@@ -10,9 +10,11 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
-use super::{Engine, lock};
+use super::Engine;
 use crate::profiler::HostCall;
 use crate::types::error::{Error, Result};
+use crate::types::lock;
+use crate::types::log::{Level, log};
 use crate::types::shader::Shader;
 use crate::vulkan::{Device, Pipeline, PipelineCache, process};
 
@@ -103,7 +105,7 @@ impl Engine {
         })?);
         self.device.check()?;
         self.profiler.end(start, HostCall::Build);
-        log::debug!(target: "vkarena", "built the pipeline of {}", shader.name);
+        log(Level::Debug, "vkarena", format_args!("built the pipeline of {}", shader.name));
 
         let mut cache = lock(&self.pipelines.cache);
         if !std::mem::replace(&mut cache.has_built, true) {

@@ -197,7 +197,7 @@ impl ProfileData {
     }
 
     /// A block's line in the ledger has changed.
-    pub fn held(&mut self, before: Option<LedgerChange>, after: Option<LedgerChange>) {
+    pub fn ledger_changed(&mut self, before: Option<LedgerChange>, after: Option<LedgerChange>) {
         self.lines.change(self.time_of(Instant::now()), before, after);
     }
 

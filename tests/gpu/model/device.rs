@@ -7,6 +7,7 @@ use vkarena::{Context, Download, Error, Format, Frame, Graph, Result, TextureDes
 
 use super::generate::ARENA_BYTES;
 use super::objects::{Objects, area};
+use super::pressure::Pressure;
 use super::program::{Id, Part, Read, Scope, Start, Step, noise};
 
 /// The values of a check that is not yet waited for.
@@ -20,12 +21,19 @@ struct Machine<'a> {
     expected: std::vec::IntoIter<Vec<u8>>,
     graphs: HashMap<Id, Graph>,
     downloads: VecDeque<(Part, Pending, Vec<u8>)>,
+    /// None while a graph is recorded, which allocates only at its end.
+    pressure: Option<Pressure>,
 }
 
 /// A read that differs from `expected` is an [`Error::Other`].
-pub fn run(gpu: &Context, program: &[Step], expected: Vec<Vec<u8>>) -> Result<()> {
+pub fn run(
+    gpu: &Context,
+    program: &[Step],
+    expected: Vec<Vec<u8>>,
+    pressure: Option<Pressure>,
+) -> Result<()> {
     let (graphs, downloads) = Default::default();
-    let mut machine = Machine { gpu, expected: expected.into_iter(), graphs, downloads };
+    let mut machine = Machine { gpu, expected: expected.into_iter(), graphs, downloads, pressure };
     machine.steps(program, None, Objects::default())?;
     assert_eq!(machine.expected.len(), 0, "every check has run");
     (0..machine.downloads.len()).try_for_each(|_| machine.collect())
@@ -41,6 +49,8 @@ impl Machine<'_> {
     ) -> Result<()> {
         let gpu = self.gpu;
         for step in steps {
+            self.pressure.as_mut().map_or(Ok(()), |pressure| pressure.before(gpu, step))?;
+            let mut scratch_bytes = 0;
             match *step {
                 Step::Buffer { id, bytes, start, temporary: true } => {
                     let temporary = match start {
@@ -98,9 +108,11 @@ impl Machine<'_> {
                     self.steps(steps, Some(&inner), objects.borrowed())?;
                 }
                 Step::Record(id, ref steps) => {
+                    let pressure = self.pressure.take();
                     let work =
                         |frame: &Frame<'_>| self.steps(steps, Some(frame), objects.borrowed());
                     let graph = gpu.record(work)?;
+                    (self.pressure, scratch_bytes) = (pressure, graph.scratch_bytes());
                     self.graphs.insert(id, graph);
                 }
                 Step::Replay(id, times) => self.graphs[&id].replay(times)?,
@@ -108,6 +120,7 @@ impl Machine<'_> {
                 Step::Wait => gpu.wait()?,
                 Step::Trim => gpu.trim()?,
             }
+            self.pressure.iter_mut().for_each(|pressure| pressure.after(step, scratch_bytes));
         }
         Ok(())
     }

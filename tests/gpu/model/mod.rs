@@ -6,6 +6,7 @@ mod cpu;
 mod device;
 mod generate;
 mod objects;
+mod pressure;
 mod program;
 
 use vkarena::{Context, ContextBuilder, Result};
@@ -19,14 +20,18 @@ const STEPS: usize = 200;
 
 fn run(gpu: &Context, seed: u64) -> Result<()> {
     let program = generate::program(seed, STEPS);
-    device::run(gpu, &program, cpu::expected(&program))
+    device::run(gpu, &program, cpu::expected(&program), None)
 }
 
-/// Runs `count` programs, or more in a long run. Each `series` has programs of its own.
-pub fn agrees(gpu: &Context, series: u64, count: u64) {
+/// `count` seeds, or more in a long run. Each `series` has seeds of its own.
+fn seeds(series: u64, count: u64) -> impl Iterator<Item = u64> {
     let asked = std::env::var("VKARENA_TEST_LONG").ok().and_then(|times| times.parse().ok());
     let times: u64 = short_or_long(1, asked.filter(|&times| times > 1).unwrap_or(40));
-    for seed in (series << 32..).take((times * count) as usize) {
+    (series << 32..).take((times * count) as usize)
+}
+
+pub fn agrees(gpu: &Context, series: u64, count: u64) {
+    for seed in seeds(series, count) {
         run(gpu, seed).unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
     }
 }
@@ -80,6 +85,33 @@ fn random_programs_agree_under_a_limit_that_idle_memory_must_make_way_for() {
         quirks.force_staging = true;
         builder.memory_limit(generate::ARENA_BYTES + (2 << 20))
     });
+}
+
+#[test]
+fn every_call_succeeds_and_every_value_survives_with_four_fifths_of_a_limit_alive() {
+    for (series, fallbacks) in [(20, false), (21, true)] {
+        let gpu = gpu_with(|builder, quirks| {
+            if fallbacks {
+                all_fallbacks(quirks);
+            }
+            builder.memory_limit(pressure::LIMIT)
+        });
+        for seed in seeds(series, 2) {
+            let program = generate::program(seed, STEPS / 2);
+            device::run(
+                &gpu,
+                &program,
+                cpu::expected(&program),
+                Some(pressure::Pressure::new(seed)),
+            )
+            .unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
+        }
+        let (memory, moves) = (gpu.memory(), vkarena::testing::moves(&gpu));
+        assert!(
+            moves > 100 && memory.peak_reserved <= pressure::LIMIT,
+            "{moves} moves, {memory:?}"
+        );
+    }
 }
 
 /// The hazards lie within one command buffer, so the layer finds them whatever the timing.

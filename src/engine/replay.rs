@@ -1,0 +1,177 @@
+//! Replays a graph's commands.
+//!
+//! A long graph is cut into several segments, so that it can be split over submits. A short one
+//! is also unrolled into one segment of many replays, since each command buffer costs the device a
+//! little. The encoded segments are only a cache: they are made again after one of their blocks has
+//! moved, and without one its commands go into the stream one by one.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::claims::{Access, Claim};
+use super::{Engine, Guard, State};
+use crate::stream::pace::SEGMENT_WEIGHT;
+use crate::stream::{List, Segment, footprint};
+use crate::types::barrier::Domains;
+use crate::types::error::Result;
+use crate::types::lock;
+
+/// One replay of this many commands or fewer gets no command buffer of its own. That would cost
+/// the device more time than encoding them again costs the host.
+const MOST_UNENCODED: usize = 2;
+
+/// A graph, as the engine needs it.
+pub struct Replay {
+    commands: List,
+    /// The commands of each segment of one replay.
+    cuts: Vec<Range<usize>>,
+    /// How many replays the unrolled segment holds; 1 or less if there is none.
+    repeats: usize,
+    domains: Domains,
+    accesses: Arc<[Access]>,
+    realigned: u64,
+    /// Locked only under the engine's lock.
+    encoded: Mutex<Encoded>,
+}
+
+struct Encoded {
+    /// One for each cut, and then the unrolled one.
+    segments: Vec<Option<Segment>>,
+    /// The pool's count of moves when the segments were last known to be current.
+    moves: u64,
+}
+
+impl Replay {
+    /// # Safety
+    /// The commands must be valid. Each operand must lie in a block of this engine that outlives
+    /// the result, or nowhere.
+    pub unsafe fn new(engine: &Engine, commands: List, realigned: u64) -> Result<Self> {
+        let (mut cuts, mut weight, mut total) = (Vec::<Range<usize>>::new(), SEGMENT_WEIGHT, 0u64);
+        for (index, command) in commands.commands(0..commands.len()).enumerate() {
+            match cuts.last_mut() {
+                Some(cut) if weight < SEGMENT_WEIGHT => cut.end += 1,
+                _ => {
+                    cuts.push(index..index + 1);
+                    weight = 0;
+                }
+            }
+            weight = weight.saturating_add(command.weight());
+            total = total.saturating_add(command.weight());
+        }
+        let segments = std::iter::repeat_with(|| None).take(cuts.len() + 1).collect();
+        let replay = Self {
+            cuts,
+            repeats: SEGMENT_WEIGHT.checked_div(total).unwrap_or(0) as usize,
+            domains: commands
+                .operands
+                .iter()
+                .fold(Domains::NONE, |all, operand| all | operand.domains),
+            accesses: footprint(&commands.operands).iter().filter_map(Access::of).collect(),
+            commands,
+            realigned,
+            encoded: Mutex::new(Encoded { segments, moves: 0 }),
+        };
+        for index in (0..replay.cuts.len()).filter(|&index| replay.is_worth_encoding(index)) {
+            engine.with_reclaim(|| {
+                let state = &mut *engine.enter()?;
+                state.restore()?;
+                replay.segment(index, &mut lock(&replay.encoded), state).map(drop)
+            })?;
+        }
+        engine.check().map(|()| replay)
+    }
+
+    fn is_worth_encoding(&self, index: usize) -> bool {
+        index == self.cuts.len() || self.commands.len() > MOST_UNENCODED
+    }
+
+    /// The commands of a segment, as their indices and how often they repeat.
+    fn span(&self, index: usize) -> (Range<usize>, usize) {
+        self.cuts.get(index).map_or((0..self.commands.len(), self.repeats), |cut| (cut.clone(), 1))
+    }
+
+    /// A segment that names the present memory of its blocks, none of which is spilled.
+    fn segment<'a>(
+        &self,
+        index: usize,
+        encoded: &'a mut Encoded,
+        state: &mut State,
+    ) -> Result<&'a Segment> {
+        let State { stream, pool, .. } = state;
+        let checked = std::mem::replace(&mut encoded.moves, pool.moves());
+        let has_moved = |access: &Access| pool.blocks[access.block].moved_at > checked;
+        if checked != pool.moves() && self.accesses.iter().any(has_moved) {
+            encoded.segments.fill_with(|| None);
+        }
+        Ok(match &mut encoded.segments[index] {
+            Some(segment) => segment,
+            vacant => {
+                let (indices, times) = self.span(index);
+                let commands = (0..times).flat_map(|_| self.commands.commands(indices.clone()));
+                // SAFETY: `new` was promised valid commands in live blocks.
+                vacant.insert(unsafe {
+                    stream.encode_segment(commands, self.domains, &mut pool.blocks)
+                }?)
+            }
+        })
+    }
+}
+
+impl Engine {
+    /// # Safety
+    /// The graph must have been made for this engine.
+    pub unsafe fn replay(&self, graph: &Replay, times: usize) -> Result<()> {
+        let state = self.enter()?;
+        state.check_not_recording("replay a graph")?;
+        if times == 0 || graph.cuts.is_empty() {
+            return Ok(());
+        }
+        let _claim = self.claim(state, Claim::Replay(graph.accesses.clone()), |_| ())?;
+        let (mut state, mut left, unrolled) = (self.enter()?, times, graph.cuts.len());
+        while left > 0 {
+            let unrolls =
+                (2..=left).contains(&graph.repeats) && state.stream.pace.allows_unrolled();
+            let (count, segments) = match unrolls {
+                true => (graph.repeats, unrolled..unrolled + 1),
+                false => (1, 0..unrolled),
+            };
+            for index in segments {
+                // SAFETY: the caller's promise, and we have the claim.
+                state = unsafe { self.replay_segment(state, graph, index) }?;
+            }
+            state.stream.activity.realigned += graph.realigned * count as u64;
+            left -= count;
+        }
+        state.submit_if_full();
+        Ok(())
+    }
+
+    /// # Safety
+    /// The graph must have been made for this engine, and the caller must have claimed its memory.
+    unsafe fn replay_segment<'a>(
+        &'a self,
+        state: Guard<'a>,
+        graph: &Replay,
+        index: usize,
+    ) -> Result<Guard<'a>> {
+        let mut state = self.apply_back_pressure(state)?;
+        state.restore()?;
+        // A profile times each command, and the layer prints once for each encoded dispatch.
+        if graph.is_worth_encoding(index) && !self.prints && !self.profiler.is_on() {
+            let mut encoded = lock(&graph.encoded);
+            if let Ok(segment) = graph.segment(index, &mut encoded, &mut state) {
+                let State { stream, pool, .. } = &mut *state;
+                // SAFETY: `segment` has just checked that no block has moved.
+                unsafe { stream.push_segment(segment, &mut pool.blocks) };
+                drop(encoded);
+                return Ok(state);
+            }
+            self.device.check()?;
+        }
+        let (indices, times) = graph.span(index);
+        let commands = (0..times).flat_map(|_| graph.commands.commands(indices.clone()));
+        // SAFETY: `Replay::new` was promised valid commands, and no block is spilled.
+        unsafe { state.push(|emit| commands.for_each(emit)) };
+        Ok(state)
+    }
+}

@@ -1,0 +1,171 @@
+//! Command pools, with the descriptor sets and texel views that their command buffers use.
+
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::{BufferView, CommandWriter, DescriptorPools, Device, Owned, process};
+use crate::types::error::Result;
+use crate::types::lock;
+
+/// A `VkCommandPool` that several [`CommandPool`]s may take their buffers from. A pool costs
+/// NVIDIA's driver much host memory, so all graphs share one.
+pub struct SharedCommandPool {
+    owned: Owned<vk::CommandPool>,
+    /// Buffers whose owners are gone. Freeing one needs the pool to itself, which a drop on
+    /// another thread cannot have.
+    abandoned: Mutex<Vec<vk::CommandBuffer>>,
+}
+
+impl SharedCommandPool {
+    pub fn new(device: &Arc<Device>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { owned: create(device)?, abandoned: Mutex::default() }))
+    }
+
+    /// Frees the buffers whose owners are gone. With `trim`, their memory goes back to the system.
+    ///
+    /// # Safety
+    /// No other thread may use the pool or record into its buffers meanwhile.
+    pub unsafe fn free_abandoned(&self, trim: bool) {
+        let (buffers, device) =
+            (std::mem::take(&mut *lock(&self.abandoned)), &self.owned.device().raw);
+        _ = process::gate(|| {
+            // SAFETY: the caller's promise, and an owner lives until the device is done with it.
+            unsafe {
+                if !buffers.is_empty() {
+                    device.free_command_buffers(self.owned.raw(), &buffers);
+                }
+                if trim {
+                    device.trim_command_pool(self.owned.raw(), Default::default());
+                }
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Where a [`CommandPool`] takes its buffers from.
+enum Source {
+    Own(Owned<vk::CommandPool>),
+    Shared(Arc<SharedCommandPool>),
+}
+
+impl Source {
+    fn pool(&self) -> &Owned<vk::CommandPool> {
+        match self {
+            Self::Own(owned) => owned,
+            Self::Shared(shared) => &shared.owned,
+        }
+    }
+}
+
+/// Command buffers, with the descriptor sets and texel views that only they use.
+pub struct CommandPool {
+    source: Source,
+    buffers: SmallVec<[vk::CommandBuffer; 8]>,
+    /// How many have been begun since the last reset.
+    begun: usize,
+    level: vk::CommandBufferLevel,
+    pub descriptors: DescriptorPools,
+    pub views: Vec<BufferView>,
+}
+
+impl CommandPool {
+    /// With a `VkCommandPool` of its own.
+    pub fn new(device: &Arc<Device>, level: vk::CommandBufferLevel) -> Result<Self> {
+        Ok(Self::of(Source::Own(create(device)?), level, usize::MAX))
+    }
+
+    /// For about `commands` commands, with its buffers from a pool that others use too.
+    pub fn within(
+        shared: Arc<SharedCommandPool>,
+        level: vk::CommandBufferLevel,
+        commands: usize,
+    ) -> Self {
+        Self::of(Source::Shared(shared), level, commands)
+    }
+
+    fn of(source: Source, level: vk::CommandBufferLevel, commands: usize) -> Self {
+        let (buffers, views) = Default::default();
+        Self {
+            source,
+            buffers,
+            begun: 0,
+            level,
+            descriptors: DescriptorPools::new(commands),
+            views,
+        }
+    }
+
+    /// # Safety
+    /// It must come from `new`, and the device must be done with every buffer.
+    pub unsafe fn reset(&mut self) -> Result<()> {
+        if self.begun > 0 {
+            // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
+            unsafe {
+                self.source.pool().device().call("a command pool", |raw| {
+                    raw.reset_command_pool(self.source.pool().raw(), Default::default())
+                })?;
+                self.descriptors.reset()?;
+            }
+            self.views.clear();
+            self.begun = 0;
+        }
+        Ok(())
+    }
+
+    /// Begins a buffer that is submitted once, or any number of times at once.
+    ///
+    /// # Safety
+    /// `device` must be the pool's, and the caller must be inside `process::gate`. While the writer
+    /// lives, the pool must not be reset or dropped, and no other thread may use the shared pool.
+    pub unsafe fn begin<'d>(
+        &mut self,
+        device: &'d Device,
+        once: bool,
+    ) -> Result<CommandWriter<'d>> {
+        if self.begun == self.buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.source.pool().raw())
+                .level(self.level)
+                .command_buffer_count(1);
+            let mut buffer = vk::CommandBuffer::null();
+            // SAFETY: one buffer is asked for, and the caller keeps other threads off the pool.
+            let allocate = |raw: &ash::Device| unsafe {
+                (raw.fp_v1_0().allocate_command_buffers)(raw.handle(), &info, &mut buffer).result()
+            };
+            device.call("a command buffer", allocate)?;
+            self.buffers.push(buffer);
+        }
+        let buffer = self.buffers[self.begun];
+        self.begun += 1;
+        let inherited = vk::CommandBufferInheritanceInfo::default();
+        let info =
+            vk::CommandBufferBeginInfo::default().inheritance_info(&inherited).flags(match once {
+                true => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
+                false => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
+            });
+        device
+            // SAFETY: the buffer is new or was reset.
+            .call("a command buffer", |raw| unsafe { raw.begin_command_buffer(buffer, &info) })?;
+        Ok(CommandWriter { device, raw: buffer })
+    }
+}
+
+impl Drop for CommandPool {
+    fn drop(&mut self) {
+        // In a forked child the lock may be held by a thread that is gone.
+        if let Source::Shared(shared) = &self.source
+            && process::check().is_ok()
+        {
+            lock(&shared.abandoned).extend(self.buffers.drain(..));
+        }
+    }
+}
+
+fn create(device: &Arc<Device>) -> Result<Owned<vk::CommandPool>> {
+    let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
+    // SAFETY: the device has that family.
+    device.create("a command pool", |raw| unsafe { raw.create_command_pool(&info, None) })
+}
