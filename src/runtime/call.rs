@@ -150,6 +150,6 @@ unsafe impl Bind for Call<'_> {
     }
 }
 
-// SAFETY: the module is clamped. From GLSL it was validated, and reaches no unchecked memory; from
-// SPIR-V, the caller of `Program::from_spirv` vouched for both.
+// SAFETY: the module is clamped. A module from GLSL was validated, and accesses only its bindings.
+// For one from SPIR-V, the caller of `Program::from_spirv` guarantees both.
 unsafe impl Kernel for Call<'_> {}

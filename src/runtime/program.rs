@@ -31,8 +31,8 @@ struct Code {
 }
 
 impl Program {
-    /// Compiles GLSL, which may include the shipped files such as `<vkarena.glsl>`. `name` stands
-    /// in errors and profiles.
+    /// Compiles GLSL, which may include the built-in includes such as `<vkarena.glsl>`. Errors and
+    /// profiles call it `name`.
     ///
     /// # Errors
     /// `InvalidArgument`, with the compiler's message, if it does not compile; also if it is too
@@ -43,8 +43,8 @@ impl Program {
         Ok(Self::new(name, kernel.map_err(|error| Error::invalid_argument(error.to_string()))?))
     }
 
-    /// Loads a module with one compute entry point, of any name, in either byte order. `name`
-    /// stands in errors and profiles.
+    /// Loads a module with one compute entry point, of any name, in either byte order. Errors and
+    /// profiles call it `name`.
     ///
     /// In a module without names the arguments are `binding_3`, `set_1_binding_0` and, for push
     /// constants, `offset_8`; the constants are `constant_2` and `local_size_x`.
@@ -54,13 +54,15 @@ impl Program {
     /// be bound.
     ///
     /// # Safety
-    /// If this returns `Ok`, the module must be valid for Vulkan 1.2, as `spirv-val` judges it:
-    /// the checks here are not validation. It must write nothing that it declares `NonWritable`.
-    /// Indices are clamped, but device addresses and pointer arithmetic are not: whenever it runs,
-    /// they must reach only live memory that no other work is using.
+    /// The checks made here are not full validation, so if this returns `Ok`:
+    ///
+    /// - The module must be valid for Vulkan 1.2: it must pass `spirv-val --target-env vulkan1.2`.
+    /// - It must not write to a resource that it declares `NonWritable`.
+    /// - Its device addresses and pointer arithmetic are not bounds-checked. Whenever it runs, they
+    ///   must access only live memory that no other work is using.
     pub unsafe fn from_spirv(name: &str, bytes: &[u8]) -> Result<Self> {
         let (words, []) = bytes.as_chunks::<4>() else {
-            refuse!("{name}: this is not SPIR-V: {} bytes are no whole words", bytes.len());
+            refuse!("{name}: this is not SPIR-V: its {} bytes are not a whole number of words", bytes.len());
         };
         let read =
             if bytes.first() == Some(&0x07) { u32::from_be_bytes } else { u32::from_le_bytes };
@@ -128,7 +130,7 @@ impl Program {
         unsafe { gpu.engine.pipeline(self.shader(), &self.values) }.map(drop)
     }
 
-    /// Gives it all its arguments, in any order.
+    /// Binds all its arguments, which may come in any order.
     ///
     /// Numbers and vectors are checked by type; for a type of your own, only the size can be.
     ///

@@ -31,12 +31,12 @@ impl RustType {
         Self { name: type_name::<T>(), bytes: size_of::<T>(), scalar }
     }
 
-    /// As the element of a buffer.
+    /// Whether it fits as the element of a buffer.
     pub fn is_element(&self, wanted: &Type) -> bool {
         self.bytes == wanted.bytes() as usize && self.has_scalars_of(wanted)
     }
 
-    /// As a single value, which need not have the padding at the end of a struct.
+    /// Whether it fits as a single value, which may lack the padding at the end of a struct.
     pub fn is_value(&self, wanted: &Type) -> bool {
         let end = match wanted {
             Type::Struct(it) => it.members.last().map_or(0, |last| last.offset + last.ty.bytes()),
@@ -72,7 +72,7 @@ impl fmt::Display for RustType {
     }
 }
 
-/// The shader's type, in the same words.
+/// Describes the shader's type in the form that `RustType` is displayed in.
 pub(super) fn describe(ty: &Type) -> String {
     match ty {
         Type::Scalar(Scalar::Bool) => "a bool, given as u32 (4 bytes)".into(),

@@ -22,7 +22,7 @@ pub struct Descriptor {
     /// The length, if it is an array.
     pub count: Option<u32>,
     pub resource: Resource,
-    /// The variables behind it: more than one if they are aliases.
+    /// The SPIR-V variables that use this binding: more than one if they are aliases.
     pub(crate) variables: Vec<Slot>,
 }
 
@@ -46,9 +46,9 @@ pub enum Resource {
 /// What a `buffer` block holds.
 #[derive(Clone, Debug)]
 pub enum Contents {
-    /// A runtime array alone.
+    /// Only a runtime array.
     Array(Type),
-    /// Members of fixed size alone.
+    /// Only members of fixed size.
     Block(Struct),
     /// A header, padded to where the runtime array starts.
     Headed { header: Struct, element: Type },
@@ -86,15 +86,15 @@ pub enum Type {
     Scalar(Scalar),
     /// Also a vector or a matrix.
     Array(Box<Type>, u32),
-    /// Three in the room of four.
+    /// A vector of three components that is padded to the size of four.
     Padded(Scalar),
     Struct(Struct),
 }
 
-/// Each with its size in bytes.
+/// Each variant holds its size in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
-    /// Four bytes on the device. Only an argument of its own is ever one.
+    /// Four bytes on the device. Only a push constant or a specialization constant has this type.
     Bool,
     Float(u32),
     Int(u32),
@@ -104,7 +104,7 @@ pub enum Scalar {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Struct {
     pub name: String,
-    /// By offset.
+    /// In the order of their offsets.
     pub members: Vec<Member>,
     pub bytes: u32,
 }
@@ -131,13 +131,26 @@ impl Scalar {
 }
 
 impl Type {
-    /// Reflection refuses a type whose size would saturate.
+    /// Its size. Reflection refuses a type whose size does not fit in a `u32`.
     pub fn bytes(&self) -> u32 {
         match self {
             Self::Scalar(scalar) => scalar.bytes(),
             Self::Array(element, len) => element.bytes().saturating_mul(*len),
             Self::Padded(scalar) => 4 * scalar.bytes(),
             Self::Struct(inner) => inner.bytes,
+        }
+    }
+}
+
+impl Resource {
+    /// What messages and documentation call it.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Storage { .. } => "buffer",
+            Self::Uniform(_) => "uniform block",
+            Self::Sampled { .. } => "sampler",
+            Self::Image { .. } => "image",
+            Self::Texels { .. } => "texel buffer",
         }
     }
 }

@@ -73,14 +73,18 @@ pub(crate) fn escape(name: &str) -> String {
     }
 }
 
-/// Fails if two of these names are one in snake case.
-pub(crate) fn check_distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+/// Fails if two of these would be one field of a Rust struct. Each is a kind of thing, such as
+/// "buffer", and its name.
+pub(crate) fn check_distinct<'a>(all: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<()> {
     let mut seen = HashMap::new();
-    for name in names {
-        let field = snake(name);
-        if let Some(other) = seen.insert(field.clone(), name) {
-            bail!("`{other}` and `{name}` would both be named `{field}` in Rust; rename one");
-        }
+    for (kind, name) in all {
+        let field = escape(&snake(name));
+        let Some((first_kind, first)) = seen.insert(field.clone(), (kind, name)) else { continue };
+        let both = match (first_kind, first) == (kind, name) {
+            true => format!("two {kind}s are named `{name}`, and"),
+            false => format!("the {first_kind} `{first}` and the {kind} `{name}`"),
+        };
+        bail!("{both} would be the same field `{field}` in Rust; rename one");
     }
     Ok(())
 }

@@ -46,23 +46,13 @@ pub(super) fn check_alike(all: &[&Interface], types: &[Type]) -> Result<()> {
 }
 
 /// All that decides the form of a resource's field.
-fn outline(resource: &Resource) -> &'static str {
-    match resource {
-        Resource::Storage { contents: Contents::Headed { .. }, writes, .. } => {
-            if *writes {
-                "buffer with a header"
-            } else {
-                "readonly buffer with a header"
-            }
-        }
-        Resource::Storage { writes: true, .. } => "buffer",
-        Resource::Storage { writes: false, .. } => "readonly buffer",
-        Resource::Uniform(_) => "uniform block",
-        Resource::Sampled { .. } => "sampler",
-        Resource::Image { writes: true, .. } => "image",
-        Resource::Image { writes: false, .. } => "readonly image",
-        Resource::Texels { .. } => "texel buffer",
-    }
+fn outline(resource: &Resource) -> String {
+    use Resource::{Image, Storage};
+    let readonly = matches!(resource, Storage { writes: false, .. } | Image { writes: false, .. });
+    let headed = matches!(resource, Storage { contents: Contents::Headed { .. }, .. });
+    let (before, after) =
+        (if readonly { "readonly " } else { "" }, if headed { " with a header" } else { "" });
+    format!("{before}{}{after}", resource.kind())
 }
 
 /// The types in a resource: that of its field's data, and then those of a header and its array.
@@ -113,24 +103,20 @@ pub(super) fn fields(all: &[&Interface], types: &mut Types<'_, '_>) -> Result<Ve
 fn descriptor_field(descriptor: &Descriptor, data: &[RustType], types: &Types<'_, '_>) -> Field {
     let borrow = |writes: bool| if writes { "&'a mut" } else { "&'a" };
     let spelled = || types.spell(&data[0], Scope::Folder);
-    let (ty, what) = match &descriptor.resource {
+    let ty = match &descriptor.resource {
         Resource::Storage { writes, .. } => {
-            (format!("{} ::vkarena::Slice<{}>", borrow(*writes), spelled()), "buffer")
+            format!("{} ::vkarena::Slice<{}>", borrow(*writes), spelled())
         }
-        Resource::Uniform(_) => {
-            let borrow = if descriptor.count.is_some() { "&'a " } else { "" };
-            (format!("{borrow}{}", spelled()), "uniform block")
-        }
-        Resource::Sampled { .. } => ("&'a ::vkarena::Image".into(), "sampler"),
-        Resource::Image { writes, .. } => {
-            (format!("{} ::vkarena::Image", borrow(*writes)), "image")
-        }
-        Resource::Texels { .. } => ("::vkarena::Texels<'a>".into(), "texel buffer"),
+        Resource::Uniform(_) if descriptor.count.is_some() => format!("&'a {}", spelled()),
+        Resource::Uniform(_) => spelled(),
+        Resource::Sampled { .. } => "&'a ::vkarena::Image".into(),
+        Resource::Image { writes, .. } => format!("{} ::vkarena::Image", borrow(*writes)),
+        Resource::Texels { .. } => "::vkarena::Texels<'a>".into(),
     };
     Field {
         name: escape(&snake(&descriptor.name)),
         ty: descriptor.count.map_or(ty.clone(), |count| format!("[{ty}; {count}]")),
-        doc: format!("The {what} `{}`.", descriptor.name),
+        doc: format!("The {} `{}`.", descriptor.resource.kind(), descriptor.name),
         data: data.first().cloned(),
         headed: data.get(1..3).map(|parts| [parts[1].clone(), parts[0].clone()]),
     }

@@ -61,7 +61,7 @@ impl Glslc {
         if !output.status.success() {
             let stopped = format!("{} stopped with {}", self.program.display(), output.status);
             let text = if messages.is_empty() { stopped } else { messages };
-            return Err(source.locate(Error::new(text)));
+            return Err(source.error(&text));
         }
         let path = copies.folder.join("output");
         Ok((fs::read(&path).map_err(|error| Error::io("read", &path, error))?, messages))

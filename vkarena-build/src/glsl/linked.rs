@@ -33,7 +33,7 @@ impl Compiler for Linked {
     fn preprocess(&self, source: &Source<'_>) -> Result<String> {
         let options = options(source)?;
         let text = self.0.preprocess(source.text, source.name, "main", Some(&options));
-        let text = text.map_err(message)?;
+        let text = text.map_err(|error| source.error(&message(error)))?;
         // The bindings panic on broken UTF-8, and offer no other way to the text.
         catch_unwind(AssertUnwindSafe(|| text.as_text()))
             .map_err(|_| Error::new(NOT_ASCII).within(source.name))
@@ -48,7 +48,7 @@ impl Compiler for Linked {
         let Source { text, name, .. } = source;
         let made =
             self.0.compile_into_spirv(text, ShaderKind::Compute, name, "main", Some(&options));
-        let made = made.map_err(|error| source.locate(message(error)))?;
+        let made = made.map_err(|error| source.error(&message(error)))?;
         Ok((made.as_binary().to_vec(), made.get_warning_messages()))
     }
 }
@@ -56,7 +56,7 @@ impl Compiler for Linked {
 /// The same options as `glslc::OPTIONS`.
 fn options<'a>(source: &'a Source<'_>) -> Result<CompileOptions<'a>> {
     use ResourceKind::{Buffer, Image, Sampler, StorageBuffer, Texture};
-    let mut options = CompileOptions::new().map_err(message)?;
+    let mut options = CompileOptions::new().map_err(|error| Error::new(message(error)))?;
     options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
     // An unused resource with no binding gets binding 0. Counting the others from 1 keeps it
     // from being taken for their alias.
@@ -95,11 +95,11 @@ fn include(
 }
 
 /// The compiler's own words, which hold the file and the line.
-fn message(error: shaderc::Error) -> Error {
+fn message(error: shaderc::Error) -> String {
     let text = match error {
         shaderc::Error::CompilationError(_, text) => text,
         other => other.to_string(),
     };
     // glslang quotes one byte of such a character, and the bindings cut the message off there.
-    Error::new(text.trim_end().replace("' (followed by invalid UTF-8 characters)", NOT_ASCII))
+    text.trim_end().replace("' (followed by invalid UTF-8 characters)", NOT_ASCII)
 }

@@ -3,6 +3,7 @@
 #[cfg(feature = "glsl")]
 mod budget;
 mod directives;
+mod explain;
 mod glslc;
 mod includes;
 #[cfg(feature = "glsl")]
@@ -48,9 +49,9 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Adds the shader's name to a message of the validator or the optimizer, which name no file.
-    fn locate(&self, error: Error) -> Error {
-        if error.to_string().contains(self.name) { error } else { error.within(self.name) }
+    /// The error for a message of the compiler.
+    fn error(&self, message: &str) -> Error {
+        Error::new(explain::explain(self, message))
     }
 }
 

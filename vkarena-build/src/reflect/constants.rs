@@ -43,7 +43,7 @@ pub(super) fn reflect(module: &Module<'_>) -> Result<Vec<Constant>> {
             bail!("constant_id {id} is both a {} and a {scalar}", first.scalar);
         }
     }
-    check_distinct(constants.values().map(|constant| &*constant.name))?;
+    check_distinct(constants.values().map(|it| ("specialization constant", &*it.name)))?;
     Ok(constants.into_values().collect())
 }
 

@@ -60,7 +60,7 @@ fn tight_struct(of: &StructType, declared: &[StructMember]) -> Result<Struct> {
         end = within_limit(u64::from(offset) + u64::from(ty.bytes()))?;
         members.push(Member { name, offset, ty });
     }
-    check_distinct(members.iter().map(|member| &*member.name))?;
+    check_distinct(members.iter().map(|member| ("member", &*member.name)))?;
     Ok(Struct { name: of.name.clone().unwrap_or_else(|| "Block".into()), members, bytes: end })
 }
 

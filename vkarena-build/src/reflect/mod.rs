@@ -31,7 +31,8 @@ pub(crate) struct Hints {
 pub(crate) fn reflect(module: &Module<'_>, hints: &Hints) -> Result<Interface> {
     let descriptors = descriptors(module, hints)?;
     let push = push_constants(module, hints).map_err(|error| error.within("push constants"))?;
-    check_distinct(descriptors.iter().map(|d| &*d.name).chain(push.iter().map(|m| &*m.name)))?;
+    let resources = descriptors.iter().map(|it| (it.resource.kind(), &*it.name));
+    check_distinct(resources.chain(push.iter().map(|it| ("push constant", &*it.name))))?;
     let push_bytes =
         push.last().map_or(0, |last| last.offset + last.ty.bytes()).next_multiple_of(4);
     Ok(Interface { descriptors, push, push_bytes, constants: constants::reflect(module)? })

@@ -1,4 +1,6 @@
-//! Files, folders, includes and options.
+//! Files, folders and options.
+
+use vkarena_build::Builder;
 
 use crate::{Project, assert_has, shader};
 
@@ -50,32 +52,6 @@ fn a_glsl_error_names_the_file_the_line_and_the_variant() {
 }
 
 #[test]
-fn includes_are_found_beside_the_file_then_along_the_paths() {
-    let project = Project::new();
-    let includes = "#include \"near.glsl\"\n#include \"root.glsl\"\n#include <far.glsl>";
-    project
-        .write("shaders/sub/a.comp", shader(&format!("{includes}\n#include \"vkarena.glsl\""), ""));
-    project.write("shaders/sub/near.glsl", "buffer A { float beside[]; };");
-    project.write("shaders/near.glsl", "#error the wrong one");
-    project.write("shaders/root.glsl", "buffer B { float at_root[]; };");
-    project.write("other/far.glsl", "buffer C { float far[]; };");
-    assert_has(
-        &project.build().unwrap_err(),
-        &["a.comp:4", "far.glsl is not in the include paths"],
-    );
-    let code = project.build_with(project.builder().include(project.0.join("other"))).unwrap();
-    assert_has(&code, &["pub mod sub {", "pub beside:", "pub at_root:", "pub far:"]);
-}
-
-#[test]
-fn an_include_cycle_is_an_error() {
-    let project = Project::new();
-    project.write("shaders/a.comp", shader("#include \"b.glsl\"", ""));
-    project.write("shaders/b.glsl", "#include \"b.glsl\"\n");
-    assert_has(&project.build().unwrap_err(), &["include guard"]);
-}
-
-#[test]
 fn variants_replace_their_file_and_override_defines() {
     let project = Project::new();
     project.write("shaders/fill.comp", shader("buffer Y { T y[]; };", "y[0] = T(1);"));
@@ -90,6 +66,35 @@ fn variants_replace_their_file_and_override_defines() {
 
     let misspelt = project.builder().variant("fil.comp", "x", [("T", "int")]);
     assert_has(&project.build_with(misspelt).unwrap_err(), &["fil.comp is no *.comp file"]);
+}
+
+#[test]
+fn a_variant_named_by_a_path_lies_there_unless_that_is_taken() {
+    let project = Project::new();
+    project.write("shaders/km/matmul.comp", shader("", ""));
+    let build = |names: &[&str]| {
+        let add =
+            |builder: Builder, name: &&str| builder.variant("km/matmul.comp", name, [("A", "")]);
+        project.build_with(names.iter().fold(project.builder(), add)).unwrap()
+    };
+    let alias = "pub use super::km::MatmulF32 as KmMatmulF32;";
+    assert_has(&build(&["km/matmul_f32"]), &["pub struct MatmulF32", alias]);
+    assert_has(&build(&["other/one"]), &["pub mod other", "super::other::One as OtherOne;"]);
+
+    let code = build(&["km/matmul_f32", "matmul_f32", "../up"]);
+    assert_has(&code, &["pub struct MatmulF32", "pub struct KmMatmulF32", "pub struct Up"]);
+}
+
+#[test]
+fn other_extensions_are_kernels_only_on_opting_in() {
+    let project = Project::new();
+    project.write("shaders/blur.comp.glsl", shader("", "")).write("shaders/common.glsl", "");
+    assert_has(&project.build().unwrap_err(), &["no *.comp file", ".extension(\"comp.glsl\")"]);
+
+    project.write("shaders/a.comp", shader("", ""));
+    assert!(!project.build().unwrap().contains("Blur"));
+    let code = project.build_with(project.builder().extension("comp.glsl")).unwrap();
+    assert_has(&code, &["pub struct A {", "pub struct Blur {"]);
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! What the build accepts, refuses and writes. The kernels run in `vkarena`'s own tests.
 
 mod files;
+mod generic;
+mod includes;
 mod limits;
+mod messages;
 mod rebuilds;
 mod refusals;
+mod shipped;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,7 +40,16 @@ impl Project {
     }
 
     fn builder(&self) -> Builder {
-        Builder::new(self.0.join("shaders")).out_dir(self.0.join("out"))
+        Builder::new(self.0.join("shaders"))
+            .out_dir(self.0.join("out"))
+            .env("CARGO_MANIFEST_DIR", &self.0)
+            .env("CARGO_PKG_NAME", "my-crate")
+            .env("VKARENA_REFRESH", "")
+    }
+
+    /// A builder for each compiler: the linked shaderc, and glslc if it is installed.
+    fn builders(&self) -> [Builder; 2] {
+        [self.builder(), self.builder().shipped().env("VKARENA_REFRESH", "my-crate")]
     }
 
     /// The generated code, which names each module of SPIR-V by its hash.
