@@ -62,7 +62,10 @@ impl Program {
     ///   must access only live memory that no other work is using.
     pub unsafe fn from_spirv(name: &str, bytes: &[u8]) -> Result<Self> {
         let (words, []) = bytes.as_chunks::<4>() else {
-            refuse!("{name}: this is not SPIR-V: its {} bytes are not a whole number of words", bytes.len());
+            refuse!(
+                "{name}: this is not SPIR-V: its {} bytes are not a whole number of words",
+                bytes.len()
+            );
         };
         let read =
             if bytes.first() == Some(&0x07) { u32::from_be_bytes } else { u32::from_le_bytes };

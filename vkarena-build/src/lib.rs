@@ -9,7 +9,17 @@
 //! ```
 //!
 //! Then `mod kernels { vkarena::include_kernels!(); }` holds a struct for each `*.comp` file,
-//! with a field for each of its arguments. A [`Builder`] adds include paths, defines and variants.
+//! with a field for each of its arguments. A [`Builder`] adds include paths, defines and variants,
+//! and makes kernels [generic](Builder::generic) over a list of types.
+//!
+//! # What the build needs
+//!
+//! The default feature `glsl` links shaderc, which must be installed, with a C++ compiler. If
+//! either is missing, the build stops at once and says what to install.
+//!
+//! A library can spare its dependents that: it turns the default features off, and
+//! [ships](Builder::shipped) its kernels compiled. It can also [offer](offer_includes) them GLSL
+//! includes.
 
 #![deny(unsafe_code)]
 

@@ -17,5 +17,5 @@ mod system;
 mod tests;
 
 pub use install::{Tool, advice};
-pub use shaderc::{Verdict, archives, check};
+pub use shaderc::{Verdict, archives, check, link_arguments};
 pub use system::System;

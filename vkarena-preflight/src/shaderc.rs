@@ -120,6 +120,24 @@ pub fn archives(system: &System) -> Vec<&'static str> {
     ARCHIVES.into_iter().filter(has).collect()
 }
 
+/// The arguments with which rustc links the system's shaderc, if there is one.
+pub fn link_arguments(system: &System) -> Option<Vec<String>> {
+    let folder = fs::canonicalize(folder(system)?).ok()?;
+    let mut names = [STATIC_LIBRARY].into_iter().chain(OTHER_LIBRARIES);
+    let (name, extension) = names.find(|name| folder.join(name).exists())?.split_once('.')?;
+    let kind = if matches!(extension, "a" | "lib") { "static" } else { "dylib" };
+    let mut arguments = vec![
+        format!("-Lnative={}", folder.display()),
+        format!("-l{kind}={}", name.trim_start_matches("lib")),
+    ];
+    arguments.extend(archives(system).iter().map(|name| format!("-lstatic={name}")));
+    if system.os != "windows" {
+        arguments.push(if system.os == "macos" { "-lc++" } else { "-lstdc++" }.into());
+        arguments.push(format!("-Clink-arg=-Wl,-rpath,{}", folder.display()));
+    }
+    Some(arguments)
+}
+
 /// The one folder in which `shaderc-sys` looks.
 fn folder(system: &System) -> Option<PathBuf> {
     let architecture = match system.text("CARGO_CFG_TARGET_ARCH") {

@@ -17,12 +17,25 @@ pub struct System {
 }
 
 impl System {
-    /// This machine.
+    /// This machine, for a build script that asks about its own package.
     pub fn of_build_script() -> Self {
         // Windows ignores the case of names, and spells one of them `Path`.
         let name = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
         let variables = env::vars_os().map(|(key, value)| (name(key), value)).collect();
         Self { variables, root: "/".into(), os: env::consts::OS }
+    }
+
+    /// This machine, for a program that is to run on it, whatever Cargo's target is.
+    pub fn of_host() -> Self {
+        let mut system = Self::of_build_script();
+        let own = [
+            ("CARGO_CFG_TARGET_OS", env::consts::OS),
+            ("CARGO_CFG_TARGET_ARCH", env::consts::ARCH),
+            ("TARGET", ""),
+            ("HOST", ""),
+        ];
+        system.variables.extend(own.map(|(name, value)| (name.into(), value.into())));
+        system
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {

@@ -164,9 +164,9 @@ impl Builder {
     /// Leaves the indices and divisions of `file`, a path within the folder, unguarded.
     ///
     /// # Safety
-    /// Whatever its arguments, the shader must keep every index into a shared, local, private or
-    /// push-constant value, or an array of descriptors, in range. It must not divide a signed
-    /// integer by zero, nor the least one by -1.
+    /// For any arguments, the shader must keep in range every index into a shared, local, private
+    /// or push-constant array, vector or matrix, and into an array of descriptors. It must never
+    /// divide an integer by zero, or the least signed integer by -1.
     #[allow(unsafe_code)]
     pub unsafe fn unclamped(mut self, file: impl AsRef<Path>) -> Self {
         self.unclamped.push(file.as_ref().into());

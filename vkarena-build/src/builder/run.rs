@@ -145,9 +145,13 @@ impl<'a> Run<'a> {
         if !self.builder.shipped || glslc.is_none() {
             return Ok(Box::new(glsl::Linked::new()?));
         }
-        let Some(program) = glslc else { bail!("{}", self.no_compiler()) };
         let scratch = self.out.join(format!("{}.scratch", self.builder.name));
-        Ok(Box::new(Glslc::new(&program, scratch)?))
+        let rustc = self.environment.get("RUSTC").unwrap_or("rustc".as_ref());
+        match glslc.map_or_else(|| glsl::stand_in::build(rustc, &scratch), |it| Ok(Some(it))) {
+            Ok(Some(program)) => Ok(Box::new(Glslc::new(&program, scratch)?)),
+            Ok(None) => bail!("{}", self.no_compiler()),
+            Err(error) => bail!("{}\n{error}", self.no_compiler()),
+        }
     }
 
     fn no_compiler(&self) -> String {
@@ -155,7 +159,7 @@ impl<'a> Run<'a> {
             "the shaders in {} need a GLSL compiler, and glslc is not on PATH. To install:\n{}\n\
              Or name the program in VKARENA_GLSLC.",
             self.builder.folder.display(),
-            advice(&System::of_build_script(), &[Tool::Glslc]),
+            advice(&System::of_host(), &[Tool::Glslc]),
         );
         if !self.builder.shipped {
             message += " Or turn on the default features of vkarena-build, which link shaderc.";

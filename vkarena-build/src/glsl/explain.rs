@@ -70,15 +70,18 @@ fn in_built_in_include(source: &Source<'_>, message: &str) -> Option<String> {
     let near: Vec<_> = near.iter().rev().take(2).flat_map(|line| tokens(line)).collect();
 
     let defines = source.text.lines().zip(1..).filter_map(|(text, number)| {
-        let ["#", "define", name] = tokens(text).take(3).collect::<Vec<_>>()[..] else { return None };
+        let ["#", "define", name] = tokens(text).take(3).collect::<Vec<_>>()[..] else {
+            return None;
+        };
         name.starts_with("VKA_").then_some((name, text.trim(), number))
     });
     let defines: Vec<_> = defines.collect();
     let is_used = |name: &str| near.contains(&name);
     let any_used = defines.iter().any(|(name, ..)| is_used(name));
     let notes = defines.iter().filter(|(name, ..)| !any_used || is_used(name));
-    let notes: String =
-        notes.map(|(_, text, number)| format!("\n{}:{number}: check `{text}`", source.name)).collect();
+    let notes: String = notes
+        .map(|(_, text, number)| format!("\n{}:{number}: check `{text}`", source.name))
+        .collect();
     let name = source.name;
     let head = format!("{name}: error: its VKA_ macros do not fit the built-in include");
     (!notes.is_empty()).then(|| format!("{head}{notes}\nThe compiler says: {first}"))

@@ -12,6 +12,7 @@ mod linked;
 mod macros;
 mod outline;
 mod source;
+pub(crate) mod stand_in;
 #[cfg(feature = "glsl")]
 mod string;
 

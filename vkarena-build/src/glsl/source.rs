@@ -46,7 +46,8 @@ pub(crate) fn prepare(text: &str) -> Result<String> {
     // The preprocessor would echo a pragma's non-ASCII characters as broken UTF-8.
     let plain = |line: &str| match tokens(line).take(2).eq(["#", "pragma"]) {
         true => line.replace(|c: char| !c.is_ascii(), "_"),
-        false => line.into(),
+        false => line.to_owned(),
     };
-    Ok(text.split_inclusive('\n').map(plain).collect())
+    // glslang refuses an `#include` on a last line that has no line end.
+    Ok(text.lines().map(|line| plain(line) + "\n").collect())
 }

@@ -33,7 +33,8 @@ fn an_error_within_a_built_in_include_points_to_the_users_lines() {
     let map = "#include <vkarena/map.glsl>\nfloat map(float x) { return x; }";
     let cases = [
         (
-            "#define VKA_Y uvec2\n#include <vkarena/map.glsl>\nfloat map(float x) { return x; }".into(),
+            "#define VKA_Y uvec2\n#include <vkarena/map.glsl>\nfloat map(float x) { return x; }"
+                .into(),
             "a.comp: error: define `map(float, uvec2)`",
         ),
         (

@@ -1,0 +1,3 @@
+fn main() -> Result<(), vkarena_build::Error> {
+    vkarena_build::compile("shaders")
+}
