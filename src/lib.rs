@@ -73,7 +73,7 @@ pub use api::texture::{Image, ImageView, ImageViewMut, Texture};
 pub use bytemuck::{self, Pod};
 pub use half;
 pub use types::area::{Area, Pitch};
-pub use types::error::{Error, Result};
+pub use types::error::{BadAccess, Error, Result};
 pub use types::format::{Encoding, Format, FormatSupport, rgb_to_rgba};
 pub use types::info::{DeviceInfo, DeviceKind, Features, Limits, MatrixElement, MatrixShape};
 pub use types::padded::Padded;

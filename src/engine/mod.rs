@@ -10,6 +10,7 @@ mod allocate;
 pub mod arena;
 mod block_ptr;
 mod block_ref;
+mod checked;
 mod claims;
 mod defragment;
 #[cfg(feature = "interop")]
@@ -52,6 +53,8 @@ pub struct Engine {
     /// Signals the end of a claim, of a staging reservation or of a mapping.
     changed: Condvar,
     pipelines: pipelines::Pipelines,
+    /// Declared after `state`, so that the device is idle when it is dropped.
+    checker: checked::Checker,
     timeline: Arc<Timeline>,
     spin: bool,
     copy_threads: usize,
@@ -98,6 +101,7 @@ impl Engine {
             state: Mutex::new(state),
             changed: Condvar::new(),
             pipelines,
+            checker: Default::default(),
             timeline,
             // A software device needs the core that would spin.
             spin: settings.spin && device.abilities.info.kind != DeviceKind::Software,

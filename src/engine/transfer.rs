@@ -118,6 +118,7 @@ impl Engine {
     /// The target must lie in a live block, the caller must have borrowed it, and `into` must be
     /// exactly as long.
     pub unsafe fn read(&self, target: &Target, into: &mut [u8], site: Site) -> Result<()> {
+        self.check_all_accesses()?;
         if into.is_empty() {
             return self.check();
         }

@@ -69,12 +69,48 @@ pub enum Error {
         #[doc(hidden)]
         message: String,
     },
+    /// In [checked mode](crate::ContextBuilder::check_access), a kernel went out of bounds. It
+    /// comes from the next wait or read, and only once. The context stays usable.
+    #[non_exhaustive]
+    BadAccess {
+        /// The first such access.
+        access: Box<BadAccess>,
+    },
     /// Any other failure of the driver or the system, or one from [`Error::other`].
     #[non_exhaustive]
     Other {
         /// The underlying error.
         error: Box<dyn std::error::Error + Send + Sync>,
     },
+}
+
+/// An access that [checked mode](crate::ContextBuilder::check_access) found out of bounds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BadAccess {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The name of the argument or the array. It is empty for one that has no name, and for an
+    /// indirect grid.
+    pub target: String,
+    /// Whether it was a store or an atomic, and not a load.
+    pub writes: bool,
+    /// The index, or for an image the coordinate, layer or level. For an indirect grid, it is the
+    /// index of the last group.
+    pub index: i64,
+    /// The length that `index` had to be below.
+    pub len: u64,
+    /// The `gl_GlobalInvocationID` of the invocation.
+    pub invocation: [u32; 3],
+    /// The call of `run`.
+    pub site: &'static std::panic::Location<'static>,
+    pub(crate) message: String,
+}
+
+impl fmt::Display for BadAccess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message.fmt(f)
+    }
 }
 
 impl Error {
@@ -122,6 +158,7 @@ impl Error {
             Self::StillInUse { message, .. } => ("StillInUse", message),
             Self::DeviceLost { message } => ("DeviceLost", message),
             Self::Validation { message } => ("Validation", message),
+            Self::BadAccess { access } => ("BadAccess", access),
             Self::Other { error } => ("Other", error),
         }
     }

@@ -40,7 +40,7 @@ impl Settings {
             memory_limit: None,
             validation: on("VKARENA_VALIDATION").unwrap_or(false),
             printf: on("VKARENA_PRINTF").unwrap_or(false),
-            check_access: false,
+            check_access: on("VKARENA_CHECK").unwrap_or(false),
             debug_names: on("VKARENA_DEBUG_NAMES"),
             spin: true,
             copy_threads: 8,

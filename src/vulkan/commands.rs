@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::device::with_c_str;
 use super::{Device, Image, Pipeline};
+use crate::types::barrier::{Barrier, Domains};
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
 
@@ -88,6 +89,10 @@ impl CommandWriter<'_> {
             if let Some(names) = names {
                 names.cmd_end_debug_utils_label(self.raw);
             }
+        }
+        if self.device.abilities.checks_access {
+            // Any kernel may write the report buffer, which no hazard tracks.
+            self.barrier(Barrier { from: Domains::STORAGE, to: Domains::STORAGE | Domains::HOST });
         }
     }
 

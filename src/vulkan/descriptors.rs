@@ -111,8 +111,11 @@ impl CommandWriter<'_> {
     ) -> Result<()> {
         let push = self.device.push.as_ref().filter(|_| pipeline.pushes);
         let set = if push.is_some() { vk::DescriptorSet::null() } else { pools.take(pipeline)? };
-        let infos: SmallVec<[Info; 32]> = descriptors
+        // In checked mode, the last descriptor is a placeholder for the pipeline's report.
+        let report = pipeline.report.as_ref().map(|(buffer, length)| buffer.descriptor(*length));
+        let infos: SmallVec<[Info; 32]> = descriptors[..descriptors.len() - report.iter().len()]
             .iter()
+            .chain(&report)
             .map(|descriptor| match *descriptor {
                 Descriptor::Buffer { buffer, offset, bytes } => {
                     Info::Buffer(vk::DescriptorBufferInfo { buffer, offset, range: bytes })

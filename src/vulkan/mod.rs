@@ -26,6 +26,7 @@ mod pipeline;
 mod pipeline_cache;
 pub mod process;
 mod queue;
+mod report;
 mod timestamps;
 
 pub use abilities::Abilities;
@@ -43,4 +44,5 @@ pub use memory::{Memory, Placement};
 pub use pipeline::{Pipeline, PipelineDesc};
 pub use pipeline_cache::PipelineCache;
 pub use queue::{Queue, Timeline};
+pub use report::ReportBuffer;
 pub use timestamps::Timestamps;

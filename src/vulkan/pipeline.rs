@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ash::vk;
 use vk::DescriptorType as Type;
+use vkarena_spirv::instrument::Check;
 
-use super::{Device, Owned, PipelineCache};
+use super::{Device, Owned, PipelineCache, ReportBuffer};
 use crate::types::error::Result;
 use crate::types::shader::{BindingKind, Shader};
 
@@ -20,6 +21,8 @@ pub struct PipelineDesc<'a> {
     pub full_subgroups: bool,
     /// The subgroup size to ask the driver for.
     pub subgroup_size: Option<u32>,
+    /// The checks that checked mode added to the code.
+    pub checks: Arc<[Check]>,
 }
 
 /// The binding and the array element that one descriptor is written to.
@@ -38,6 +41,9 @@ pub struct Pipeline {
     pub(super) slots: Arc<[Slot]>,
     /// Whether its descriptors are pushed, and not taken from a pool.
     pub(super) pushes: bool,
+    /// In checked mode, the report buffer and the number of extra words to bind it with.
+    pub(super) report: Option<(Arc<ReportBuffer>, usize)>,
+    pub checks: Arc<[Check]>,
     pub name: Arc<str>,
     pub group_size: [u32; 3],
 }
@@ -119,12 +125,19 @@ impl Pipeline {
             set_layout: set_layout.into(),
             slots: slots.into(),
             pushes,
+            report: None,
+            checks: desc.checks.clone(),
             name: Arc::from(&*shader.name),
             group_size: desc.group_size,
         })
     }
 
-    /// How many of a dispatch's operands are descriptors.
+    /// In checked mode, only a pipeline from this can be dispatched.
+    pub fn with_report(&self, buffer: Arc<ReportBuffer>, extra_words: usize) -> Self {
+        Self { report: Some((buffer, extra_words)), ..self.clone() }
+    }
+
+    /// How many of a dispatch's operands are descriptors, including the report's placeholder.
     pub fn descriptors(&self) -> usize {
         self.slots.len()
     }

@@ -2,7 +2,6 @@
 //! shown to do harm under a driver name that the library trusts.
 
 use ash::{ext, vk};
-use test_kernels::tests::core::Count;
 use test_kernels::tests::wild::{self, sized};
 use vkarena::{Context, Result};
 
@@ -70,7 +69,7 @@ fn on_moltenvk_a_stray_load_gives_zero_and_a_stray_store_or_atomic_is_skipped() 
 fn on_moltenvk_a_kernel_that_relies_on_robust_access_stays_within_its_view() -> Result<()> {
     let gpu = without_bounds_checks(MOLTENVK);
     let mut x = gpu.upload(&[0u32; 64])?;
-    gpu.frame().run(64, Count { x: &mut x.view_mut(..5)?, step: 1 })?;
+    gpu.frame().run(64, wild::Overrun { x: &mut x.view_mut(..5)? })?;
     assert_eq!(x.to_vec()?, [&[1; 5][..], &[0; 59]].concat());
     Ok(())
 }

@@ -7,7 +7,6 @@ use vkarena::runtime::{Argument, Program};
 use vkarena::{Buffer, Context, Format, Frame, Result, Texture, TextureDesc};
 
 /// One kind of access. Its position in [`KINDS`] is the shader's `kind`.
-#[allow(dead_code)]
 pub struct Kind {
     /// How a report names what is accessed.
     pub target: &'static str,

@@ -71,7 +71,8 @@ impl<T: Pod> Download<T> {
         check_lengths("read", self.len, into.len())?;
         let (engine, into) = (self.block_ref.engine(), bytemuck::cast_slice_mut(into));
         // SAFETY: the block is this download's, and the lengths match.
-        unsafe { engine.finish_download(self.block_ref.id(), into, Location::caller()) }
+        unsafe { engine.finish_download(self.block_ref.id(), into, Location::caller()) }?;
+        engine.check_finished_accesses()
     }
 }
 

@@ -115,6 +115,7 @@ impl<T: Pod> Slice<T> {
         user: impl FnOnce(*mut [T]) -> R,
     ) -> Result<R> {
         let (engine, target) = (self.region.ptr.engine(), self.region.for_host()?);
+        engine.check_all_accesses()?;
         if self.is_empty() {
             engine.check()?;
             return Ok(user(&mut []));

@@ -56,6 +56,17 @@ impl ContextBuilder {
         self
     }
 
+    /// Checked mode, which finds faults in kernels. It needs no rebuild and no layer, and makes
+    /// kernels slower. `VKARENA_CHECK=1`.
+    ///
+    /// - The first access past a buffer, an image, or a shared or local array becomes an
+    ///   [`Error::BadAccess`](crate::Error::BadAccess) at the next wait or read.
+    /// - New buffers and temporaries hold a pattern that is NaN as a float.
+    pub fn check_access(mut self, on: bool) -> Self {
+        self.settings.check_access = on;
+        self
+    }
+
     /// Shows what kernels print with `debugPrintfEXT`: through `log`, or on standard error if no
     /// logger takes it. It needs the validation layer, and is slow. `VKARENA_PRINTF=1`.
     pub fn shader_printf(mut self, on: bool) -> Self {

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::Context;
 use crate::api::buffer::{Buffer, Region};
-use crate::api::frame::fill;
+use crate::api::frame::{fill, poison};
 use crate::api::texture::Texture;
 use crate::engine::Sink;
 use crate::memory::LedgerEntry;
@@ -30,7 +30,12 @@ impl Context {
     #[inline]
     #[track_caller]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.buffer(Placement::Device, len)
+        let buffer = self.buffer(Placement::Device, len)?;
+        if self.engine.is_checked() {
+            // SAFETY: the buffer is new.
+            unsafe { poison(&self.engine, &buffer.region, Location::caller()) }?;
+        }
+        Ok(buffer)
     }
 
     /// A buffer of zeros.
@@ -39,7 +44,7 @@ impl Context {
     /// As [`alloc`](Self::alloc).
     #[track_caller]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.zeroed(self.alloc(len)?)
+        self.zeroed(self.buffer(Placement::Device, len)?)
     }
 
     /// A buffer that holds `data`.
@@ -48,7 +53,7 @@ impl Context {
     /// As [`alloc`](Self::alloc).
     #[track_caller]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.alloc(data.len())?;
+        let mut buffer = self.buffer(Placement::Device, data.len())?;
         buffer.write(data)?;
         Ok(buffer)
     }

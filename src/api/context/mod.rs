@@ -130,7 +130,8 @@ impl Context {
     /// # Errors
     /// Only those that any call can give.
     pub fn wait(&self) -> Result<()> {
-        self.engine.wait_all(None).map(drop)
+        self.engine.wait_all(None)?;
+        self.engine.check_finished_accesses()
     }
 
     /// As [`wait`](Self::wait), for at most `timeout`. `false` if work is still running; that is
@@ -139,7 +140,8 @@ impl Context {
     /// # Errors
     /// Only those that any call can give.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        self.engine.wait_all(Instant::now().checked_add(timeout))
+        let done = self.engine.wait_all(Instant::now().checked_add(timeout))?;
+        if done { self.engine.check_finished_accesses().map(|()| true) } else { Ok(false) }
     }
 
     /// How much memory it holds, and has held.

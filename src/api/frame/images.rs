@@ -36,7 +36,12 @@ impl Frame<'_> {
             Err(recording) => Place::Temporary(recording.temporary(Temporary::Image(desc))?),
         };
         // SAFETY: this frame has just taken that image, and the view borrows the frame.
-        Ok(unsafe { ImageViewMut::new(Levels { ptr: self.ptr(place), first: 0, desc }) })
+        let mut image =
+            unsafe { ImageViewMut::new(Levels { ptr: self.ptr(place), first: 0, desc }) };
+        if engine.is_checked() {
+            self.poison_image(&mut image)?;
+        }
+        Ok(image)
     }
 
     /// Copies texels from a slice into an area of an image's first level. The slice's bytes are

@@ -5,6 +5,7 @@ mod check;
 mod fill;
 mod images;
 mod pattern;
+mod poison;
 
 use std::fmt;
 use std::panic::Location;
@@ -12,6 +13,7 @@ use std::panic::Location;
 pub use arena::Arena;
 use bytemuck::Pod;
 pub(crate) use fill::fill;
+pub(crate) use poison::poison;
 
 use crate::api::buffer::{Region, Slice, ViewMut, check_lengths};
 use crate::api::context::Context;
@@ -130,9 +132,14 @@ impl Frame<'_> {
         };
         // SAFETY: this frame has just taken that range, which no other view has, and the view
         // borrows the frame.
-        Ok(unsafe {
+        let view = unsafe {
             ViewMut::new(Region { ptr: self.ptr(place), offset, bytes, first: false, last: true })
-        })
+        };
+        if engine.is_checked() {
+            // SAFETY: the temporary is new.
+            unsafe { self.poison(&view.region, Location::caller()) }?;
+        }
+        Ok(view)
     }
 
     /// A temporary of zeros. In a recording, every replay zeroes it.

@@ -2,6 +2,7 @@
 //! issued.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use vkarena_spirv::asks_a_length;
@@ -18,6 +19,7 @@ use crate::types::barrier::Domains;
 use crate::types::error::{Error, Result, refuse};
 use crate::types::shader::{Binding, BindingKind, Shader};
 use crate::types::stats::{Bytes, Site};
+use crate::vulkan::Pipeline;
 
 /// Names an argument in an error.
 struct What<'a>(&'a Shader, &'a Binding, u32);
@@ -56,11 +58,11 @@ pub unsafe fn dispatch(
     // SAFETY: the caller's promise.
     let mut pipeline = unsafe { sink.engine.pipeline(shader, &arguments.constants) }?;
     let groups = grid.fit(shader, pipeline.group_size, sink.engine.device.limits())?;
-    if arguments.descriptors.len() != pipeline.descriptors() {
+    let takes = pipeline.descriptors() - usize::from(sink.engine.is_checked());
+    if arguments.descriptors.len() != takes {
         refuse!(
-            "kernel {} takes {} bindings, not {}",
+            "kernel {} takes {takes} bindings, not {}",
             shader.name,
-            pipeline.descriptors(),
             arguments.descriptors.len()
         );
     }
@@ -92,12 +94,16 @@ pub unsafe fn dispatch(
         pipeline =
             unsafe { sink.engine.pipeline_with_lengths(shader, &arguments.constants, &large) }?;
     }
+    if abilities.checks_access {
+        pipeline = sink.engine.reporting_pipeline((&pipeline, shader), shader, site)?;
+        binder.operands.push(report_placeholder());
+    }
     let (groups, fit) = match groups {
         Groups::Known([0, ..]) => return sink.check_open(),
         Groups::Known(groups) => (groups, None),
         Groups::Indirect(counts) => {
             let limits = GridLimits::new(shader, pipeline.group_size, abilities.info.limits.groups);
-            ([1; 3], Some((binder.indirect(counts)?, limits)))
+            ([1; 3], Some((binder.indirect(shader, counts)?, limits)))
         }
     };
     binder.operands.extend_from_slice(&arguments.unbound);
@@ -119,6 +125,11 @@ pub unsafe fn dispatch(
     };
     // SAFETY: the grid and every operand were checked above, and the caller vouches for the rest.
     unsafe { sink.issue(&work, copied().count() as u64) }
+}
+
+/// In checked mode, the last descriptor of every dispatch. Its pipeline supplies the buffer.
+fn report_placeholder() -> Operand {
+    Operand::new(Place::Nowhere, 0..0).used_in(Domains::STORAGE, true)
 }
 
 impl<'a> Binder<'a> {
@@ -215,16 +226,23 @@ impl<'a> Binder<'a> {
     #[cold]
     fn indirect(
         &mut self,
+        kernel: &Shader,
         counts: &Slice<u32>,
-    ) -> Result<(std::sync::Arc<crate::vulkan::Pipeline>, [Operand; 2])> {
+    ) -> Result<(Arc<Pipeline>, SmallVec<[Operand; 3]>)> {
+        let engine = self.sink.engine;
         // SAFETY: the shader is our own.
-        let pipeline = unsafe { self.sink.engine.pipeline(&FIT_GRID, &[]) }?;
+        let mut pipeline = unsafe { engine.pipeline(&FIT_GRID, &[]) }?;
         let asked = self.storage(&"the indirect grid", &counts.region, false, 12)?;
         let scratch = self.sink.scratch(12, self.site)?;
-        let allowed = scratch.operand;
+        let fitted = scratch.operand;
         self.stand_ins.push((scratch, None));
-        self.operands.push(allowed.used_in(Domains::INDIRECT, false));
-        Ok((pipeline, [asked, allowed.used_in(Domains::STORAGE, true)]))
+        self.operands.push(fitted.used_in(Domains::INDIRECT, false));
+        let mut operands = SmallVec::from_slice(&[asked, fitted.used_in(Domains::STORAGE, true)]);
+        if engine.is_checked() {
+            pipeline = engine.reporting_pipeline((&pipeline, &FIT_GRID), kernel, self.site)?;
+            operands.push(report_placeholder());
+        }
+        Ok((pipeline, operands))
     }
 
     /// Puts all uniform blocks where the device can read them, and points their operands there.

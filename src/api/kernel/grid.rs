@@ -40,7 +40,7 @@ impl<'a> Grid<'a> {
     ///
     /// A 1-D grid that is too wide is folded on the device if the kernel uses `vka_index()`. Any
     /// other count past [`Limits::groups`] is cut down to that limit, and
-    /// checked mode reports it.
+    /// [checked mode](crate::ContextBuilder::check_access) reports it.
     pub fn indirect(groups: &'a Slice<u32>) -> Self {
         Self(Size::Indirect(groups))
     }

@@ -92,7 +92,7 @@ impl Engine {
     unsafe fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
         self.device.check()?;
         let start = self.profiler.begin();
-        let (desc, _checks) = prepare::prepare(&self.device.abilities, shader, &key.1, &key.2)?;
+        let desc = prepare::prepare(&self.device.abilities, shader, &key.1, &key.2)?;
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
         let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
         let pipeline = Arc::new(self.with_reclaim(build).map_err(|error| match error {

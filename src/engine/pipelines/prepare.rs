@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use vkarena_spirv::instrument::{Check, Options, instrument};
+use vkarena_spirv::instrument::{Options, instrument};
 use vkarena_spirv::needs::Needs;
 use vkarena_spirv::{Constants, Module, with_known_lengths};
 
@@ -13,13 +13,12 @@ use crate::types::shader::{BindingKind, Shader};
 use crate::vulkan::{Abilities, PipelineDesc};
 
 /// `sizes` pairs bindings with their sizes in bytes, where the driver's `length()` would be wrong.
-/// Also returns the checks that were added in checked mode.
 pub fn prepare<'a>(
     device: &Abilities,
     shader: &'a Shader,
     constants: &'a [u64],
     sizes: &[(u32, u64)],
-) -> Result<(PipelineDesc<'a>, Vec<Check>)> {
+) -> Result<PipelineDesc<'a>> {
     let name = &shader.name;
     if !constants.is_empty() && constants.len() != shader.constants.len() {
         refuse!("kernel {name} has {} constants, not {}", shader.constants.len(), constants.len());
@@ -58,11 +57,8 @@ pub fn prepare<'a>(
         let (words, added) = instrumented.map_err(invalid)?;
         (spirv, checks) = (words.into(), added);
     }
-    let group_size = needs.group_size;
-    Ok((
-        PipelineDesc { shader, spirv, constants, group_size, full_subgroups, subgroup_size },
-        checks,
-    ))
+    let (group_size, checks) = (needs.group_size, checks.into());
+    Ok(PipelineDesc { shader, spirv, constants, group_size, full_subgroups, subgroup_size, checks })
 }
 
 fn takes_images(shader: &Shader) -> bool {

@@ -50,7 +50,8 @@ uint access() {
     case 16: return imageAtomicExchange(picture, ivec2(i, 1), 7);
     case 17: return parts[i].values[0];
     case 18: return tile[i];
-    case 19: sized[i] = 7; return 0;
+    // The optimizer would remove a store to an array that nothing reads.
+    case 19: sized[i] = 7; return sized[clamp(i, 0, SIZED - 1)] - 7;
     case 20: return atomicExchange(grid[1].cells[i], 7);
     case 21: return in_private[i];
     case 22: return local[i];
