@@ -28,11 +28,13 @@
 
 mod argument;
 mod call;
+mod positional;
 mod program;
 mod rust_type;
 
 pub use argument::Argument;
 pub use call::Call;
+pub use positional::{Bytes, BytesCall};
 pub use program::Program;
 
 use vkarena_runtime::__private as reflected;
