@@ -1,0 +1,82 @@
+//! The two caches, both bounded: plans by a graph's structure, and programs by their code. They
+//! hold no device memory and belong to no context.
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use vkarena::Result;
+use vkarena::runtime::Program;
+
+use super::actions::Plan;
+use super::compile::{Request, compile};
+
+/// What each cache keeps, at most, besides its two latest entries.
+const MOST_BYTES: usize = 16 << 20;
+
+/// Keeps two generations. When the young one is full the old one goes, so an entry stays as long
+/// as it is used now and then.
+struct Cache<K, V> {
+    young: FxHashMap<K, (V, usize)>,
+    old: FxHashMap<K, (V, usize)>,
+    young_bytes: usize,
+}
+
+impl<K: Hash + Eq, V: Clone> Cache<K, V> {
+    const fn new() -> Mutex<Self> {
+        let young = FxHashMap::with_hasher(FxBuildHasher);
+        let old = FxHashMap::with_hasher(FxBuildHasher);
+        Mutex::new(Self { young, old, young_bytes: 0 })
+    }
+
+    fn get(&mut self, key: &K) -> Option<V> {
+        if let Some((value, _)) = self.young.get(key) {
+            return Some(value.clone());
+        }
+        let (key, (value, bytes)) = self.old.remove_entry(key)?;
+        Some(self.insert(key, value, bytes))
+    }
+
+    /// Returns the value that it then has for the key, which another thread may have put there.
+    fn insert(&mut self, key: K, value: V, bytes: usize) -> V {
+        if self.young_bytes + bytes > MOST_BYTES / 2 {
+            self.old = std::mem::take(&mut self.young);
+            self.young_bytes = 0;
+        }
+        self.young_bytes += bytes;
+        self.young.entry(key).or_insert((value, bytes)).0.clone()
+    }
+}
+
+/// Nothing that can panic runs while a cache is half changed.
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn plan(request: Request) -> Result<Arc<Plan>> {
+    static PLANS: Mutex<Cache<Request, Arc<Plan>>> = Cache::new();
+    if let Some(plan) = lock(&PLANS).get(&request) {
+        return Ok(plan);
+    }
+    let plan = compile(&request)?;
+    let bytes = request.steps.capacity() * size_of_val(&request.steps[0]) + plan.bytes();
+    Ok(lock(&PLANS).insert(request, Arc::new(plan), bytes))
+}
+
+/// The program with this name and code. Equal ones share the driver's pipeline.
+pub fn program(name: String, code: Vec<u32>) -> Result<Program> {
+    static PROGRAMS: Mutex<Cache<(String, Vec<u32>), Program>> = Cache::new();
+    let key = (name, code);
+    if let Some(program) = lock(&PROGRAMS).get(&key) {
+        return Ok(program);
+    }
+    let bytes = vkarena::bytemuck::cast_slice(&key.1);
+    #[cfg(feature = "testing")]
+    crate::testing::inspect(bytes);
+    // SAFETY: `emit` writes valid SPIR-V, which the tests check for every module with `spirv-val`.
+    // It uses no device address, and stores to no block that it declares `NonWritable`.
+    let program = unsafe { Program::from_spirv(&key.0, bytes) }?;
+    // The key has the code, and so has the program.
+    let bytes = 2 * bytes.len();
+    Ok(lock(&PROGRAMS).insert(key, program, bytes))
+}

@@ -1,0 +1,44 @@
+//! For this repository's tests. Not part of the API.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+thread_local! {
+    static FUSES: Cell<bool> = const { Cell::new(true) };
+ static OVERRUNS: Cell<bool> = const { Cell::new(false) };
+}
+
+static INSPECTOR: OnceLock<fn(&[u8])> = OnceLock::new();
+
+/// Switches fusion on or off for this thread.
+pub fn set_fusion(on: bool) {
+    FUSES.set(on);
+}
+
+/// Makes this thread bind only the first half of each input, so that its kernels read past the end.
+pub fn set_overruns(on: bool) {
+    OVERRUNS.set(on);
+}
+
+/// Shows `inspector` each module that is generated from now on. Only the first call counts.
+pub fn set_inspector(inspector: fn(&[u8])) {
+    INSPECTOR.get_or_init(|| inspector);
+}
+
+/// Adds `0, 1, 4, 9, …` to each row of a matrix, with a shipped kernel.
+pub fn trial(matrix: crate::Expr<'_, i32>) -> crate::Expr<'_, i32> {
+    matrix.apply("trial", crate::graph::Node::trial)
+}
+
+pub(crate) fn to_bind(bytes: Range<usize>) -> Range<usize> {
+    if OVERRUNS.get() { bytes.start..bytes.end / 2 } else { bytes }
+}
+
+pub(crate) fn fuses() -> bool {
+    FUSES.get()
+}
+
+pub(crate) fn inspect(module: &[u8]) {
+    INSPECTOR.get().inspect(|inspector| inspector(module));
+}
