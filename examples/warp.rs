@@ -5,8 +5,9 @@ mod kernels {
     vkarena::include_kernels!();
 }
 
-use anyhow::{Result, ensure};
-use common::{cli, picture::Picture};
+use anyhow::{Result, anyhow, ensure};
+use common::picture::{Picture, check_size};
+use common::{cli, memory, output::Output};
 use image::ColorType;
 use vkarena::{Address, Context, Filter, Format, TextureDesc, half::f16, ops};
 
@@ -15,6 +16,7 @@ usage: warp [IN [OUT]] [--angle DEGREES] [--scale S]
 
 Rotates and scales the PNG or JPEG file IN, and writes the 8-bit RGBA PNG file OUT, which is by
 default NAME-warped.png in the current folder. With no IN, it makes a picture of its own.
+Each may have up to 268 megapixels, and must fit a texture of the device.
 
   --angle  clockwise; by default 30
   --scale  by default 0.4";
@@ -29,22 +31,14 @@ fn main() -> std::process::ExitCode {
         let Some((input, output)) = cli::files(arguments, "warped")? else {
             return demonstrate(turn, scale);
         };
-        warp(&Picture::read(&input)?, turn, scale)?.write(&output)?;
-        println!("wrote {}", output.display());
+        warp(&Picture::read(&input)?, turn, scale, &output)?;
+        println!("wrote {}", output.name.display());
         Ok(())
     })
 }
 
-/// `turn` is the cosine and the sine of the angle.
-fn warp(picture: &Picture, turn: [f32; 2], scale: f32) -> Result<Picture> {
-    let gpu = Context::new()?;
-    let desc = TextureDesc::d2(Format::Rgba16Float, [picture.width, picture.height])
-        .with_all_levels()
-        .with_filter(Filter::Linear)
-        .with_address(Address::Border);
-    let texels: Vec<_> = picture.samples.chunks(picture.channels()).map(to_texel).collect();
-    let mut source = gpu.upload_texture(desc, &texels)?;
-
+/// Writes the warped picture, and returns it. `turn` is the cosine and the sine of the angle.
+fn warp(picture: &Picture, turn: [f32; 2], scale: f32, output: &Output) -> Result<Picture> {
     // The box around the turned picture. The margin keeps a rounding error from adding a row.
     let side = |along: usize, across: usize| {
         let exact = (along as f32 * turn[0].abs() + across as f32 * turn[1].abs()) * scale;
@@ -52,6 +46,19 @@ fn warp(picture: &Picture, turn: [f32; 2], scale: f32) -> Result<Picture> {
     };
     let (width, height) =
         (side(picture.width, picture.height), side(picture.height, picture.width));
+    check_size(width as u64, height as u64)
+        .map_err(|error| anyhow!("the result of {error}; lower --scale"))?;
+
+    let gpu = Context::new()?;
+    let desc = TextureDesc::d2(Format::Rgba16Float, [picture.width, picture.height])
+        .with_all_levels()
+        .with_filter(Filter::Linear)
+        .with_address(Address::Border);
+    // A texel has 8 bytes. The source's levels add a third, and the result becomes floats and a file.
+    let (before, after) = ((picture.width * picture.height) as u64, (width * height) as u64);
+    memory::check_with_device(&gpu, 8 * before + 32 * after, 11 * before + 8 * after)?;
+    let texels: Vec<_> = picture.samples.chunks(picture.channels()).map(to_texel).collect();
+    let mut source = gpu.upload_texture(desc, &texels)?;
 
     let frame = gpu.frame();
     ops::generate_levels(&frame, &mut source)?;
@@ -62,10 +69,13 @@ fn warp(picture: &Picture, turn: [f32; 2], scale: f32) -> Result<Picture> {
     )?;
     let samples = target.to_vec()?.into_iter().flat_map(from_texel).collect();
 
+    let profile = picture.profile.clone().filter(|_| picture.color.has_color());
+    let warped = Picture { width, height, color: ColorType::Rgba8, samples, profile };
+    warped.write(output)?;
+
     let (from, levels) = (format!("{}×{}", picture.width, picture.height), desc.levels());
     println!("{from} to {width}×{height} through {levels} levels, on {}", gpu.device().name);
-    let profile = picture.profile.clone().filter(|_| picture.color.has_color());
-    Ok(Picture { width, height, color: ColorType::Rgba8, samples, profile })
+    Ok(warped)
 }
 
 /// Averages are only right in linear light, with the colour weighted by its alpha.
@@ -100,9 +110,10 @@ fn demonstrate(turn @ [cos, sin]: [f32; 2], scale: f32) -> Result<()> {
     let picture = Picture::from_fn([1024, 512], |x, y| {
         if (x + y) % 2 == 0 { FIELDS[x / 512 + y / 256 * 2] } else { [0.0; 3] }
     });
-    picture.write("checks.png".as_ref())?;
-    let warped = warp(&picture, turn, scale)?;
-    warped.write("checks-warped.png".as_ref())?;
+    let (checks_file, warped_file) =
+        (Output::new("checks.png")?, Output::new("checks-warped.png")?);
+    picture.write(&checks_file)?;
+    let warped = warp(&picture, turn, scale, &warped_file)?;
     println!("wrote checks.png and checks-warped.png");
 
     // Any larger and the checks still show; any smaller and the fields run together.

@@ -1,8 +1,9 @@
-//! A command line of the form `[IN [OUT]] [--option VALUE]...`.
+//! A command line of the form `[IN [OUT]] [--option VALUE]...`, or with `--option=VALUE`.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use super::output::Output;
+use anyhow::{Result, anyhow, bail};
 use pico_args::Arguments;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{process::ExitCode, str::FromStr};
 
 /// Runs `program`, and turns its error into one line.
@@ -17,7 +18,7 @@ pub fn main(usage: &str, program: fn(Arguments) -> Result<()>) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Takes the option `name`, whose value must be `wanted`, as `accept` decides.
+/// Takes the option `name`, if `accept` accepts its value. `wanted` describes such a value.
 pub fn option<T: FromStr>(
     arguments: &mut Arguments,
     name: &'static str,
@@ -32,8 +33,9 @@ pub fn option<T: FromStr>(
     text.map(parse).transpose()
 }
 
-/// Takes IN and OUT. OUT is by default `NAME-{suffix}.png`, in the current folder.
-pub fn files(arguments: Arguments, suffix: &str) -> Result<Option<(PathBuf, PathBuf)>> {
+/// Takes IN and OUT, and checks that OUT can be written.
+/// OUT is by default `NAME-{suffix}.png`, in the current folder.
+pub fn files(arguments: Arguments, suffix: &str) -> Result<Option<(PathBuf, Output)>> {
     let paths: Vec<PathBuf> = arguments.finish().into_iter().map(PathBuf::from).collect();
     if let Some(option) = paths.iter().find(|it| it.to_string_lossy().starts_with('-')) {
         bail!("{option:?} is no option here, or is given twice; see --help");
@@ -48,16 +50,5 @@ pub fn files(arguments: Arguments, suffix: &str) -> Result<Option<(PathBuf, Path
         [input, output] => (input.clone(), output.clone()),
         [_, _, extra, ..] => bail!("{extra:?} is one file too many; see --help"),
     };
-    check_output(&output)?;
-    Ok(Some((input, output)))
-}
-
-/// Finds the usual mistakes before the work, not after it.
-fn check_output(path: &Path) -> Result<()> {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    ensure!(folder.is_dir(), "cannot write {path:?}: there is no folder {folder:?}");
-    ensure!(!path.is_dir(), "cannot write {path:?}: it is a folder");
-    let is_png = path.extension().is_none_or(|it| it.eq_ignore_ascii_case("png"));
-    ensure!(is_png, "cannot write {path:?}: the result is a PNG, so end its name in .png");
-    Ok(())
+    Ok(Some((input, Output::new(output)?)))
 }

@@ -1,4 +1,6 @@
-//! What the examples that work on photographs share: the command line, and picture files.
+//! What the examples that work on photographs share: the command line, files and memory checks.
 
 pub mod cli;
+pub mod memory;
+pub mod output;
 pub mod picture;

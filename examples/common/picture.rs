@@ -1,12 +1,22 @@
 //! PNG and JPEG files, as floats in [0, 1].
 
+use super::{memory, output::Output};
 use anyhow::{Result, anyhow, bail, ensure};
 use image::codecs::png::PngEncoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
-use std::{fs, io::Cursor, path::Path};
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::Path;
 
-/// A damaged header can claim any size, and the decoder would try to allocate it.
-const MOST_PIXELS: u64 = 1 << 30;
+/// As many as in 16384×16384, which is more than any camera gives. A damaged header can claim any
+/// size. The examples' `--help` states this limit.
+const MOST_PIXELS: u64 = 1 << 28;
+
+pub fn check_size(width: u64, height: u64) -> Result<()> {
+    let fits = width.checked_mul(height).is_some_and(|pixels| pixels <= MOST_PIXELS);
+    ensure!(fits, "{width}×{height} is over the limit of {} megapixels", MOST_PIXELS / 1_000_000);
+    Ok(())
+}
 
 #[derive(Clone)]
 pub struct Picture {
@@ -35,7 +45,7 @@ impl Picture {
         self.color.channel_count().into()
     }
 
-    /// Goes by the file's contents, not its name, and turns the picture upright.
+    /// Finds the format from the file's contents, not its name, and turns the picture upright.
     pub fn read(path: &Path) -> Result<Self> {
         Self::decode(path).map_err(|error| {
             let cause = error.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -44,18 +54,22 @@ impl Picture {
     }
 
     fn decode(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path)?;
-        let mut reader = ImageReader::new(Cursor::new(&bytes)).with_guessed_format()?;
-        match reader.format() {
-            Some(ImageFormat::Png) => {}
-            Some(ImageFormat::Jpeg) => ensure!(jpeg_is_whole(&bytes), "the JPEG is cut short"),
-            _ => bail!("it is neither a PNG nor a JPEG"),
-        }
-        reader.no_limits();
-        let mut decoder = reader.into_decoder()?;
+        // The start of a file tells its format, so a video given by mistake is not read whole.
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        (&mut file).take(32).read_to_end(&mut bytes)?;
+        let format = match image::guess_format(&bytes) {
+            Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) => format,
+            _ => bail!("it is neither a PNG nor a JPEG{}", advice(&bytes)),
+        };
+        file.read_to_end(&mut bytes)?;
+        ensure!(format != ImageFormat::Jpeg || jpeg_is_whole(&bytes), "the JPEG is cut short");
+        let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
         let (width, height) = decoder.dimensions();
-        let pixels = u64::from(width) * u64::from(height);
-        ensure!(pixels <= MOST_PIXELS, "{width}×{height} is more than {MOST_PIXELS} pixels");
+        check_size(width.into(), height.into())?;
+        // Memory is needed for the samples as floats, and for two copies in the file's own depth.
+        let samples =
+            u64::from(width) * u64::from(height) * u64::from(decoder.color_type().channel_count());
+        memory::check_host(4 * samples + 2 * decoder.total_bytes())?;
         let (orientation, profile) = (decoder.orientation()?, decoder.icc_profile()?);
         let mut image = DynamicImage::from_decoder(decoder)?;
         image.apply_orientation(orientation);
@@ -75,7 +89,7 @@ impl Picture {
     }
 
     /// Writes a PNG.
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub fn write(&self, output: &Output) -> Result<()> {
         // A cast from a float saturates, which clamps to [0, 1].
         let bytes: Vec<u8> = if is_deep(self.color) {
             let words = self.samples.iter().map(|it| (it * 65535.0).round() as u16);
@@ -89,10 +103,24 @@ impl Picture {
             encoder.set_icc_profile(profile.clone())?;
         }
         encoder.write_image(&bytes, self.width as u32, self.height as u32, self.color.into())?;
-        fs::write(path, file).map_err(|error| anyhow!("cannot write {path:?}: {error}"))
+        output.write(&file)
     }
 }
 
+/// Names the formats that phones and browsers save, often under a name that ends in `.jpg`.
+fn advice(start: &[u8]) -> String {
+    let format = match (start.get(4..12), image::guess_format(start)) {
+        (Some(b"ftypheic" | b"ftypheix" | b"ftypmif1"), _) => "HEIC",
+        (_, Ok(ImageFormat::Avif)) => "AVIF",
+        (_, Ok(ImageFormat::WebP)) => "WebP",
+        (_, Ok(ImageFormat::Tiff)) => "TIFF",
+        (_, Ok(ImageFormat::Gif)) => "GIF",
+        _ => return String::new(),
+    };
+    format!(", but {format}; save it as one of those first")
+}
+
+/// Whether a channel has 16 bits.
 fn is_deep(color: ColorType) -> bool {
     color.bytes_per_pixel() > color.channel_count()
 }

@@ -11,17 +11,19 @@ mod kernels {
 }
 
 use anyhow::{Result, ensure};
-use common::{cli, picture::Picture};
+use common::{cli, memory, output::Output, picture::Picture};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use solver::Solver;
+use std::fmt::Write;
 use std::time::{Duration, Instant};
-use vkarena::{Context, Graph};
+use vkarena::{Context, DeviceKind, Graph};
 
 const USAGE: &str = "\
 usage: denoise [IN [OUT]] [--weight W] [--iterations N] [--no-graph] [--strip-rows N]
 
 Smooths the PNG or JPEG file IN by total variation, and writes the PNG file OUT, which is by
 default NAME-denoised.png in the current folder. With no IN, it makes a noisy picture of its own.
+IN may have up to 268 megapixels. For each, it needs 20 MB on the device and 10 to 36 on the host.
 
   --weight      more is smoother; by default 0.1
   --iterations  for each channel; by default 10000
@@ -52,19 +54,27 @@ fn main() -> std::process::ExitCode {
         let Some((input, output)) = cli::files(arguments, "denoised")? else {
             return demonstrate(&settings);
         };
-        denoise(Picture::read(&input)?, &settings)?.write(&output)?;
-        println!("wrote        {}", output.display());
+        let mut picture = Picture::read(&input)?;
+        let report = denoise(Context::new()?, &mut picture, &settings)?;
+        picture.write(&output)?;
+        println!("{report}wrote        {}", output.name.display());
         Ok(())
     })
 }
 
-/// With the clean picture at hand, the result can be checked.
+/// Denoises a picture of its own, so that it can compare the result with the clean one.
 fn demonstrate(settings: &Settings) -> Result<()> {
-    let clean = scene::clean();
+    let (noisy_file, result_file) =
+        (Output::new("sunset.png")?, Output::new("sunset-denoised.png")?);
+    let gpu = Context::new()?;
+    // Without a GPU the same iterations take a hundred times as long, so the picture is smaller.
+    let clean = scene::clean(if gpu.device().kind == DeviceKind::Software { 96 } else { 300 });
     let noisy = scene::noisy(&clean);
-    noisy.write("sunset.png".as_ref())?;
-    let result = denoise(noisy.clone(), settings)?;
-    result.write("sunset-denoised.png".as_ref())?;
+    noisy.write(&noisy_file)?;
+    let mut result = noisy.clone();
+    let report = denoise(gpu, &mut result, settings)?;
+    result.write(&result_file)?;
+    print!("{report}");
     let (before, after) = (scene::psnr(&noisy, &clean), scene::psnr(&result, &clean));
     println!("wrote        sunset.png ({before:.1} dB) and sunset-denoised.png ({after:.1} dB)");
     // Other settings may well do worse, through no fault of the device.
@@ -74,25 +84,29 @@ fn demonstrate(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn denoise(mut picture: Picture, settings: &Settings) -> Result<Picture> {
-    let gpu = Context::new()?;
-    let cost = solve(&gpu, &mut picture, settings)?;
+/// Returns a report of what it cost. The caller prints that after it has saved the picture, so that
+/// a closed terminal or pipe cannot lose the work.
+fn denoise(gpu: Context, picture: &mut Picture, settings: &Settings) -> Result<String> {
+    let pixels = (picture.width * picture.height) as u64;
+    memory::check_with_device(&gpu, 4 * pixels, Solver::PIXEL_BYTES * pixels)?;
+    let cost = solve(&gpu, picture, settings)?;
     gpu.trim()?;
 
     let (memory, micros) = (gpu.memory(), cost.time.as_secs_f64() * 1e6);
     let how = if settings.graph { "replayed" } else { "a frame each" };
-    println!("device       {}", gpu.device().name);
-    println!("picture      {}×{}, {:?}", picture.width, picture.height, picture.color);
-    println!("steps        {} in {:.2?}, {how}", cost.steps, cost.time);
-    println!("a step       {:.2} µs", micros / cost.steps as f64);
-    println!("a dispatch   {:.2} µs", micros / cost.dispatches as f64);
+    let mut report = String::new();
+    writeln!(report, "device       {}", gpu.device().name)?;
+    writeln!(report, "picture      {}×{}, {:?}", picture.width, picture.height, picture.color)?;
+    writeln!(report, "steps        {} in {:.2?}, {how}", cost.steps, cost.time)?;
+    writeln!(report, "a step       {:.2} µs", micros / cost.steps as f64)?;
+    writeln!(report, "a dispatch   {:.2} µs", micros / cost.dispatches as f64)?;
     let (used, reserved) = (HumanBytes(memory.peak_used), HumanBytes(memory.peak_reserved));
-    println!("peak memory  {used} used, {reserved} reserved");
-    println!("allocations  {} from the driver after warm-up", cost.driver_allocations);
-    println!("at the end   {} bytes reserved", memory.reserved);
+    writeln!(report, "peak memory  {used} used, {reserved} reserved")?;
+    writeln!(report, "allocations  {} from the driver after warm-up", cost.driver_allocations)?;
+    writeln!(report, "at the end   {} bytes reserved", memory.reserved)?;
     ensure!(memory.reserved == 0, "memory is still reserved");
     gpu.shutdown()?;
-    Ok(picture)
+    Ok(report)
 }
 
 /// What the iterations took, over all channels.
@@ -117,7 +131,7 @@ fn solve(gpu: &Context, picture: &mut Picture, settings: &Settings) -> Result<Co
     let mut cost = Cost { steps: settings.iterations.saturating_mul(colors), ..Cost::default() };
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")?;
     let bar = ProgressBar::new(cost.steps as u64).with_style(style);
-    // Enough work that a fast device does not notice the progress bar between two bursts.
+    // A burst is long enough that updating the progress bar does not leave a fast device idle.
     let burst = ((1 << 26) / (size[0] * size[1])).clamp(1, 500);
     for channel in 0..colors {
         let mut plane: Vec<_> =

@@ -3,10 +3,10 @@
 use crate::common::picture::Picture;
 use std::f32::consts::TAU;
 
-/// A sunset behind hills. It is grey, since a software device takes a while over each channel.
-pub fn clean() -> Picture {
-    Picture::from_fn([300, 200], |x, y| {
-        let (x, y) = (x as f32, y as f32);
+/// A grey sunset behind hills, `width` pixels wide and two thirds as high.
+pub fn clean(width: usize) -> Picture {
+    Picture::from_fn([width, width * 2 / 3], |x, y| {
+        let [x, y] = [x, y].map(|pixels| pixels as f32 * 300.0 / width as f32);
         if y > 160.0 + 10.0 * (x / 45.0).cos() {
             [0.15]
         } else if y > 125.0 + 18.0 * (x / 38.0 + 1.0).sin() {

@@ -14,7 +14,7 @@ pub struct Solver {
     weight: f32,
 }
 
-/// Some whole rows.
+/// Some whole rows of the noisy picture `f`, of the estimate `u`, and of the dual variable `p`.
 struct Strip {
     f: Buffer<f32>,
     u: Buffer<f32>,
@@ -22,6 +22,9 @@ struct Strip {
 }
 
 impl Solver {
+    /// The device memory for each pixel: `f`, `u`, `p` and one temporary.
+    pub const PIXEL_BYTES: u64 = 20;
+
     pub fn new(
         gpu: &Context,
         [width, height]: [usize; 2],
@@ -42,9 +45,9 @@ impl Solver {
 
     /// Starts again, from a new channel, in the same memory.
     pub fn load(&mut self, frame: &Frame<'_>, noisy: &[f32]) -> Result<()> {
-        let pieces = noisy.chunks(self.strips[0].f.len());
-        for (Strip { f, u, p }, piece) in self.strips.iter_mut().zip(pieces) {
-            f.write(piece)?;
+        let parts = noisy.chunks(self.strips[0].f.len());
+        for (Strip { f, u, p }, part) in self.strips.iter_mut().zip(parts) {
+            f.write(part)?;
             frame.copy(f, u)?;
             frame.fill(p, [0.0; 2])?;
         }
@@ -84,7 +87,7 @@ impl Solver {
     }
 
     pub fn read(&self, result: &mut [f32]) -> Result<()> {
-        let pieces = result.chunks_mut(self.strips[0].u.len());
-        self.strips.iter().zip(pieces).try_for_each(|(strip, piece)| strip.u.read(piece))
+        let parts = result.chunks_mut(self.strips[0].u.len());
+        self.strips.iter().zip(parts).try_for_each(|(strip, part)| strip.u.read(part))
     }
 }

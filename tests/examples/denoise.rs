@@ -6,7 +6,7 @@ use image::{ColorType, DynamicImage, GenericImageView, ImageDecoder, ImageEncode
 use std::{fs, io::Cursor};
 
 /// Noise over an edge, different in each channel.
-fn noisy(width: u32, height: u32) -> DynamicImage {
+pub fn noisy(width: u32, height: u32) -> DynamicImage {
     let mut rng = fastrand::Rng::with_seed(7);
     let pixel = |x, y| {
         let level = if x + y < (width + height) / 2 { 10_000 } else { 35_000 };
@@ -15,7 +15,7 @@ fn noisy(width: u32, height: u32) -> DynamicImage {
     DynamicImage::ImageRgba16(image::ImageBuffer::from_fn(width, height, pixel))
 }
 
-fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
+pub fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     picture.write_to(&mut file, format).unwrap();
     file.into_inner()
@@ -111,7 +111,11 @@ fn peak_memory_does_not_depend_on_the_iterations() {
 #[test]
 fn with_no_file_it_cleans_a_picture_of_its_own() {
     let folder = Folder::new();
-    assert_has(&folder.succeeds("denoise", &["--iterations", "100"]), " dB");
+    let printed = folder.succeeds("denoise", &["--iterations", "100"]);
+    assert_has(&printed, " dB");
+    // A software device must get through the default 10,000 iterations in seconds.
+    let is_software = printed.contains("llvmpipe") || printed.contains("SwiftShader");
+    assert_eq!(folder.picture("sunset.png").width(), if is_software { 96 } else { 300 });
     assert_ne!(folder.picture("sunset.png"), folder.picture("sunset-denoised.png"));
 }
 
@@ -187,7 +191,9 @@ fn a_bad_file_gets_one_line_and_the_output_is_left_alone() {
     fs::write(folder.path("out.png"), "earlier").unwrap();
     for (contents, cause) in [
         (&b""[..], "neither a PNG nor a JPEG"),
-        (b"GIF89a", "neither a PNG nor a JPEG"),
+        (b"GIF89a", "neither a PNG nor a JPEG, but GIF"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0", "but HEIC; save it as one of those"),
+        (b"RIFF\0\0\0\0WEBPVP8 ", "but WebP"),
         (&png[..png.len() / 2], "end of file"),
         (&jpeg[..jpeg.len() - 100], "cut short"),
         (&jpeg[..30], "cut short"),
@@ -207,6 +213,8 @@ fn a_bad_command_line_gets_one_line() {
     let folder = Folder::new();
     for (arguments, cause) in [
         (&["--weight", "-1"][..], "--weight takes a number from 0"),
+        (&["--weight=-1"], "--weight takes a number from 0"),
+        (&["--weight="], "--weight"),
         (&["--weight", "NaN"], "--weight takes a number from 0"),
         (&["--iterations", "0"], "--iterations takes a count from 1"),
         (&["--iterations"], "--iterations"),

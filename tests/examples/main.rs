@@ -1,6 +1,7 @@
 //! Runs each example's program as a user would, with small settings and under validation.
 
 mod denoise;
+mod files;
 mod program;
 mod warp;
 

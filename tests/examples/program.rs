@@ -6,7 +6,11 @@ use std::process::{self, Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fs};
 
-pub struct Folder(PathBuf);
+pub struct Folder {
+    path: PathBuf,
+    /// Shell commands that set limits for the program.
+    limits: Option<&'static str>,
+}
 
 impl Folder {
     pub fn new() -> Self {
@@ -14,11 +18,25 @@ impl Folder {
         let name = format!("vkarena-example-{}-{}", process::id(), NEXT.fetch_add(1, Relaxed));
         let path = env::temp_dir().join(name);
         fs::create_dir_all(&path).unwrap();
-        Self(path)
+        Self { path, limits: None }
+    }
+
+    pub fn with_limits(mut self, commands: &'static str) -> Self {
+        self.limits = Some(commands);
+        self
+    }
+
+    /// The names of the files in it, in order.
+    pub fn files(&self) -> Vec<String> {
+        let entries = fs::read_dir(&self.path).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+        self.path.join(name)
     }
 
     pub fn picture(&self, name: &str) -> DynamicImage {
@@ -51,15 +69,19 @@ impl Folder {
         program.pop();
         program.set_file_name(format!("examples/{example}{}", env::consts::EXE_SUFFIX));
         assert!(program.exists(), "there is no {program:?}: run `cargo build --examples` first");
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.0).env("VKARENA_VALIDATION", "1");
+        let mut command = Command::new(&program);
+        if let Some(limits) = self.limits {
+            command = Command::new("sh");
+            command.arg("-c").arg(format!("{limits}; exec \"$0\" \"$@\"")).arg(program);
+        }
+        command.args(arguments).current_dir(&self.path).env("VKARENA_VALIDATION", "1");
         command.output().unwrap()
     }
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
+        let _ = fs::remove_dir_all(&self.path);
     }
 }
 
