@@ -15,7 +15,7 @@ mod kernels {
 }
 
 const BURST: usize = 50;
-/// Of the residual's norm, relative to where it began.
+/// The solver stops when the residual's norm has fallen to this fraction of its first value.
 const TOLERANCE: f32 = 1e-5;
 
 /// The state of the search for `x` in A·x = b.
@@ -92,7 +92,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Zero on the edges, and no eigenvector of A, which would be found in one step.
+/// A solution that is zero on the edges. It is not an eigenvector of A, since the solver would find
+/// one of those in a single step.
 fn known_solution(side: u32) -> Vec<f32> {
     let place = |i: u32| (i + 1) as f32 / (side + 1) as f32;
     let value = |x: f32, y: f32| 4.0 * x * (1.0 - x) * (PI * y).sin() * (7.0 * x * y + x).cos();

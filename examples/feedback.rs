@@ -38,7 +38,7 @@ fn through_a_temporary(frame: &Frame<'_>, problem: &mut Problem) -> vkarena::Res
 fn through_a_new_buffer(frame: &Frame<'_>, problem: &mut Problem) -> vkarena::Result<()> {
     let mut next = frame.context().alloc(PIXELS)?;
     step_into(frame, problem, &mut next)?;
-    // This drops the old buffer. The device still reads it, yet the next step can have its bytes.
+    // This drops the old buffer. The next step can reuse its memory, though the device still reads it.
     problem.p = next;
     Ok(())
 }
@@ -81,7 +81,7 @@ fn run(name: &str, step: Step, steps: u32) -> Result<()> {
     ensure!(end.peak_reserved == warm.peak_reserved, "memory grew from {warm:?} to {end:?}");
     ensure!(end.driver_allocations == warm.driver_allocations, "the driver was asked for memory");
 
-    // The step is a projection, so the CPU needs only one to know where any number of them end.
+    // The step is a projection, so one step on the CPU gives the result of any number of them.
     let (found, normal) = (problem.p.to_vec()?, problem.normal.to_vec()?);
     for i in 0..PIXELS {
         let (found, expected) = (found[i], on_the_cpu(p[i], f[i], normal[i]));

@@ -61,7 +61,7 @@ fn main() -> Result<()> {
     if errors <= 3.0 { Ok(()) } else { Err(Error::other("the price misses the closed form")) }
 }
 
-/// By its series, which converges quickly near the money.
+/// The standard normal distribution function, from a series that converges quickly for small `x`.
 fn normal_cdf(x: f64) -> f64 {
     let (mut term, mut sum) = (x, x);
     for n in 1..100 {

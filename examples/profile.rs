@@ -1,4 +1,4 @@
-//! A loop with a leak in it, and the profile that gives it away.
+//! A loop with a leak in it, and the profile that finds it.
 //!
 //! Prints the table, and writes `profile.html` for a browser and `profile.json` for Perfetto.
 
@@ -49,7 +49,7 @@ fn main() -> Result<()> {
     let pixels: Vec<f32> = (0..PIXELS).map(|at| (at % 251) as f32 / 251.0).collect();
     let image = gpu.upload(&pixels)?;
     let mut p = gpu.zeros(PIXELS)?;
-    // One step first, so that the profile is of the loop and not of the driver's compiler.
+    // One step first, so that the profile shows the loop and not the driver's compiler.
     step(&gpu.frame(), &image, &mut p)?;
     ops::sum(&gpu.frame(), &image)?.item()?;
 

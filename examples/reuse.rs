@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     let expected = [15.0, 4.0, 147.0, 100.0];
     products.map(|products| show("mapped", products, &expected))?;
 
-    // Reading uses nothing up.
+    // A read leaves the buffer as it was, so it can be read again.
     show("read", &products.to_vec()?, &expected);
     let mut array = [0.0; 4];
     products.read(&mut array)?;

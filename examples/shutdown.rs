@@ -1,9 +1,9 @@
-//! Allocates, computes, lets go of the GPU, sleeps, and opens it again.
+//! Allocates, computes, closes the GPU, sleeps, and opens it again.
 //!
 //! usage: shutdown [CYCLES [SECONDS]]
 //!
 //! While it sleeps, the process holds nothing on the GPU. Where there is an `nvidia-smi`, it
-//! asks that for a second opinion.
+//! confirms this with that tool.
 
 use anyhow::{Context as _, Result, bail, ensure};
 use std::{env, process, thread, time::Duration};
@@ -56,7 +56,7 @@ fn forget_a_buffer() -> Result<()> {
         Err(error @ Error::StillInUse { .. }) => println!("with a buffer still alive: {error}\n"),
         other => bail!("the buffer went unnoticed: {other:?}"),
     }
-    // The device closes with its last holder.
+    // The device closes when the last handle is dropped.
     drop(forgotten);
     Ok(())
 }

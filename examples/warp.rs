@@ -104,7 +104,7 @@ fn to_srgb(linear: f32) -> f32 {
 }
 
 /// Four coloured fields, in which every other pixel is black. Shrunk without mip levels they
-/// would be moiré; with them each is its own colour, at half the light.
+/// would show moiré. With them, each field becomes its own colour at half the brightness.
 fn demonstrate(turn @ [cos, sin]: [f32; 2], scale: f32) -> Result<()> {
     const FIELDS: [[f32; 3]; 4] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0; 3]];
     let picture = Picture::from_fn([1024, 512], |x, y| {
@@ -116,7 +116,8 @@ fn demonstrate(turn @ [cos, sin]: [f32; 2], scale: f32) -> Result<()> {
     let warped = warp(&picture, turn, scale, &warped_file)?;
     println!("wrote checks.png and checks-warped.png");
 
-    // Any larger and the checks still show; any smaller and the fields run together.
+    // Only these scales can be checked. Above them the checks still show, and below them the fields
+    // blur into each other.
     if !(0.05..=0.5).contains(&scale) {
         return Ok(());
     }

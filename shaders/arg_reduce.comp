@@ -2,7 +2,7 @@
 // The index of the first minimum or maximum.
 #include "number.glsl"
 
-// A term is a rank, high word first, and then an index. The least in dictionary order wins.
+// A term is a rank, high word first, and then an index. Terms are compared lexicographically.
 #define VKA_X word
 #define VKA_ACC uvec4
 #define VKA_OUT uint

@@ -23,7 +23,7 @@ layout(push_constant) uniform Args {
 #define FLOAT 3u
 #define SRGB 4u
 
-// Integer weights for source texels 2i, 2i + 1 and 2i + 2: how much of each target texel i covers.
+// Integer weights for source texels 2i, 2i + 1 and 2i + 2: how much of each lies under target texel i.
 uvec3 weights(uint i, uint extent) {
     if (extent == 1u) return uvec3(1u, 0u, 0u);
     if (extent % 2u == 0u) return uvec3(1u, 1u, 0u);

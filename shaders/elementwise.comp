@@ -1,5 +1,5 @@
 #version 450
-// The elementwise operations that take a single step, and so have nothing to fuse or reorder.
+// The elementwise operations of one arithmetic step, which a driver cannot fuse or reorder.
 #define PRECISE
 #include "number.glsl"
 

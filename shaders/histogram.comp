@@ -9,7 +9,7 @@ layout(binding = 1) buffer Counts { uint counts[]; };
 layout(push_constant) uniform Args {
     word low;
     word high;
-    // The bins in one unit of the value. For floats that is `scale`. For integers it is a fixed-point
+    // The factor from `x - low` to a bin. For floats it is `scale`. For integers it is a fixed-point
     // number: `whole`, and two words of fraction, `scale` and then `scale_low`.
     word scale;
     word scale_low;

@@ -37,7 +37,7 @@ sums map(word x) {
 
 sums combine(sums a, sums b) { return a + b; }
 
-// A sum of squares at the scale of the next larger kind.
+// Rescales a sum of tiny squares to add it to the ordinary ones, or those to add them to the huge.
 real demoted(real sum) {
     return as_word(sum) < EXPONENT(2 * SHIFT + 1) ? real(0.0) : as_real(as_word(sum) - EXPONENT(2 * SHIFT));
 }

@@ -110,24 +110,24 @@ void rank_with_barriers() {
     barrier();
 }
 
-uvec2 held[items];
+uvec2 loaded[items];
 uint tags[items];
 
-// Puts the keys or values in `held` in the order of the tags, a word at a time.
-void reorder_held(uint words) {
+// Puts the keys or values in `loaded` in the order of the tags, a word at a time.
+void reorder_loaded(uint words) {
     [[unroll]] for (uint w = 0u; w < words; w++) {
         barrier();
-        [[unroll]] for (uint k = 0u; k < items; k++) stage[origin(k)] = held[k][w];
+        [[unroll]] for (uint k = 0u; k < items; k++) stage[origin(k)] = loaded[k][w];
         barrier();
-        [[unroll]] for (uint k = 0u; k < items; k++) held[k][w] = stage[tags[k] & 0xffffu];
+        [[unroll]] for (uint k = 0u; k < items; k++) loaded[k][w] = stage[tags[k] & 0xffffu];
     }
 }
 
-#define STORE_HELD(words, narrow, wide) \
+#define STORE_LOADED(words, narrow, wide) \
     [[unroll]] for (uint k = 0u; k < items; k++) { \
         uint slot = k * GROUP + t, place = offsets[tag_digit(tags[k])] + slot; \
-        if (slot < filled && words == 1u) narrow[place] = held[k].x; \
-        if (slot < filled && words == 2u) wide[place] = held[k]; \
+        if (slot < filled && words == 1u) narrow[place] = loaded[k].x; \
+        if (slot < filled && words == 2u) wide[place] = loaded[k]; \
     }
 
 // A tile whose keys all have one digit is copied as it is. Its atomics would all contend.
@@ -143,12 +143,12 @@ void copy_tile(uint first_place) {
 // The fast path: leaves the tags in `stage`, sorted by digit, and most likely in a stable order.
 void rank_with_atomics() {
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        if (origin(k) < filled) atomicAdd(counters[counter_of(held[k])], 1u);
+        if (origin(k) < filled) atomicAdd(counters[counter_of(loaded[k])], 1u);
     }
     barrier();
     assign_slots();
     [[unroll]] for (uint k = 0u; k < items; k++) {
-        if (origin(k) < filled) stage[atomicAdd(counters[counter_of(held[k])], 1u)] = tag_of(held[k], k);
+        if (origin(k) < filled) stage[atomicAdd(counters[counter_of(loaded[k])], 1u)] = tag_of(loaded[k], k);
     }
     barrier();
 }
@@ -193,15 +193,15 @@ void store_tags_as_keys() {
 }
 
 void store_tile() {
-    reorder_held(key_words);
-    STORE_HELD(key_words, keys_out, keys_out2)
+    reorder_loaded(key_words);
+    STORE_LOADED(key_words, keys_out, keys_out2)
     if (value_words == 0u) return;
     [[unroll]] for (uint k = 0u; k < items; k++) {
         uint i = start + min(origin(k), filled - 1u);
-        held[k] = value_words == 2u ? values2[i] : uvec2(values[i]);
+        loaded[k] = value_words == 2u ? values2[i] : uvec2(values[i]);
     }
-    reorder_held(value_words);
-    STORE_HELD(value_words, values_out, values_out2)
+    reorder_loaded(value_words);
+    STORE_LOADED(value_words, values_out, values_out2)
 }
 
 void sort_tile(uint tile) {
@@ -209,7 +209,7 @@ void sort_tile(uint tile) {
     start = tile * TILE;
     filled = part == WHOLE ? TILE : min(len - start, TILE);
 
-    [[unroll]] for (uint k = 0u; k < items; k++) held[k] = load_key(start + min(origin(k), filled - 1u));
+    [[unroll]] for (uint k = 0u; k < items; k++) loaded[k] = load_key(start + min(origin(k), filled - 1u));
     [[unroll]] for (uint i = 0u; i < 256u / lanes; i++) counters[i * GROUP + t] = 0u;
     if (t == 0u) {
         disordered = false;

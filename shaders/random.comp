@@ -39,13 +39,13 @@ layout(push_constant) uniform Args { uvec2 key; uvec2 stream; uint first_block; 
 
 #define ODD(n) real(1.0lf / (2.0lf * n + 1.0lf))
 const real LOG_SERIES[10] = {ODD(0), ODD(1), ODD(2), ODD(3), ODD(4), ODD(5), ODD(6), ODD(7), ODD(8), ODD(9)};
-// From one term of the cosine's and the sine's series to the next.
+// The ratio of each term to the one before, in the Taylor series of the cosine and the sine.
 #define NEXT(n) pair(1.0lf / ((2.0lf * n - 1.0lf) * 2.0lf * n), 1.0lf / (2.0lf * n * (2.0lf * n + 1.0lf)))
 const pair TURN_SERIES[10] = {NEXT(1), NEXT(2), NEXT(3), NEXT(4), NEXT(5), NEXT(6), NEXT(7), NEXT(8), NEXT(9), NEXT(10)};
 
 real power_of_two(int e) { return as_real(word(BIAS + e) << FRACTION); }
 
-// In [0, 1), from as many high bits as the type holds exactly.
+// A number in [0, 1), from as many high bits as the type holds exactly.
 real unit(word bits) { return real(bits >> (BITS - FRACTION - 1)) * power_of_two(-FRACTION - 1); }
 
 real inverse_root(real x) {
@@ -80,7 +80,7 @@ pair direction(word bits) {
 
 // Box and Muller's transform.
 pair normals(word for_radius, word for_angle) {
-    // In (0, 1], in two exact parts, so that one well-defined addition does the rounding.
+    // `u` is in (0, 1]. It is the sum of two exact parts, so every device rounds it alike.
     word low_bits = for_radius << (FRACTION + 1) | SIGN >> (BITS - FRACTION - 1);
     precise real u = unit(for_radius) + unit(low_bits) * power_of_two(-FRACTION - 1);
     precise real square = -2.0 * logarithm(u);

@@ -5,7 +5,7 @@
 
 float to_float(uint x) { return float(x >> 16) * 65536.0 + float(x & 0xffffu); }
 
-// Of a 64-bit integer, low word first.
+// Converts a 64-bit integer, given low word first.
 float to_float(uvec2 x) {
     if (x.y == 0u) return to_float(x.x);
     // Keep the top 32 bits. The lowest of them also records whether any dropped bit was set.

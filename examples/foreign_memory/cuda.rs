@@ -62,7 +62,7 @@ pub fn read(gpu: &Context, values: &Slice<f32>) -> Result<Vec<f32>, Box<dyn Erro
         call!("cuDevicePrimaryCtxRetain", &mut context => *mut *mut c_void, device => c_int);
         call!("cuCtxSetCurrent", context => *mut c_void);
 
-        // CUDA takes the descriptor over.
+        // CUDA now owns the file descriptor.
         let handle = HandleDesc {
             kind: OPAQUE_FD,
             handle: [fd.into_raw_fd(), 0, 0, 0],
@@ -78,7 +78,7 @@ pub fn read(gpu: &Context, values: &Slice<f32>) -> Result<Vec<f32>, Box<dyn Erro
         call!("cuMemFree_v2", address => u64);
         call!("cuDestroyExternalMemory", memory => *mut c_void);
         call!("cuDevicePrimaryCtxRelease_v2", device => c_int);
-        // Its threads outlive this function.
+        // The library must stay loaded, because its threads outlive this function.
         std::mem::forget(cuda);
     }
     Ok(seen)

@@ -22,7 +22,7 @@ const BYTES: u64 = 4 * LEN as u64;
 
 static FREES: AtomicUsize = AtomicUsize::new(0);
 
-/// Stands for another library's allocation: its drop is its free.
+/// Plays the part of another library's allocation. Dropping it frees the memory.
 struct Theirs {
     device: ash::Device,
     buffer: vk::Buffer,

@@ -1,5 +1,5 @@
 #version 450
-// What a call option pays, in today's money, on the path that a normal draw stands for.
+// The discounted payoff of a call option, on the price path that one normal variate gives.
 #define VKA_X float
 #define VKA_OUT float
 #define VKA_ARGS float median; float spread; float strike; float discount;

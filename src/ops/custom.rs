@@ -111,7 +111,7 @@ macro_rules! __operation {
         )
     };
 
-    // Evaluates each argument once, and before any of their names is bound.
+    // Evaluates each argument once, before any field's name is bound and could shadow a variable.
     (@bind $how:ident, $frame:expr, [$($out:expr $(, $mode:ident)?)?], [$($input:ident = $slice:expr,)*],
      $($kernel:ident)::+ $(::<$element:ty>)? { $($field:ident $(: $value:expr)?),* $(,)? }
      $(, $constants:expr)? $(,)?
@@ -187,7 +187,7 @@ macro_rules! __operation {
         $crate::Result::<()>::Ok(())
     }};
 
-    // Checks the slices, each of which comes with its field.
+    // Checks the slices. Each is given with the name of its field.
     (@operands $done:lifetime, $frame:ident, $name:expr, ($field:ident $first:expr) $(($other_field:ident $other:expr))*) => {{
         let operation = $crate::ops::drive::Operation::new($frame, $name);
         let operands = $crate::ops::drive::Operands::new(operation, $crate::__operation!(@called $field), $first)
@@ -195,7 +195,7 @@ macro_rules! __operation {
         $crate::__operation!(@try $done, operands)
     }};
 
-    // What errors call things.
+    // The names that error messages use.
     (@called vka_x) => { "the first input" };
     (@called vka_y) => { "the second input" };
     (@called vka_z) => { "the third input" };
@@ -210,7 +210,8 @@ macro_rules! __operation {
         }
     };
 
-    // `$checked` is the kernel's own type, or else an error about the wrong macro or inputs.
+    // `$checked` is an alias for the kernel's type. It fails to compile, with a clear message, if
+    // the kernel is for another macro or another number of inputs.
     (@run $checked:ident, $frame:ident, $dispatch:ident,
      ([$($kernel:tt)+] [$($field:ident)*] [$($constants:ident $given:expr)?]), { $($bound:tt)* }
     ) => {

@@ -1,5 +1,5 @@
 //! The host's side of `map.glsl`, `reduce.glsl` and `scan.glsl`: it splits work into dispatches,
-//! and takes scratch. It is public only for the macros.
+//! and allocates scratch memory. It is public only for the macros.
 //!
 //! The tile sizes and mode bits are those of the includes. Crates ship kernels that were compiled
 //! from them, so they must never change.
@@ -9,11 +9,12 @@ use std::ops::Range;
 pub use super::operation::Operation;
 use crate::{Frame, Grid, Limits, Pod, Result, Slice, View, ViewMut};
 
-/// The elements that one group takes.
+/// A tile is the run of elements that one workgroup processes.
 const MAP_TILE: usize = 1024;
 const REDUCE_TILE: usize = 16384;
 
-/// The words of a scan's `vka_board` that come before the tiles' totals.
+/// A scan's tiles publish their totals for later tiles in a buffer, `vka_board`. This many words of
+/// header come first.
 const BOARD_START: usize = 32;
 
 // Bits of `vka_mode`.
@@ -22,7 +23,7 @@ const LAST_PASS: u32 = 2;
 pub const INCLUSIVE: u32 = 0;
 pub const EXCLUSIVE: u32 = 1;
 
-/// Checked arguments of one length, which an operation goes through side by side.
+/// An operation's slices, which have been checked and all have the same length.
 #[derive(Clone, Copy, Debug)]
 pub struct Operands<'f> {
     operation: Operation<'f>,
@@ -66,8 +67,8 @@ impl<'f> Operands<'f> {
         self.dispatches(MAP_TILE)
     }
 
-    /// The dispatches of a scan with terms of `term_bytes`, and their `vka_board`. Sharing it lets
-    /// each dispatch carry on from those before it.
+    /// The dispatches of a scan with terms of `term_bytes`, and their `vka_board`. They all share
+    /// that buffer, so each continues from the totals of the earlier ones.
     #[track_caller]
     pub fn scan<'s>(
         self,
@@ -81,20 +82,21 @@ impl<'f> Operands<'f> {
         Ok((Dispatches { mode, ..self.whole_tiles(tile) }, board))
     }
 
-    /// As `dispatches`, for kernels that number their tiles, so that no part may end inside one.
+    /// As `dispatches`, but every part except the last is a whole number of tiles. Kernels that
+    /// number their tiles need that.
     fn whole_tiles(self, tile: usize) -> Dispatches {
         let dispatches = self.dispatches(tile);
         Dispatches { step: dispatches.step.max(tile), ..dispatches }
     }
 
-    /// Takes the result from the operation's frame, and the totals between passes from `scratch`.
+    /// Allocates the result from the operation's frame, and the partial totals from `scratch`.
     #[track_caller]
     pub fn reduce<'s, A: Pod, O: Pod>(
         self,
         scratch: &'s Frame<'_>,
     ) -> Result<Reduction<'f, 's, A, O>> {
         let out = self.operation.frame.alloc(1)?;
-        // A length fits 32 bits, so the third pass has a single tile at the latest.
+        // A length fits 32 bits, so three passes always reduce it to a single tile.
         let first = totals_of(self.len);
         let (none, totals) = (scratch.alloc(0)?, scratch.alloc(first)?);
         let totals = [none, totals, scratch.alloc(totals_of(first))?, scratch.alloc(0)?];
@@ -102,7 +104,7 @@ impl<'f> Operands<'f> {
     }
 }
 
-/// The totals that a pass over `len` terms writes. The last pass writes the result instead.
+/// The number of totals that a pass over `len` terms writes. The last pass writes the result instead.
 fn totals_of(len: usize) -> usize {
     if len <= REDUCE_TILE { 0 } else { len.div_ceil(REDUCE_TILE) }
 }
@@ -221,8 +223,8 @@ pub(super) fn grids(
     (0..groups.max(1)).step_by(most).map(grid)
 }
 
-/// The most groups to give a kernel that has as much shared memory as data in each, if the device
-/// calls for a limit.
+/// On a small device, a limit on the groups of a kernel that copies its whole tile into shared
+/// memory.
 ///
 /// The Raspberry Pi's driver allocates shared memory for every group of a dispatch at once, so a
 /// sort would take 14 times its input. That device offers the least shared memory that Vulkan

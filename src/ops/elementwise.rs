@@ -1,4 +1,4 @@
-//! Operations that make each element from the elements at the same index.
+//! Operations that compute each element from the elements at the same index.
 
 use super::drive::{Dispatches, Operands, Operation};
 use super::number::{Number, typed, words};
@@ -19,7 +19,7 @@ enum Operator {
 /// An argument, with the name that errors give it.
 type Named<S> = (&'static str, S);
 
-/// Checks the inputs that there are, and then the output.
+/// Checks each input that is present and then the output, and splits the work into dispatches.
 fn dispatches<T: Number>(
     operation: Operation<'_>,
     inputs: &[Option<Named<&Slice<T>>>],
@@ -196,7 +196,7 @@ pub fn convert<T: Number, U: Number>(
     x: &Slice<T>,
     out: &mut Slice<U>,
 ) -> Result<()> {
-    // The kernel's variant is that of the type which needs more of the device.
+    // Use the kernel variant of whichever type needs more device features.
     if (words::<T>(), T::KIND as u32) > (words::<U>(), U::KIND as u32) {
         convert_with::<T, U, T>(frame, x, out)
     } else {

@@ -6,7 +6,7 @@ use super::drive::{Operands, Operation};
 use super::number::{Kind, Number, typed};
 use crate::{Error, Frame, Result, Slice};
 
-/// The elements that a group of `shaders/histogram.comp` takes.
+/// The number of elements that one workgroup of `shaders/histogram.comp` counts.
 const TILE: usize = 32768;
 
 /// Sets `counts` to how many elements fall in each of `counts.len()` even bins over `range`.
@@ -57,8 +57,8 @@ pub fn histogram<T: Number>(
     count(operation, x, range, counts, |integers, bins| [1, integers.div_ceil(bins)])
 }
 
-/// From the number of integers in the range and the number of bins, the bins for each integer, as
-/// a numerator and a denominator.
+/// Takes the number of integers in the range and the number of bins. Returns the number of bins per
+/// integer, as a numerator and a denominator.
 type Ratio = fn(u128, u128) -> [u128; 2];
 
 #[track_caller]
@@ -101,7 +101,7 @@ fn count<T: Number>(
     operation.frame.copy(&new_counts, counts)
 }
 
-/// The bins in one unit of the value, as the kernel takes that.
+/// The factor that turns `x - start` into a bin's index, in the form that the kernel takes.
 struct Scale {
     whole: u32,
     /// For integers, two words of fraction, the high one first. For floats, the first holds the

@@ -40,7 +40,8 @@ pub fn generate_levels(frame: &Frame<'_>, image: &mut Image) -> Result<()> {
     let first_level = [width, height, depth, desc.layers()];
     let step = box_size(first_level, room / texel_bytes);
 
-    // A level is made a box at a time. The first box is the largest, so its scratch serves all.
+    // A level is made one box at a time. The first box is the largest, so scratch memory of its
+    // size is enough for all of them.
     let scratch = frame.nested();
     let bytes = |size: Extent| size.iter().product::<usize>() * texel_bytes;
     let mut source = scratch.alloc::<u32>(bytes(most_covered(step, first_level)).div_ceil(4))?;
@@ -102,7 +103,7 @@ fn covered(size: Extent, level_size: Extent) -> Extent {
     })
 }
 
-/// The largest box of the second level that covers no more than `texels` at any level.
+/// The size of box to work in: as large as possible, but made from at most `texels` source texels.
 fn box_size(first_level: Extent, texels: usize) -> Extent {
     let mut size = halved(first_level);
     // Outermost first, so that rows stay whole where they can.
@@ -114,7 +115,7 @@ fn box_size(first_level: Extent, texels: usize) -> Extent {
     size
 }
 
-/// As `covered`, for whichever level makes it largest.
+/// The largest value that `covered` has for this size at any level.
 fn most_covered(size: Extent, first_level: Extent) -> Extent {
     let most = [2 * size[0] + 1, 2 * size[1] + 1, 2 * size[2] + 1, size[3]];
     array::from_fn(|axis| most[axis].min(first_level[axis]))

@@ -44,7 +44,7 @@ fn sum_rows<T: Number>(
     weights: Option<&Slice<T>>,
     out: &mut Slice<T>,
 ) -> Result<()> {
-    // An invocation loads eight columns at a time, and 64 at most.
+    // An invocation loads eight columns at a time, and sums at most 64 in all.
     let lanes = columns.div_ceil(8).next_power_of_two().min(256);
     let segments = columns.div_ceil(64 * lanes).max(1);
     let rows = out.len();

@@ -1,7 +1,7 @@
 //! Ready-made operations: elementwise, reduce, scan, select, sort, random and more.
 //!
-//! Each takes a [`Frame`](crate::Frame), borrows its scratch from it and leaves its result on the
-//! device, so each can be recorded in a graph. [`map!`], [`reduce!`], [`inclusive_scan!`] and
+//! Each takes a [`Frame`](crate::Frame), allocates scratch memory from it and leaves its result on
+//! the device, so each can be recorded in a graph. [`map!`], [`reduce!`], [`inclusive_scan!`] and
 //! [`exclusive_scan!`] run the same code with a few lines of your own GLSL.
 //!
 //! ```
@@ -25,7 +25,7 @@
 //! and [`Frame::run`](crate::Frame::run) do: with no memory for scratch, a slice of another
 //! context, or a 64-bit type that the device lacks. Each error names the line of the call.
 
-// These could live in another crate: they use the public API alone.
+// The operations use only the public API, which shows that a user's crate can do as much.
 #![deny(unsafe_code)]
 
 mod custom;

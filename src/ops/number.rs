@@ -4,10 +4,11 @@ use std::fmt::Debug;
 
 use crate::Pod;
 
-/// `u32`, `i32` and `f32`; `u64` and `i64` where the device has `i64`; `f64` where it has `f64` too.
+/// An element type of the operations: `u32`, `i32`, `f32`, `u64`, `i64` or `f64`. The 64-bit types
+/// need the device feature `i64`, and `f64` needs the feature `f64` too.
 pub trait Number: Pod + PartialOrd + Debug + sealed::Sealed {}
 
-/// `f32` and `f64`.
+/// A floating-point element type: `f32` or `f64`.
 pub trait Float: Number {}
 
 impl Float for f32 {}
@@ -50,8 +51,9 @@ pub(super) const fn words<T>() -> u32 {
     (size_of::<T>() / 4) as u32
 }
 
-/// Evaluates `$body` with `Typed` as the variant of a kernel that serves `$number`, `Constants` as
-/// its specialization constants and `Word` as the unsigned type that it takes the bits in.
+/// Chooses the variant of a kernel for the type `$number`, and evaluates `$body`. There `Typed` is
+/// that kernel, `Constants` is its specialization constants, and `Word` is the unsigned integer type
+/// in which it receives a value's bits.
 macro_rules! typed {
     ($number:ty, [$narrow:ident, $wide:ident, $double:ident], $body:expr) => {
         if size_of::<$number>() == 4 {

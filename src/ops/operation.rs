@@ -1,4 +1,4 @@
-//! One call of an operation. It checks the arguments, and words errors in the caller's terms.
+//! One call of an operation. It checks the arguments, and makes errors name the user's call.
 
 use std::any::type_name;
 use std::fmt::{self, Display};
@@ -43,7 +43,7 @@ impl<'f> Operation<'f> {
         )))
     }
 
-    /// As [`check`](Self::check), for an argument that a kernel needs all of at once.
+    /// As [`check`](Self::check), for an argument that must fit in one binding.
     pub(super) fn check_whole<T: Pod>(self, argument: &str, slice: &Slice<T>) -> Result<()> {
         self.check(argument, slice)?;
         self.check_fits::<T>(argument, slice.len())
@@ -83,7 +83,7 @@ impl<'f> Operation<'f> {
         self.frame.run(grid, kernel).map_err(|error| self.reword(error))
     }
 
-    /// Names this call where an error names the kernel behind it. Such an error says that the
+    /// Replaces the name of our kernel in an error with this call. Such an error says that the
     /// device lacks a feature, has too low a limit, or cannot build the kernel.
     #[cold]
     pub(super) fn reword(self, mut error: Error) -> Error {

@@ -8,8 +8,8 @@ use crate::{Buffer, Context, Frame, Result, Slice};
 /// A Philox4x32-10 generator. A seed gives the same values on every device.
 ///
 /// The key is the seed. The counter is the position in its low half and the stream in its high
-/// half. Each counter makes a block of 16 bytes, and a call moves the position past the blocks
-/// that it began. It does so on the device, so every replay of a graph draws new numbers.
+/// half. Each counter makes a block of 16 bytes, and a call advances the position past every
+/// block that it used, even in part. That happens on the device, so every replay of a graph draws new numbers.
 #[derive(Debug)]
 pub struct Random {
     seed: u64,

@@ -15,7 +15,8 @@ const ALL_TILES: u32 = 0;
 const WHOLE_TILES: u32 = 1;
 const LAST_TILE: u32 = 2;
 
-/// Sorts in rising order; floats as by `total_cmp`. It borrows about as much scratch as it sorts.
+/// Sorts in ascending order, and floats as `total_cmp` does. It needs scratch memory of about the
+/// size of `keys`.
 ///
 /// # Errors
 /// [`TooLarge`](crate::Error::TooLarge) if `keys` is past the largest binding.
@@ -71,7 +72,7 @@ struct Tiling {
     lanes: u32,
     /// The invocations in a group.
     group: u32,
-    /// The keys for each invocation.
+    /// The number of keys that one invocation sorts.
     items: u32,
 }
 
@@ -107,7 +108,7 @@ fn radix_sort(
     let chunk_tiles = limit.map_or((tiles / 1024).min(8), |limit| tiles.div_ceil(limit)).max(1);
     let chunks = tiles.div_ceil(chunk_tiles) as usize;
 
-    // Whole tiles are quicker in a dispatch of their own, if there are enough to pay for it.
+    // Whole tiles need no length checks, so with many tiles a separate dispatch for them is faster.
     let apart =
         [(WHOLE_TILES, len / tile_len), (LAST_TILE, u32::from(!len.is_multiple_of(tile_len)))];
     let parts = if tiles >= 256 { &apart[..] } else { &[(ALL_TILES, tiles)] };
@@ -119,7 +120,7 @@ fn radix_sort(
     let mut chunk_starts = scratch.alloc(DIGITS * chunks)?;
     let mut tile_starts = scratch.alloc(DIGITS * tiles as usize)?;
 
-    // The passes are even in number, so the last one ends in the caller's slices.
+    // The number of passes is even, so the last one ends in the caller's slices.
     let (mut from, mut to) = ((keys, values), (&mut *spare_keys, &mut *spare_values));
     for shift in (0..32 * key_words).step_by(8) {
         let [flip, flip_negative] = flips(kind, shift / 32 == key_words - 1);
@@ -171,7 +172,8 @@ fn radix_sort(
     Ok(())
 }
 
-/// The bits to flip in a word of a key that is not negative, and of one that is.
+/// The bits to flip in one word of a key, so that keys order as unsigned integers do. The first
+/// mask is for keys that are not negative, and the second for negative ones.
 fn flips(kind: Kind, holds_sign: bool) -> [u32; 2] {
     let sign = u32::from(holds_sign) << 31;
     match kind {

@@ -1,4 +1,4 @@
-//! Builds a small kernel from nothing.
+//! Builds a small kernel without a GLSL compiler.
 
 use spirv::{
     AddressingModel, Capability, ExecutionMode, ExecutionModel, FunctionControl, MAGIC_NUMBER,

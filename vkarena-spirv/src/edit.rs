@@ -22,7 +22,7 @@ pub fn encode_string(text: &str) -> Vec<u32> {
     words
 }
 
-/// What is added to each section of a module.
+/// The words to add to each section of a module.
 #[derive(Debug, Default)]
 struct Additions {
     capabilities: Vec<u32>,
@@ -65,12 +65,12 @@ impl<'m> Editor<'m> {
         self.next_id - 1
     }
 
-    /// Puts any number of instructions in the place of one.
+    /// Replaces one instruction with any number of others.
     pub fn replace(&mut self, index: usize, words: Vec<u32>) {
         self.replaced.insert(index, words);
     }
 
-    /// Puts the emitted code in the place of one instruction.
+    /// Replaces one instruction with the emitted code.
     pub fn replace_with_code(&mut self, index: usize) {
         let code = std::mem::take(&mut self.code);
         self.replace(index, code);

@@ -1,4 +1,4 @@
-//! The explicit layout of blocks, and which of Vulkan's layout rules a block keeps. The rules are
+//! The explicit layout of blocks, and which of Vulkan's layout rules a block obeys. The rules are
 //! those of "Offset and Stride Assignment" in the Vulkan specification.
 
 use std::collections::{HashMap, HashSet};
@@ -7,7 +7,7 @@ use spirv::{Decoration, Op};
 
 use crate::{Instruction, Module};
 
-/// Types nest no deeper in a valid module.
+/// The deepest that types can nest in a valid module.
 const MAX_DEPTH: u32 = 255;
 
 /// A type within a block, with the decorations that its struct member gives to matrices.
@@ -56,7 +56,7 @@ impl Member {
         (count, length, u64::from(bits / 8))
     }
 
-    /// Where its last byte ends. An array whose length is not a plain constant counts as empty.
+    /// Its size, without padding at the end. An array whose length is not a plain constant counts as empty.
     pub fn size(mut self, module: &Module<'_>) -> u64 {
         let mut start = 0u64;
         for _ in 0..MAX_DEPTH {
@@ -96,16 +96,16 @@ fn scalar_or_vector(module: &Module<'_>, ty: u32) -> (u64, u64) {
     ((bits / 8).into(), lanes.into())
 }
 
-/// The alignment rules that a block can keep, other than the scalar ones, which allow anything.
+/// The alignment rules that a block can obey, other than the scalar ones, which allow anything.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rules {
-    /// Vulkan's "base alignment", which std430 keeps.
+    /// Vulkan's "base alignment", which std430 obeys.
     Base,
-    /// Vulkan's "extended alignment", which std140 keeps.
+    /// Vulkan's "extended alignment", which std140 obeys.
     Extended,
 }
 
-pub(crate) fn keeps(module: &Module<'_>, block: u32, rules: Rules) -> bool {
+pub(crate) fn obeys(module: &Module<'_>, block: u32, rules: Rules) -> bool {
     let mut checker =
         Checker { module, rules, visited: HashSet::new(), alignments: HashMap::new() };
     checker.is_well_placed(Member::block(block), 0, 0)
@@ -114,7 +114,7 @@ pub(crate) fn keeps(module: &Module<'_>, block: u32, rules: Rules) -> bool {
 struct Checker<'m> {
     module: &'m Module<'m>,
     rules: Rules,
-    /// What has been checked, and at which offset modulo 16.
+    /// The members that have been checked, each with its offset modulo 16.
     visited: HashSet<(Member, u64)>,
     alignments: HashMap<Member, u64>,
 }
@@ -149,7 +149,7 @@ impl Checker<'_> {
         alignment
     }
 
-    /// Whether the inside of `member` keeps the rules, when it starts at byte `at` of its block.
+    /// Whether the inside of `member` obeys the rules, when it starts at byte `at` of its block.
     fn is_well_placed(&mut self, member: Member, at: u64, depth: u32) -> bool {
         let (module, at) = (self.module, at % 16);
         let Some(ty) = module.get(member.ty).filter(|_| depth < MAX_DEPTH) else { return true };

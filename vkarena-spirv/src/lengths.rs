@@ -5,8 +5,8 @@ use spirv::{Decoration, Op};
 
 use crate::{Editor, Instruction, Module};
 
-/// Whether a valid module has an `OpArrayLength`. This does not parse it, since every run with a
-/// large binding asks.
+/// Whether a valid module has an `OpArrayLength`. It is called for every run with a large
+/// binding, so it only scans the opcodes.
 pub fn asks_a_length(words: &[u32]) -> bool {
     let mut at = 5;
     while let Some(&first) = words.get(at) {
@@ -18,9 +18,9 @@ pub fn asks_a_length(words: &[u32]) -> bool {
     false
 }
 
-/// The module, with a constant for each length that it asks of the bindings in `sizes`, which
-/// pairs bindings with their sizes in bytes. The error is a binding that is an array of blocks,
-/// whose elements may differ in size.
+/// Replaces each `OpArrayLength` on a binding in `sizes` with a constant. `sizes` pairs bindings
+/// with their sizes in bytes. It fails, with the binding's number, for an array of blocks, since
+/// its elements may differ in size.
 pub fn with_known_lengths(module: &Module<'_>, sizes: &[(u32, u64)]) -> Result<Vec<u32>, u32> {
     let mut editor = Editor::new(module);
     for (index, it) in module.code() {

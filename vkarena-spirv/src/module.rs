@@ -10,7 +10,7 @@ use crate::{Result, bail};
 pub(crate) const GLSL: &str = "GLSL.std.450";
 /// The bound on ids that the specification sets for portable modules.
 const MAX_IDS: u32 = 0x3f_ffff;
-/// Far more than a driver compiles in reasonable time.
+/// A limit on a module's size, far above what a driver compiles in reasonable time.
 const MAX_WORDS: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug)]
@@ -152,7 +152,7 @@ impl<'a> Module<'a> {
                 bail!("the SPIR-V has decoration groups; run spirv-opt --flatten-decorations on it")
             }
             _ if it.is_type() => result = Some(it.word(1)),
-            // Past the annotations, only an instruction with a result starts with a type.
+            // After the annotations, an instruction whose first operand is a type has a result.
             _ if self.get(it.word(1)).is_some_and(|ty| ty.is_type()) => result = Some(it.word(2)),
             _ => {}
         }

@@ -13,7 +13,7 @@ layout(push_constant) uniform Args { uint n; };
 void main() {
     uint i = vka_index();
     if (i >= n) return;
-    // The device runs ahead of the test for convergence, so it may meet an exact solution.
+    // The host tests for convergence some steps late, so the residual may already be zero.
     float alpha = pap[0] > 0.0 ? rr[0] / pap[0] : 0.0;
     x[i] += alpha * p[i];
     r[i] -= alpha * ap[i];

@@ -7,7 +7,7 @@ layout(binding = 2) readonly buffer Rr { float rr[]; };
 layout(binding = 3) readonly buffer NextRr { float next_rr[]; };
 layout(push_constant) uniform Args { uint n; };
 
-/// Turns `p` to the next direction, conjugate to all earlier ones.
+/// Sets `p` to the next search direction, conjugate to all earlier ones.
 void main() {
     uint i = vka_index();
     if (i >= n) return;

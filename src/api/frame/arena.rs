@@ -8,8 +8,8 @@ use crate::engine::arena::{FrameArena, FrameSlot};
 use crate::types::error::Result;
 use crate::types::stats::Site;
 
-/// Memory for frames, taken up front by [`Context::arena`]. It never grows, and its frames cannot
-/// lose memory to anyone else. It keeps its context open.
+/// Memory for frames, allocated in advance by [`Context::arena`]. It never grows, and no other
+/// allocation can take its memory. It keeps its context open.
 ///
 /// Each temporary starts at a multiple of 256 bytes, on every device. The scratch that a call
 /// needs, such as an aligned copy of a view, comes from these bytes too while there is room.
@@ -26,7 +26,8 @@ impl Arena {
         Ok(Self { context, arena, capacity })
     }
 
-    /// A frame with the whole arena to itself, even if the last one was forgotten.
+    /// Starts a frame that can use the whole arena, even if the previous frame was leaked with
+    /// `mem::forget`.
     pub fn frame(&mut self) -> Frame<'_> {
         // SAFETY: `&mut self` shows that no earlier frame can be used any more.
         unsafe { self.arena.end(&self.context.engine, &FrameSlot::outermost()) };
@@ -36,12 +37,12 @@ impl Arena {
         }
     }
 
-    /// The bytes that it was made with.
+    /// The arena's size in bytes.
     pub fn capacity(&self) -> u64 {
         self.capacity
     }
 
-    /// The most that its frames ever held at once, with padding and the scratch of calls.
+    /// The most bytes that its frames have used at once, including padding and scratch memory.
     pub fn high_water(&self) -> u64 {
         self.arena.high_water()
     }

@@ -15,7 +15,8 @@ impl Frame<'_> {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if the slice belongs to another context,
-    /// or is a temporary from the other side of the edge of a recording.
+    /// if this frame is recording and the slice is a temporary made outside the recording, or if
+    /// the slice is a temporary of a recording that this frame is not part of.
     #[inline]
     pub fn check_slice<T>(&self, slice: &Slice<T>, name: impl Display) -> Result<()> {
         self.sink().admit(&slice.region.ptr, name).map(drop)

@@ -1,5 +1,5 @@
-//! Lowers a fill of any range with any value. The device's own fill takes one aligned word, so
-//! the rest is done with copies, which take any bytes.
+//! Fills any range with any value. `vkCmdFillBuffer` can only repeat one aligned 32-bit word, so
+//! unaligned ends and longer patterns are written with copies.
 
 use super::pattern;
 use crate::api::buffer::Region;
@@ -11,7 +11,7 @@ use crate::types::stats::Site;
 /// The host writes this much of a pattern, and the device doubles it from there.
 const SEED_BYTES: usize = 1024;
 
-/// Fills exactly the region's bytes with a run of `value`s.
+/// Repeats `value` over the region, and writes no byte outside it.
 ///
 /// # Safety
 /// The region must lie in a live block, and the caller must have borrowed it mutably.
@@ -25,17 +25,19 @@ pub unsafe fn fill(sink: Sink<'_>, to: &Region, value: &[u8], site: Site) -> Res
     unsafe { sink.issue(&|emit| fill.emit(emit), 0) }
 }
 
-/// A fill whose host data is in place.
+/// A fill that is ready to emit, because any data that it needs from the host has been staged.
 pub struct Fill<'a> {
     to: Operand,
-    /// The word, and the bytes before the first aligned one and after the last.
+    /// If the pattern is one word: that word, and the number of bytes before the first aligned word
+    /// and after the last.
     words: Option<(u32, u64, u64)>,
-    /// The start of the run.
+    /// The first bytes of the pattern, staged by the host.
     seed: Option<Scratch<'a>>,
 }
 
 impl<'a> Fill<'a> {
-    /// `to` is not empty. This takes the call's host data.
+    /// `to` must not be empty. This may call [`Sink::data`], so it must be the last allocation that
+    /// the caller makes before it issues its work.
     pub fn new(sink: Sink<'a>, to: Operand, value: &[u8], site: Site) -> Result<Self> {
         let head = (to.start.next_multiple_of(4) - to.start).min(to.len());
         let words = pattern::word(value, head).map(|word| (word, head, (to.len() - head) % 4));

@@ -16,7 +16,7 @@ use crate::types::stats::Site;
 use crate::types::texture_desc::TextureDesc;
 use crate::vulkan::ImageCopy;
 
-/// The scratch that a clear spreads its texel over.
+/// A clear fills at most this much scratch memory with its texel, and copies that into the image.
 const CLEAR_BYTES: u64 = 1 << 20;
 
 impl Frame<'_> {
@@ -64,7 +64,7 @@ impl Frame<'_> {
         }
     }
 
-    /// Copies an area of an image's first level into a slice. What lies between the rows stays.
+    /// Copies an area of an image's first level into a slice. Bytes between the rows are unchanged.
     ///
     /// # Errors
     /// As [`copy_to_image`](Self::copy_to_image).
@@ -118,7 +118,7 @@ impl Frame<'_> {
         }
         let aligned = sink.scratch(bytes, site)?;
         let work = |emit: Emit<'_>| {
-            // On the way out too, so that the gaps between rows come back as they were.
+            // A copy from the image needs this too, to preserve the bytes between the rows.
             command::copy(emit, slice, aligned.operand);
             command::copy_texels(emit, aligned.operand, level, copy, to_image);
             if !to_image {
@@ -174,7 +174,7 @@ impl Frame<'_> {
     }
 
     /// Sets every texel of every level and layer to exactly these bits. `T` is a whole texel, or
-    /// a channel that all channels get.
+    /// one channel whose value goes into every channel.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if `T` is neither.
@@ -193,7 +193,7 @@ impl Frame<'_> {
                 )
             };
         }
-        // The device's own clear converts from float, which is not exact for every format.
+        // `vkCmdClearColorImage` converts from float, which is not exact for every format.
         let areas = |level| Area::all().within(&desc.of_levels(level..level + 1));
         let texel = desc.format().texel_bytes() as u64;
         let scratch = sink.scratch((areas(0)?.texels() * texel).min(CLEAR_BYTES), site)?;

@@ -1,4 +1,4 @@
-//! Frames issue work and allocate temporaries. The same calls feed the stream or a recording.
+//! Frames issue work and allocate temporaries. Their work goes to the stream or to a recording.
 
 mod arena;
 mod check;
@@ -31,8 +31,8 @@ use crate::types::stats::Site;
 /// recorded from [`Context::record`].
 ///
 /// Each method that issues work gives [`InvalidArgument`](crate::Error::InvalidArgument) for an
-/// argument of another context, for a temporary that crosses the edge of a recording, and when
-/// its thread is recording through another frame.
+/// argument of another context, for a recording's temporary that is used outside it, for an outside
+/// temporary that is used in a recording, and while this thread records through another frame.
 pub struct Frame<'a> {
     context: &'a Context,
     source: Source<'a>,
@@ -69,8 +69,8 @@ impl Frame<'_> {
         matches!(self.source, Source::Recording(_))
     }
 
-    /// A frame inside this one. It takes its temporaries from the same arena, and gives them back
-    /// when it is dropped. Its work goes where this frame's does.
+    /// A frame inside this one. It allocates its temporaries from the same arena, and frees them
+    /// when it is dropped. If this frame is recording, so is the nested one.
     pub fn nested(&self) -> Frame<'_> {
         let source = match self.arena() {
             Ok((arena, _)) => Source::Shared(arena, FrameSlot::nested()),
@@ -108,7 +108,7 @@ impl Frame<'_> {
         unsafe { BlockPtr::new(&self.context.engine, owner, place) }
     }
 
-    /// A temporary. Its contents are unspecified until written.
+    /// Allocates a temporary of `len` elements. Its contents are unspecified until written.
     ///
     /// # Errors
     /// [`OutOfMemory`](crate::Error::OutOfMemory) if a fixed arena is full or a growing one
@@ -167,11 +167,11 @@ impl Frame<'_> {
             values.write(data)?;
         } else if !data.is_empty() {
             let data = bytemuck::cast_slice(data);
-            let kept =
+            let constant =
                 sink.data(data.len(), Location::caller(), |bytes| bytes.copy_from_slice(data))?;
             let to = values.region.at(values.region.ptr.place());
             // SAFETY: the temporary is new, and as long as the data.
-            unsafe { sink.issue(&|emit| command::copy(emit, kept.operand, to), 0) }?;
+            unsafe { sink.issue(&|emit| command::copy(emit, constant.operand, to), 0) }?;
         }
         Ok(values)
     }

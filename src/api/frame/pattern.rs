@@ -1,14 +1,15 @@
-//! Whether a fill can use the device's own, which repeats one aligned 32-bit word.
+//! Decides whether a fill can use `vkCmdFillBuffer`, which repeats one aligned 32-bit word.
 #![forbid(unsafe_code)]
 
-/// The word that, repeated from `phase` bytes into a run of `value`s, continues that run.
+/// If repeating `value` gives the same four bytes over and over, returns the four that start at
+/// byte `phase`.
 pub fn word(value: &[u8], phase: u64) -> Option<u32> {
     let at = |index: usize| value[index % value.len()];
     let repeats = (0..value.len()).all(|index| at(index) == at(index + 4));
     repeats.then(|| u32::from_ne_bytes(std::array::from_fn(|i| at(phase as usize + i))))
 }
 
-/// Fills `bytes` with a run of `value`s.
+/// Repeats `value` over `bytes`.
 pub fn repeat(value: &[u8], bytes: &mut [u8]) {
     bytes.iter_mut().zip(value.iter().cycle()).for_each(|(byte, next)| *byte = *next);
 }

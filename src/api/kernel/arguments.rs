@@ -1,4 +1,4 @@
-//! Collects a kernel's arguments on the stack. Nothing is checked until they are bound.
+//! Collects a kernel's arguments on the stack. `binder.rs` checks them later.
 
 use std::fmt;
 
@@ -17,13 +17,14 @@ pub(super) enum Argument<'a> {
     Texels(Texels<'a>),
 }
 
-/// Takes one descriptor a call, in the order of the bindings and of their elements.
+/// The arguments of one run. Descriptors are added one at a time, in the order of the bindings and
+/// of their array elements.
 #[doc(hidden)]
 pub struct Arguments<'a> {
     pub(super) descriptors: SmallVec<[Argument<'a>; 32]>,
     pub(super) push: SmallVec<[u8; 256]>,
     pub(crate) constants: SmallVec<[u64; 16]>,
-    /// What the kernel reaches through device addresses.
+    /// The memory that the kernel accesses through device addresses, which needs barriers too.
     pub(crate) unbound: Vec<Operand>,
 }
 
@@ -78,7 +79,7 @@ impl<'a> Arguments<'a> {
         self.push[offset..end].copy_from_slice(bytes);
     }
 
-    /// The next specialization constant: a scalar of at most eight bytes.
+    /// Adds the next specialization constant, which is a scalar of at most eight bytes.
     #[inline]
     pub fn constant<T: Pod>(&mut self, value: T) {
         let (value, mut bits) = (bytemuck::bytes_of(&value), [0; 8]);

@@ -1,5 +1,5 @@
-//! Lowers a run to commands. Every argument is checked, and all scratch taken, before any work is
-//! issued.
+//! Turns a call of `run` into commands. Every argument is checked, and all scratch memory is
+//! allocated, before any work is issued.
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
@@ -39,15 +39,15 @@ struct Binder<'a> {
     site: Site,
     operands: SmallVec<[Operand; 32]>,
     /// Scratch buffers that are bound in place of views that cannot be, such as misaligned ones.
-    /// Each comes with the view to copy from and back to, unless that is empty.
-    stand_ins: SmallVec<[(Scratch<'a>, Option<Operand>); 8]>,
-    /// The bytes of all uniform blocks, each aligned.
+    /// Each is paired with the view to copy from and back to, or `None` for an empty view.
+    substitutes: SmallVec<[(Scratch<'a>, Option<Operand>); 8]>,
+    /// The total size of the uniform blocks, each padded to the alignment of a binding.
     uniform_bytes: usize,
 }
 
 /// # Safety
-/// The shader and the arguments must keep the promises of [`Bind`](super::Bind), and the shader may
-/// reach only the memory that the arguments name.
+/// The shader and the arguments must meet the safety requirements of [`Bind`](super::Bind), and the
+/// shader must access no memory other than its arguments.
 pub unsafe fn dispatch(
     sink: Sink<'_>,
     grid: Grid<'_>,
@@ -72,7 +72,7 @@ pub unsafe fn dispatch(
         sink,
         site,
         operands: SmallVec::new(),
-        stand_ins: SmallVec::new(),
+        substitutes: SmallVec::new(),
         uniform_bytes: 0,
     };
     let (mut given, mut large) = (arguments.descriptors.iter(), SmallVec::<[_; 4]>::new());
@@ -87,7 +87,7 @@ pub unsafe fn dispatch(
             binder.operands.push(operand);
         }
     }
-    // The library's own bounds checks ask for lengths too.
+    // The bounds checks that the library adds also use `OpArrayLength`.
     let is_instrumented = || abilities.checks_access || abilities.workarounds.guard_buffers;
     if !large.is_empty() && (is_instrumented() || asks_a_length(&shader.spirv)) {
         // SAFETY: the caller's promise.
@@ -109,10 +109,11 @@ pub unsafe fn dispatch(
     binder.operands.extend_from_slice(&arguments.unbound);
     let _uniforms = binder.stage_uniforms(&arguments.descriptors)?;
 
-    let copied =
-        || binder.stand_ins.iter().filter_map(|(scratch, view)| Some((scratch.operand, (*view)?)));
+    let copied = || {
+        binder.substitutes.iter().filter_map(|(scratch, view)| Some((scratch.operand, (*view)?)))
+    };
     let work = |emit: command::Emit<'_>| {
-        copied().for_each(|(stand_in, view)| command::copy(emit, view, stand_in));
+        copied().for_each(|(substitute, view)| command::copy(emit, view, substitute));
         if let Some(((pipeline, operands), limits)) = &fit {
             let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
             emit(Command { command, operands, push: bytemuck::bytes_of(limits) });
@@ -121,7 +122,7 @@ pub unsafe fn dispatch(
         emit(Command { command, operands: &binder.operands, push: &arguments.push });
         copied()
             .filter(|(_, view)| view.writes)
-            .for_each(|(stand_in, view)| command::copy(emit, stand_in, view));
+            .for_each(|(substitute, view)| command::copy(emit, substitute, view));
     };
     // SAFETY: the grid and every operand were checked above, and the caller vouches for the rest.
     unsafe { sink.issue(&work, copied().count() as u64) }
@@ -144,7 +145,8 @@ impl<'a> Binder<'a> {
                 if value.len() >= bytes as usize =>
             {
                 let start = self.uniform_bytes as u64;
-                // A block is read in whole vectors, up to the limit, which is a multiple of 16.
+                // Drivers read a block in whole 16-byte vectors. The device's limit is a multiple
+                // of 16, so rounding up cannot exceed it.
                 let end = start + u64::from(bytes.max(1)).next_multiple_of(16);
                 self.uniform_bytes = end.next_multiple_of(ALIGNMENT) as usize;
                 Operand::new(Place::Constants, start..end).used_in(Domains::FETCH, false)
@@ -155,10 +157,10 @@ impl<'a> Binder<'a> {
                     .region
                     .at(self.sink.admit(&texels.region.ptr, what)?)
                     .used_in(Domains::FETCH, false);
-                let suits = view.start.is_multiple_of(device.abilities.texel_alignment)
+                let can_bind = view.start.is_multiple_of(device.abilities.texel_alignment)
                     && texels.region.ptr.owner != Owner::Wrapper;
                 let operand =
-                    self.in_place_or_not(view, suits, texels.format.texel_bytes() as u64)?;
+                    self.bind_or_copy(view, can_bind, texels.format.texel_bytes() as u64)?;
                 Operand { role: Role::Texels(texels.format), ..operand }
             }
             (BindingKind::Sampled { shape, number, plain }, Argument::Image(levels)) => {
@@ -201,24 +203,28 @@ impl<'a> Binder<'a> {
         }
         // Robust access works in whole words. If the view ends within a word, a stray write could
         // reach the start of the next view.
-        let ragged = writes && !region.last && !region.bytes.is_multiple_of(4);
-        self.in_place_or_not(view, view.start & (limits.binding_alignment - 1) == 0 && !ragged, 1)
+        let ends_within_word = writes && !region.last && !region.bytes.is_multiple_of(4);
+        self.bind_or_copy(
+            view,
+            view.start & (limits.binding_alignment - 1) == 0 && !ends_within_word,
+            1,
+        )
     }
 
-    /// Binds the view itself if it `suits`, and else a copy of it. An empty view gets a null
+    /// Binds the view itself if it `can_bind`, or else a copy of it. An empty view gets a null
     /// descriptor, or a scratch buffer of `least_bytes` on a device that has none.
     #[inline]
-    fn in_place_or_not(&mut self, view: Operand, suits: bool, least_bytes: u64) -> Result<Operand> {
+    fn bind_or_copy(&mut self, view: Operand, can_bind: bool, least_bytes: u64) -> Result<Operand> {
         let is_empty = view.len() == 0;
         if is_empty && self.sink.engine.device.abilities.null_descriptors {
             return Ok(Operand { place: Place::Nowhere, ..view });
         }
-        if suits && !is_empty {
+        if can_bind && !is_empty {
             return Ok(view);
         }
         let scratch = self.sink.scratch(view.len().max(least_bytes), self.site)?;
         let operand = scratch.operand.used_in(view.domains, view.writes);
-        self.stand_ins.push((scratch, (!is_empty).then_some(view)));
+        self.substitutes.push((scratch, (!is_empty).then_some(view)));
         Ok(operand)
     }
 
@@ -235,7 +241,7 @@ impl<'a> Binder<'a> {
         let asked = self.storage(&"the indirect grid", &counts.region, false, 12)?;
         let scratch = self.sink.scratch(12, self.site)?;
         let fitted = scratch.operand;
-        self.stand_ins.push((scratch, None));
+        self.substitutes.push((scratch, None));
         self.operands.push(fitted.used_in(Domains::INDIRECT, false));
         let mut operands = SmallVec::from_slice(&[asked, fitted.used_in(Domains::STORAGE, true)]);
         if engine.is_checked() {

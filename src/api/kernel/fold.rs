@@ -1,8 +1,8 @@
-//! Fits a grid to a device's limits.
+//! Folds a 1-D grid that is too wide for the device into a 2-D or 3-D one.
 #![forbid(unsafe_code)]
 
-/// Folds `groups` groups of `size` invocations, too many for one axis, over the other two. The
-/// result may hold a few more. `None` if no fold fits, or `vka_index()` would pass 32 bits.
+/// Spreads `groups` groups of `size` invocations over three axes. The result may have a few extra
+/// groups. Returns `None` if no grid fits the limits, or if `vka_index()` would overflow 32 bits.
 pub fn fold(groups: u64, size: u64, limits: [u32; 3]) -> Option<[u32; 3]> {
     if groups.checked_mul(size)? > 1 << 32 {
         return None;
@@ -11,7 +11,7 @@ pub fn fold(groups: u64, size: u64, limits: [u32; 3]) -> Option<[u32; 3]> {
     let depth = groups.div_ceil(widest * tallest);
     let plane = groups.div_ceil(depth);
     let least = plane.div_ceil(widest);
-    // A few tries find a fold with no excess for a power of two, and for most round numbers.
+    // Trying a few heights avoids extra groups for a power of two, and for most round numbers.
     let heights = (least..=tallest).take(64).chain([least.next_power_of_two().min(tallest)]);
     let height = heights.min_by_key(|height| plane.next_multiple_of(*height))?;
     let folded = [plane.div_ceil(height), height, depth];

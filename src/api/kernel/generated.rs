@@ -1,4 +1,4 @@
-//! Small items that only generated code and the macros of `ops` name.
+//! Helpers that are used only by generated code and by the macros of `ops`.
 
 use bytemuck::Zeroable;
 
@@ -15,7 +15,7 @@ pub use self::Anything as OpsNumber;
 #[cfg(not(feature = "ops"))]
 pub use self::Anything as OpsFloat;
 
-/// Every type implements it.
+/// A bound that every type meets.
 pub trait Anything {}
 
 impl<T> Anything for T {}

@@ -8,8 +8,8 @@ use crate::types::error::{Error, Result, refuse};
 use crate::types::info::Limits;
 use crate::types::shader::Shader;
 
-/// The size of a run. From `n`, `[x, y]` or `[x, y, z]`: invocations, rounded up to whole groups.
-/// A grid with a side of zero runs nothing.
+/// The size of a dispatch. `n`, `[x, y]` and `[x, y, z]` convert into it. They count invocations,
+/// and are rounded up to whole workgroups. A grid with a side of zero runs nothing.
 ///
 /// A 1-D grid that is too wide for the device is folded if the kernel uses `vka_index()`. A
 /// folded grid may hold a few more groups, so the kernel must compare its index with its length.
@@ -24,19 +24,19 @@ enum Size<'a> {
     Negative([i32; 3]),
 }
 
-/// A grid that suits the device.
+/// Group counts that are within the device's limits, or that the device will limit itself.
 pub(super) enum Groups<'a> {
     Known([u32; 3]),
     Indirect(&'a Slice<u32>),
 }
 
 impl<'a> Grid<'a> {
-    /// That many groups along each axis.
+    /// A grid given as the number of workgroups along each axis.
     pub fn groups(groups: [usize; 3]) -> Self {
         Self(Size::Groups(groups.map(|count| count as u64)))
     }
 
-    /// Three group counts that the device computed.
+    /// An indirect dispatch: the device reads the three group counts from `groups` when it runs.
     ///
     /// A 1-D grid that is too wide is folded on the device if the kernel uses `vka_index()`. Any
     /// other count past [`Limits::groups`] is cut down to that limit, and
@@ -125,7 +125,7 @@ macro_rules! grids {
     )*};
 }
 
-// `i32` is what a bare literal falls back to.
+// `i32` is here because an integer literal with no suffix has that type.
 grids! {
     usize: |sides: [usize; 3]| Size::Invocations(sides.map(|side| side as u64));
     u32: |sides: [u32; 3]| Size::Invocations(sides.map(u64::from));

@@ -1,4 +1,5 @@
-//! Holds an image or texel argument against its binding. Each refusal names both sides.
+//! Checks an image or texel argument against its binding. Each error says what the shader declares
+//! and what it was given.
 
 use std::fmt::Display;
 

@@ -55,7 +55,7 @@ pub struct GridLimits {
     most: [u32; 3],
     /// The most groups in a 1-D grid, which is `most[0]` if the kernel cannot be folded.
     widest_fold: u32,
-    /// A grid of that many groups.
+    /// A grid of exactly `widest_fold` groups.
     largest_fold: [u32; 3],
 }
 
@@ -153,7 +153,7 @@ fn select(
     [0, 1, 2].map(|axis| editor.emit_uint(Op::Select, &[condition, then[axis], otherwise[axis]]))
 }
 
-/// Neither operand may be zero.
+/// Emits a division that rounds up. Neither operand may be zero.
 fn div_ceil(editor: &mut Editor<'_>, dividend: u32, divisor: u32) -> u32 {
     let one = editor.uint(1);
     let less = editor.emit_uint(Op::ISub, &[dividend, one]);

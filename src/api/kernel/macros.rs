@@ -1,4 +1,4 @@
-//! The macros that join generated code to this crate.
+//! The macros through which generated code uses this crate.
 
 /// Includes the kernels that `vkarena_build` generated for this crate.
 ///
@@ -34,8 +34,8 @@ macro_rules! __kernel {
      arguments: |$this:pat_param, $arguments:pat_param| $bind:block,
      constants: |$constants:pat_param, $values:pat_param| $specialize:block as $type:ty $(,)?
     ) => {
-        // SAFETY: `vkarena-build` wrote the shader and the arguments from one reflection. The bound
-        // of a generic kernel is sealed, so it wrote them for every type too.
+        // SAFETY: `vkarena-build` generated the shader's description and the arguments from the
+        // same reflection. A generic kernel's trait is sealed, so that holds for each of its types.
         unsafe impl<$($element: $bound)?> $crate::__private::Bind for $kernel {
             #[inline]
             fn shader(&self) -> &$crate::__private::Shader {

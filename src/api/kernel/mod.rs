@@ -25,7 +25,7 @@ use crate::types::shader::Shader;
 /// the arguments must match the bindings and push constants that it declares.
 pub unsafe trait Kernel: Bind {}
 
-/// What a kernel hands to the library.
+/// Gives the library a kernel's shader and arguments.
 ///
 /// # Safety
 /// `shader` must return valid SPIR-V, with an accurate description of its bindings. For each
@@ -42,7 +42,8 @@ pub unsafe trait Bind {
 /// Only generated code may implement it. The shader must be valid SPIR-V, and `Constants` must
 /// match the specialization constants that it declares.
 pub unsafe trait Compiled: Bind {
-    /// Its specialization constants; `()` if it has none. The default holds the shader's values.
+    /// Its specialization constants, or `()` if it has none. `Default` gives the values that the
+    /// shader declares.
     type Constants: Default;
     #[doc(hidden)]
     fn __shader() -> &'static Shader;

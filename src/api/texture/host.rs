@@ -12,10 +12,10 @@ use crate::types::cuboid::Cuboid;
 use crate::types::error::{Result, refuse};
 use crate::types::texture_desc::TextureDesc;
 
-/// These reach the first level. Texels are packed: x fastest, then y, then depth or layers. `T`
-/// is a channel or a whole texel.
+/// These methods access the first mip level. Texels are tightly packed: x varies fastest, then y,
+/// then depth or layer. `T` is one channel or a whole texel.
 impl Image {
-    /// Replaces the first level. `texels` is free to change once this returns.
+    /// Replaces the first level. `texels` has been copied when this returns.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if `T` or the length does not suit the
@@ -56,7 +56,7 @@ impl Image {
         unsafe { self.levels.ptr.engine().read(&target, cast_slice_mut(into), Location::caller()) }
     }
 
-    /// The first level, on the host.
+    /// Copies the first level into a new `Vec`.
     ///
     /// # Errors
     /// As [`write`](Self::write).

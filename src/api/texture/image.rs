@@ -9,12 +9,12 @@ use crate::stream::command::{Operand, Place};
 use crate::types::error::{Result, refuse};
 use crate::types::texture_desc::TextureDesc;
 
-/// One or more levels of an image. A copy is only ever put in a view that borrows from the
-/// original.
+/// One or more mip levels of an image. It is `Copy`, but a copy must only be stored in a view that
+/// borrows the original, so that the image outlives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Levels {
     pub ptr: BlockPtr,
-    /// The number of the first among all the image's levels.
+    /// The index of the first of these levels within the whole image.
     pub first: usize,
     /// Describes these levels alone.
     pub desc: TextureDesc,
@@ -28,7 +28,7 @@ impl Levels {
         Ok(Self { first: self.first + levels.start, desc: self.desc.of_levels(levels), ..self })
     }
 
-    /// All of them as an operand, at the place that its sink admitted.
+    /// These levels as a command's operand. `place` comes from `Sink::admit`.
     pub fn at(&self, place: Place) -> Operand {
         Operand::new(place, self.first as u64..(self.first + self.desc.levels()) as u64)
     }
@@ -37,7 +37,7 @@ impl Levels {
 /// Texels in device memory. [`Texture`](crate::Texture), [`ImageView`] and [`ImageViewMut`] all
 /// dereference to it.
 ///
-/// A sampler sees all its levels. A storage image, a copy and the host see the first.
+/// A sampler can read all its mip levels. A storage image, a copy and the host access only the first.
 #[repr(C)]
 pub struct Image {
     pub(crate) levels: Levels,
@@ -57,12 +57,12 @@ impl Image {
         unsafe { &mut *(fat as *mut Self) }
     }
 
-    /// Tells all about it. Of a view of some levels, it describes those levels.
+    /// Its format, size, levels and sampling. For a view, this describes only the view's levels.
     pub fn desc(&self) -> TextureDesc {
         self.levels.desc
     }
 
-    /// One of its levels.
+    /// A view of one mip level.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if it has no such level.
@@ -70,7 +70,7 @@ impl Image {
         self.levels(level..level.saturating_add(1))
     }
 
-    /// One of its levels, to write.
+    /// A mutable view of one mip level.
     ///
     /// # Errors
     /// As [`level`](Self::level).
@@ -78,7 +78,7 @@ impl Image {
         self.levels_mut(level..level.saturating_add(1))
     }
 
-    /// Some of its levels.
+    /// A view of a range of mip levels.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if the range is empty or past the last.
@@ -86,7 +86,7 @@ impl Image {
         Ok(ImageView { levels: self.levels.part(levels)?, borrow: PhantomData })
     }
 
-    /// Some of its levels, to write.
+    /// A mutable view of a range of mip levels.
     ///
     /// # Errors
     /// As [`levels`](Self::levels).
@@ -96,7 +96,8 @@ impl Image {
         Ok(unsafe { ImageViewMut::new(part) })
     }
 
-    /// The levels before `at`, and the rest: a kernel can read one while it writes the next.
+    /// Splits the image into the levels before `at` and the rest, so that a kernel can read one
+    /// level while it writes the next.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if either side would have no level.
@@ -108,14 +109,14 @@ impl Image {
     }
 }
 
-/// Some levels of an [`Image`], to read.
+/// A shared borrow of some mip levels of an [`Image`].
 #[derive(Clone, Copy)]
 pub struct ImageView<'a> {
     levels: Levels,
     borrow: PhantomData<&'a ()>,
 }
 
-/// Some levels of an [`Image`], or a frame's temporary texture, to read and write.
+/// A mutable borrow of some mip levels of an [`Image`], or a frame's temporary texture.
 pub struct ImageViewMut<'a> {
     levels: Levels,
     borrow: PhantomData<&'a mut ()>,

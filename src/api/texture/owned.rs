@@ -6,8 +6,8 @@ use super::{Image, Levels};
 use crate::engine::{BlockRef, OwnedBlockRef};
 use crate::types::texture_desc::TextureDesc;
 
-/// An image, its views, its share of a sampler and its memory, under one owner. Drop frees them
-/// all. It keeps its context open.
+/// Owns an image with its memory, its views and a reference to a shared sampler. Dropping it frees
+/// them all. It keeps its context open.
 pub struct Texture {
     levels: Levels,
     _block_ref: OwnedBlockRef,

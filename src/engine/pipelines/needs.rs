@@ -10,11 +10,11 @@ use crate::types::error::{Error, Result, refuse};
 use crate::types::shader::{BindingKind, Shader};
 use crate::vulkan::Abilities;
 
-/// Vulkan sets no limit on an invocation's own variables, and drivers do not refuse: lavapipe
-/// compiles this many in seconds, and four times as many for minutes.
+/// Our limit on an invocation's local and private variables. Vulkan sets none, and drivers just get
+/// slow: lavapipe takes seconds to compile this many bytes, and minutes for four times as many.
 const MAX_PRIVATE_BYTES: u64 = 64 << 10;
 
-/// A kernel with one of these runs in full subgroups if it can.
+/// A kernel that declares one of these capabilities gets full subgroups, if its group size allows.
 const USES_SUBGROUPS: [Capability; 11] = [
     Capability::GroupNonUniform,
     Capability::GroupNonUniformVote,
@@ -103,7 +103,7 @@ fn check_amount(
     Ok(())
 }
 
-/// A capability or an extension that is not in the library's tables.
+/// Names a capability or an extension that the kernel uses and the library does not know.
 fn unknown(device: &Abilities, needs: &Needs) -> Option<String> {
     let tables = &device.spirv;
     let is_listed = |code: &&u32| tables.capabilities.iter().any(|row| row.0 as u32 == **code);
@@ -116,7 +116,7 @@ fn unknown(device: &Abilities, needs: &Needs) -> Option<String> {
     Some(format!("the extension {name}"))
 }
 
-/// Something that the library supports, and this device does not.
+/// Names something that the kernel uses and the library supports, but this device lacks.
 fn lacking(device: &Abilities, needs: &Needs) -> Option<String> {
     let tables = &device.spirv;
     let newest = if device.version >= vk::API_VERSION_1_3 { (1, 6) } else { (1, 5) };
@@ -144,7 +144,7 @@ fn lacking(device: &Abilities, needs: &Needs) -> Option<String> {
     matrices::lacking(&device.info.cooperative_matrices, needs)
 }
 
-/// What is counted, how much the kernel needs, and how much there is.
+/// Lists each limited resource, with the amount that the kernel needs and the device's limit.
 fn amounts(device: &Abilities, shader: &Shader, needs: &Needs) -> [(&'static str, u64, u64); 13] {
     let limits = &device.info.limits;
     let (mut counts, mut largest_uniform) = ([0u64; 4], 0);

@@ -1,4 +1,4 @@
-//! From a kernel to the SPIR-V that the driver gets: checks its needs, and then rewrites it for
+//! Produces the SPIR-V that the driver gets. It checks a kernel's needs, and then rewrites it for
 //! this device. Most kernels on most devices pass through unchanged.
 
 use std::borrow::Cow;

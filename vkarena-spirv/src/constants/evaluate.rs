@@ -56,7 +56,7 @@ pub(super) fn operation(
     values: &HashMap<u32, Value>,
 ) -> Result<Option<Value>> {
     let lane = |id: u32, at: usize| values.get(&id)?.get(at).copied();
-    // A driver works these out on the host, where the overflow is a trap.
+    // A driver evaluates these on the CPU, where a division that overflows raises a signal.
     if let (Op::SDiv | Op::SRem | Op::SMod, &[a, b]) = (op, operands) {
         for (a, b) in (0..4).filter_map(|at| lane(a, at).zip(lane(b, at))) {
             if a.bits == 1 << (a.width - 1) && b.extended() == -1 {

@@ -15,7 +15,7 @@ pub struct Constants {
     values: HashMap<u32, Value>,
     /// The ids of the `OpSpecConstantOp` instructions that divide by zero.
     zero_divisions: HashSet<u32>,
-    /// Those ids, and the ids of all that is computed from them.
+    /// The ids of those divisions, and of every constant that is computed from one.
     undefined: HashSet<u32>,
 }
 

@@ -24,13 +24,13 @@ pub struct Options<'a> {
     pub guard_images: bool,
     /// The binding of the report buffer, in set 0, if accesses are checked.
     pub report_binding: Option<u32>,
-    /// For each binding, the size that the caller has made sure of.
+    /// For each binding, the least size in bytes that the caller guarantees.
     pub min_bytes: &'a [u32],
     /// Bindings with their sizes in bytes, where the driver's `OpArrayLength` cannot be trusted.
     pub known_sizes: &'a [(u32, u64)],
 }
 
-/// What one bound is about. A [`Report`] refers to a check by its position in the module's list.
+/// Describes one bound, for the error message. A [`Report`] refers to a check by its position in the module's list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Check {
     pub target: Target,
@@ -78,7 +78,7 @@ struct Bound {
 struct Bounds<'e, 'm> {
     editor: &'e mut Editor<'m>,
     options: Options<'e>,
-    /// Those of the instruction at hand, outermost first.
+    /// The bounds of the current instruction, outermost first.
     found: Vec<Bound>,
     word_views: pointers::WordViews,
 }
@@ -180,7 +180,7 @@ impl Bounds<'_, '_> {
         Some(())
     }
 
-    /// Looks through the build's clamp on an index, if it has one and accesses are checked.
+    /// In checked mode, finds the value that an index had before the build clamped it.
     fn marked(&self, mut index: u32) -> Option<Marked> {
         let (module, mut marked) = (self.editor.module, None);
         // A module that the build has seen twice may have two clamps.

@@ -10,7 +10,8 @@ use crate::layout::Member;
 use crate::lengths::known_length;
 use crate::{Instruction, MatrixAccess};
 
-/// For a buffer's variable, another on the same binding that is an array of words, and its block.
+/// Maps a buffer's variable to an alias of it that is an array of words: the ids of the alias's
+/// variable and block type. The alias's `OpArrayLength` gives the buffer's size.
 pub(super) type WordViews = HashMap<u32, (u32, u32)>;
 
 /// An access, as the indices that lead to it from a variable.
@@ -119,7 +120,8 @@ impl Bounds<'_, '_> {
         let known = self.options.known_sizes.iter().find(|size| Some(size.0) == path.binding);
         let length = match (known, path.descriptor) {
             (Some(&(_, bytes)), None) => known_length(self.editor.module, block, member, bytes)?,
-            // Only some of the blocks have the known size, so a check cannot tell. A guard must.
+            // The blocks of an array may differ in size, and the driver's length is wrong for the
+            // large ones. So checked mode skips this bound. A guard uses the driver's length.
             (Some(_), Some(_)) if !self.options.guard_buffers => u32::MAX,
             _ => return Some(self.array_length(path, (path.variable, block.word(1)), member)),
         };

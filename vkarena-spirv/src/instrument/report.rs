@@ -164,7 +164,8 @@ fn define_write_report(editor: &mut Editor<'_>, first: [u32; 3], binding: u32) -
     define(editor, |editor, []| {
         let [number, index, len] = first.map(|it| editor.emit_uint(Op::Load, &[it]));
         return_unless(editor, Op::INotEqual, [number, zero]);
-        // The load spares the exchange when many invocations fail. The buffer is in host memory.
+        // The buffer is in host memory, where atomics are slow. Loading first avoids most exchanges
+        // when many invocations fail.
         let head = word(editor, 0);
         let seen = editor.emit_uint(Op::AtomicLoad, &[head, scope, relaxed]);
         return_unless(editor, Op::IEqual, [seen, zero]);

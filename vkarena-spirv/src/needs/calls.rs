@@ -1,8 +1,8 @@
-//! Adds up the variables of a module as a driver will have them, with every call inlined.
+//! Adds up the sizes of a module's local variables, as they are after a driver inlines every call.
 
 use std::collections::HashMap;
 
-/// Deeper calls are recursion.
+/// A longer chain of calls is taken to be recursion, which valid SPIR-V does not have.
 const MAX_DEPTH: usize = 256;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Finds the Vulkan features that a module uses, where its capabilities do not tell. The rules are
+//! Finds the Vulkan features that a module uses and that its capabilities do not show. The rules are
 //! those of "Runtime SPIR-V Validation" in the Vulkan specification.
 
 use std::collections::BTreeSet;
@@ -62,11 +62,11 @@ fn block_layout(
         || !(is(Decoration::Block) || is(Decoration::BufferBlock))
     {
         None
-    } else if !layout::keeps(module, block, Rules::Base) {
+    } else if !layout::obeys(module, block, Rules::Base) {
         feature("layout(scalar)", "scalarBlockLayout")
     } else if class == Uniform
         && is(Decoration::Block)
-        && !layout::keeps(module, block, Rules::Extended)
+        && !layout::obeys(module, block, Rules::Extended)
     {
         feature("a uniform block that is not std140", "uniformBufferStandardLayout")
     } else {
@@ -168,7 +168,7 @@ fn float_control(it: &Instruction<'_>) -> Option<Feature> {
     feature("float controls", format!("shader{mode:?}Float{}", it.word(3)))
 }
 
-/// Floats of different widths may have opposite modes only where the device keeps them apart.
+/// Floats of different widths may have opposite modes only if the device controls them separately.
 fn independent_float_controls(module: &Module<'_>) -> [Option<Feature>; 2] {
     use ExecutionMode::*;
     let has = |mode: ExecutionMode, bits| {

@@ -27,7 +27,7 @@ pub struct Matrix {
 pub struct Product {
     /// M, N and K.
     pub sides: [u64; 3],
-    /// Of A, B, C and the result.
+    /// The element types of A, B, C and the result.
     pub elements: [Element; 4],
     pub saturating: bool,
 }

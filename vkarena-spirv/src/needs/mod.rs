@@ -15,7 +15,7 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ImageOperands, Op};
 
 use crate::{Constants, Error, Module, Result, SUBGROUP_SIZE, bail};
 
-/// For comparison with a device's features and limits.
+/// What a kernel uses, for comparison with a device's features and limits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
     pub version: (u32, u32),
@@ -27,7 +27,7 @@ pub struct Needs {
     pub group_size: [u32; 3],
     /// The subgroup size that it requires, if any.
     pub subgroup_size: Option<u32>,
-    /// By std430's rules, which Vulkan sets as the most that a driver may use.
+    /// Its shared memory in the std430 layout, which is the most that Vulkan lets a driver use.
     pub shared_bytes: u64,
     /// The local and private arrays and structs of one invocation, with every call inlined, or
     /// the largest value that it loads whole. Each scalar counts as at least four bytes.
@@ -100,7 +100,7 @@ fn gather_offsets(module: &Module<'_>, constants: &Constants) -> BTreeSet<i128> 
     let any_offset =
         ImageOperands::CONST_OFFSET | ImageOperands::OFFSET | ImageOperands::CONST_OFFSETS;
     let mut offsets = BTreeSet::new();
-    // A gather has no operand that comes before its offset.
+    // If a gather has an offset, that is its first image operand.
     for gather in module.all(Op::ImageGather).filter(|it| it.word(6) & any_offset.bits() != 0) {
         let array = module.get(gather.word(7)).filter(|it| it.op == Op::ConstantComposite);
         let ids = array.map_or(gather.words_from(7).get(..1), |it| Some(it.words_from(3)));

@@ -61,7 +61,7 @@ impl Size {
         if self.scalars <= 4 { 0 } else { self.bytes.max(self.scalars.saturating_mul(4)) }
     }
 
-    /// Where it ends if it is placed after `end`.
+    /// The offset at which it ends, if it is aligned and placed after byte `end`.
     fn after(self, end: u64) -> u64 {
         round_up(end, self.alignment).saturating_add(self.bytes)
     }
