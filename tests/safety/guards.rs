@@ -5,6 +5,7 @@ use ash::{ext, vk};
 use test_kernels::tests::wild::{self, sized};
 use vkarena::{Context, Result};
 
+use crate::glsl;
 use crate::planted::{FIRST_CLAMPED, KINDS, Kind, Scene};
 use crate::support::{self, Gpu, if_supported, shim};
 
@@ -132,5 +133,27 @@ fn a_constant_divisor_of_zero_counts_as_one() -> Result<()> {
     let gpu = support::gpu();
     assert_eq!(run_sized(&gpu, 9, 4)?[1..], [2, 1, 10]);
     assert_eq!(run_sized(&gpu, 9, 0)?[1..], [9, 0, 40]);
+    Ok(())
+}
+
+#[test]
+fn a_false_assertion_about_a_loop_never_reaches_the_driver_and_a_hint_does() -> Result<()> {
+    use vkarena::__private::Bind;
+    use vkarena_spirv::spirv::{LoopControl, Op};
+    let program = glsl::probe(
+        &["EXT_control_flow_attributes"],
+        "",
+        "[[dependency_infinite]] for (uint i = 0; i < y[1]; i++) y[0] += i;
+         [[dependency_length(9), min_iterations(50), max_iterations(60),
+           iteration_multiple(7), peel_count(2)]] for (uint i = 0; i < y[1]; i++) y[0] += i;",
+    );
+    let gpu = support::gpu();
+    assert_eq!(glsl::run(&gpu, &program, &[0, 5])?, [20, 5]);
+
+    let mut y = gpu.zeros::<u32>(2)?;
+    let call = program.bind([vkarena::runtime::Argument::buffer_mut("y", &mut y)])?;
+    let module = vkarena_spirv::Module::parse(&call.shader().spirv).unwrap();
+    let controls: Vec<_> = module.all(Op::LoopMerge).map(|it| it.words_from(3)).collect();
+    assert_eq!(controls, [&[0][..], &[LoopControl::PEEL_COUNT.bits(), 2]]);
     Ok(())
 }

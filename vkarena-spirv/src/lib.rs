@@ -13,6 +13,7 @@ mod edit;
 pub mod instrument;
 mod layout;
 mod lengths;
+pub mod loops;
 mod mark;
 mod matrix;
 mod module;

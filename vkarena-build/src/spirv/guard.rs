@@ -2,6 +2,7 @@
 //! GPU: indices that robust access does not cover, and integer division.
 
 use vkarena_spirv::Mark;
+use vkarena_spirv::loops::without_assertions;
 
 use super::names::ArrayNames;
 use super::range::Ranges;
@@ -14,6 +15,9 @@ pub(crate) fn guard<'m>(editor: &mut Editor<'m>, declared: &'m Module<'m>, clamp
     let mut guard =
         Guard { ranges: Ranges::new(module), names: ArrayNames::new(declared), editor, clamp };
     for (index, it) in module.code() {
+        if clamp && let Some(words) = without_assertions(it) {
+            guard.editor.replace(index, words);
+        }
         let rewrite = match it.op {
             Op::AccessChain | Op::InBoundsAccessChain => Guard::access_chain,
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => Guard::component,
