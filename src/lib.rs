@@ -138,6 +138,7 @@ mod manual {
         )*};
     }
     pages! {
+        checked_mode: "checked-mode.md",
         coming_from_cuda: "coming-from-cuda.md",
         graphs: "graphs.md",
         interop: "interop.md",

@@ -8,7 +8,7 @@ use vkarena::{BadAccess, Context, Error, Format, Frame, Grid, Result, TextureDes
 
 use crate::glsl::{probe, run};
 use crate::planted::{KINDS, Kind, Scene};
-use crate::support::{self, Gpu, on_every_path_with};
+use crate::support::{self, Gpu, on_every_path_with, shim};
 use crate::{assert_fails, indirect, matrices};
 
 fn checked() -> Gpu {
@@ -369,15 +369,70 @@ fn a_program_from_spirv_is_checked_and_named_by_the_line_of_its_wrappers_caller(
 }
 
 #[test]
-fn when_it_is_off_new_memory_is_not_filled() -> Result<()> {
-    let work = |on| -> Result<_> {
-        let gpu = support::gpu_with(|builder, _| builder.check_access(on));
-        let (frame, before) = (gpu.frame(), gpu.activity());
-        let (mut x, _buffer) = (frame.alloc(64)?, gpu.alloc::<u32>(64)?);
-        frame.run(64, Overrun { x: &mut x })?;
-        let after = gpu.activity();
-        Ok((after.dispatches - before.dispatches, after.copies - before.copies))
+fn when_it_is_off_nothing_is_allocated_filled_or_held_back_for_it() -> Result<()> {
+    // The driver's allocations, the fills, and the barriers that ten more independent runs add.
+    let cost = |on| -> Result<[u64; 3]> {
+        let gpu = support::gpu_with(|builder, quirks| {
+            quirks.no_sync2 = true;
+            shim::install(builder, quirks).check_access(on)
+        });
+        let barriers = |runs| -> Result<u64> {
+            let mut buffers = (0..runs).map(|_| gpu.alloc(64)).collect::<Result<Vec<_>>>()?;
+            gpu.wait()?;
+            let before = shim::calls("vkCmdPipelineBarrier");
+            buffers.iter_mut().try_for_each(|x| gpu.frame().run(64, Overrun { x }))?;
+            gpu.wait()?;
+            Ok(shim::calls("vkCmdPipelineBarrier") - before)
+        };
+        let (before, (few, many)) = (shim::census().allocations, (barriers(2)?, barriers(12)?));
+        let unlisted = shim::census().allocations - before - gpu.memory().driver_allocations;
+        Ok([unlisted, gpu.activity().copies, many.saturating_sub(few)])
     };
-    assert_eq!((work(false)?, work(true)?), ((1, 0), (1, 2)));
+    let (off, on) = (cost(false)?, cost(true)?);
+    assert_eq!([&off[..2], &on[..2]], [[0, 0], [1, 14]]);
+    // Each batch ends with a barrier, and more runs may take more batches.
+    assert!(off[2] <= 4 && on[2] >= 8, "{off:?} and {on:?}");
     Ok(())
+}
+
+#[test]
+fn narrow_elements_and_views_that_are_copied_have_their_own_length() -> Result<()> {
+    let gpu = checked();
+    let mut x = gpu.zeros::<u32>(100)?;
+    gpu.frame().run(64, Overrun { x: &mut x.view_mut(1..64)? })?;
+    assert_eq!(bad_access(gpu.wait()).len, 63);
+    assert_eq!(x.to_vec()?, [&[0][..], &[1; 63], &[0; 36]].concat());
+
+    let declarations = "layout(binding = 1) buffer B { uint8_t bytes[]; };";
+    let extensions = ["EXT_shader_explicit_arithmetic_types_int8"];
+    let program = probe(&extensions, declarations, "bytes[y[0]] = uint8_t(1);");
+    let store = |index: u32| {
+        let (mut y, mut bytes) = (gpu.upload(&[index])?, gpu.zeros::<u8>(5)?);
+        let arguments =
+            [Argument::buffer_mut("y", &mut y), Argument::buffer_mut("bytes", &mut bytes)];
+        gpu.frame().run(1, program.bind(arguments)?)?;
+        bytes.to_vec()
+    };
+    if let Some(bytes) = support::if_supported(&gpu, gpu.device().features.i8, store(4)) {
+        assert_eq!(bytes, [0, 0, 0, 0, 1]);
+        assert_eq!(bad_access(store(5)).len, 5);
+    }
+    Ok(())
+}
+
+#[test]
+fn runs_on_many_threads_report_one_whole_access() -> Result<()> {
+    let gpu = checked();
+    let found: Vec<_> = std::thread::scope(|scope| {
+        let work = |len| {
+            let gpu = &*gpu;
+            move || (0..20).map(|_| overrun(&gpu.frame(), len).and_then(|()| gpu.wait())).collect()
+        };
+        let threads = [63, 64, 64].map(|len| scope.spawn(work(len)));
+        threads.into_iter().flat_map(|it| -> Vec<Result<()>> { it.join().unwrap() }).collect()
+    });
+    let reports: Vec<_> = found.into_iter().filter(Result::is_err).map(bad_access).collect();
+    assert!((1..=20).contains(&reports.len()), "{} reports", reports.len());
+    assert!(reports.iter().all(|it| (it.index, it.len, it.invocation) == (63, 63, [63, 0, 0])));
+    gpu.wait()
 }
