@@ -30,7 +30,7 @@ impl Engine {
         let most = self.device.limits().buffer_bytes;
         Error::too_large(format!(
             "{len} elements of {element_bytes} bytes are more than the {} ({most} bytes) that one \
-             buffer can entry on {}: split the data over several",
+             buffer can hold on {}: split the data over several",
             Bytes(most),
             self.device.abilities.info.name
         ))
