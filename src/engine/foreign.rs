@@ -59,8 +59,18 @@ impl Engine {
         Ok(unsafe { BlockRef::new(self, block) })
     }
 
+    /// The buffer that holds byte `offset` of a block, and that byte's offset in it.
+    pub fn expose_buffer(&self, block: BlockId, offset: u64) -> Result<(vk::Buffer, u64)> {
+        self.expose(block, |storage| storage.locate(offset))
+    }
+
+    /// The image of a texture's block.
+    pub fn expose_image(&self, block: BlockId) -> Result<vk::Image> {
+        self.expose(block, |storage| storage.image().owned.raw())
+    }
+
     /// Reads a block's raw handles, and keeps it from moving until its owner lets go of it.
-    pub fn expose<T>(&self, block: BlockId, read: impl FnOnce(&Storage) -> T) -> Result<T> {
+    fn expose<T>(&self, block: BlockId, read: impl FnOnce(&Storage) -> T) -> Result<T> {
         let mut state = self.enter()?;
         state.restore()?;
         let block = &mut state.pool.blocks[block];

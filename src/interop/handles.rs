@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::Pod;
 
 use crate::engine::{BlockPtr, Owner};
-use crate::memory::Storage;
+use crate::memory::BlockId;
 use crate::types::error::{Error, Result, refuse};
 use crate::{Context, Image, Slice};
 
@@ -20,10 +20,10 @@ pub struct RawContext<'a> {
     pub physical_device: vk::PhysicalDevice,
     /// The device.
     pub device: &'a ash::Device,
-    /// The family of the queue. It may lack graphics.
+    /// The queue's family, which may not support graphics.
     pub queue_family: u32,
-    /// The queue. Use it only while no thread calls into the context or drops a handle of it;
-    /// [`Frame::custom`](crate::Frame::custom) has no such rule.
+    /// The queue. Do not use it while any thread is calling into the context or dropping one of its
+    /// handles. [`Frame::custom`](crate::Frame::custom) has no such restriction.
     pub queue: vk::Queue,
 }
 
@@ -33,37 +33,37 @@ impl fmt::Debug for RawContext<'_> {
     }
 }
 
-/// Where a slice lies, from [`Slice::raw`]. It holds for as long as the slice's owner lives,
-/// because defragmentation does not move memory whose handle was taken.
+/// The Vulkan buffer and range behind a slice, from [`Slice::raw`]. It stays valid while the
+/// slice's owner lives, because defragmentation does not move memory whose handle was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RawSlice {
     /// A buffer that other slices may share.
     pub buffer: vk::Buffer,
-    /// The slice's first byte in it.
+    /// The offset of the slice in the buffer, in bytes.
     pub offset: u64,
-    /// The slice's length.
+    /// The length of the slice, in bytes.
     pub bytes: u64,
 }
 
-/// Where an image lies, from [`Image::raw`]. It holds for as long as the image's owner lives,
-/// because defragmentation does not move memory whose handle was taken.
+/// The Vulkan image behind an [`Image`], from [`Image::raw`]. It stays valid while the image's
+/// owner lives, because defragmentation does not move memory whose handle was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RawImage {
-    /// An image in the `GENERAL` layout, which it must be left in.
+    /// The image. It is in the `GENERAL` layout, and must be left in that layout.
     pub image: vk::Image,
     /// Its format.
     pub format: vk::Format,
-    /// The number of the view's first level in it.
+    /// The mip level of `image` at which the view starts.
     pub first_level: u32,
 }
 
 impl Context {
-    /// Its Vulkan objects.
+    /// Returns the context's Vulkan objects.
     ///
     /// # Errors
-    /// Only those that any call can give.
+    /// Only the errors that any call can return, such as a lost device.
     pub fn raw(&self) -> Result<RawContext<'_>> {
         let (device, queue) = (&*self.engine.device, self.engine.raw_queue()?);
         Ok(RawContext {
@@ -76,28 +76,29 @@ impl Context {
     }
 }
 
-fn expose<T>(ptr: &BlockPtr, read: impl FnOnce(&Storage) -> T) -> Result<T> {
+fn block_with_memory(ptr: &BlockPtr) -> Result<BlockId> {
     if let Owner::Recording(_) = ptr.owner {
         refuse!(
             "a recording's temporary has no memory yet, so no handle or address: use a Buffer or a Texture"
         );
     }
-    ptr.engine().expose(ptr.block_for_host()?, read)
+    ptr.block_for_host()
 }
 
 impl<T: Pod> Slice<T> {
-    /// The buffer that it lies in.
+    /// Returns the Vulkan buffer that holds this slice, and the slice's range in it.
     ///
     /// # Errors
-    /// [`InvalidArgument`](Error::InvalidArgument) for an empty slice and a recording's
-    /// temporary. A slice that lies in no one buffer would give
-    /// [`Unsupported`](Error::Unsupported).
+    /// [`InvalidArgument`](Error::InvalidArgument) if the slice is empty, or is a temporary of a
+    /// graph that is being recorded. [`Unsupported`](Error::Unsupported) is reserved for a slice
+    /// that spans several Vulkan buffers.
     pub fn raw(&self) -> Result<RawSlice> {
         if self.is_empty() {
             refuse!("an empty slice has no memory, so no handle or address");
         }
+        let ptr = &self.region.ptr;
         let (buffer, offset) =
-            expose(&self.region.ptr, |storage| storage.locate(self.region.offset))?;
+            ptr.engine().expose_buffer(block_with_memory(ptr)?, self.region.offset)?;
         Ok(RawSlice { buffer, offset, bytes: self.region.bytes })
     }
 
@@ -105,7 +106,8 @@ impl<T: Pod> Slice<T> {
     /// [`Frame::run_unchecked`](crate::Frame::run_unchecked) runs.
     ///
     /// # Safety
-    /// If it lies in a wrapped buffer, that was made with `SHADER_DEVICE_ADDRESS` usage.
+    /// If the slice is part of a buffer from [`Context::wrap_buffer`], that buffer must have been
+    /// created with the usage `SHADER_DEVICE_ADDRESS`.
     ///
     /// # Errors
     /// As [`raw`](Self::raw), and [`Unsupported`](Error::Unsupported) without
@@ -122,23 +124,22 @@ impl<T: Pod> Slice<T> {
         let slice = self.raw()?;
         let info = vk::BufferDeviceAddressInfo::default().buffer(slice.buffer);
         device.call("an address", |raw| {
-            // SAFETY: the feature is on. Our buffers then have the usage; a wrapped one, by promise.
+            // SAFETY: the feature is enabled, so the library's buffers have the usage. The caller
+            // guarantees that a wrapped buffer has it.
             Ok(unsafe { raw.get_buffer_device_address(&info) } + slice.offset)
         })
     }
 }
 
 impl Image {
-    /// The image that it lies in.
+    /// Returns the Vulkan image behind this view.
     ///
     /// # Errors
     /// [`InvalidArgument`](Error::InvalidArgument) for a recording's temporary.
     pub fn raw(&self) -> Result<RawImage> {
         let (format, first_level) = (self.desc().format().vulkan(), self.levels.first as u32);
-        expose(&self.levels.ptr, |storage| RawImage {
-            image: storage.image().owned.raw(),
-            format,
-            first_level,
-        })
+        let ptr = &self.levels.ptr;
+        let image = ptr.engine().expose_image(block_with_memory(ptr)?)?;
+        Ok(RawImage { image, format, first_level })
     }
 }
