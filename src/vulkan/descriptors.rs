@@ -1,4 +1,6 @@
-//! Binds a kernel's arguments: pushed where the device can, from pools elsewhere.
+//! Binds a kernel's arguments, with push descriptors if the device has them and else from pools.
+
+use std::array::from_fn;
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -24,25 +26,28 @@ const TYPES: [Type; 5] = [
 ];
 const MOST_SETS_IN_A_POOL: usize = 128;
 
+/// A number of descriptors for each of [`TYPES`].
+type Counts = [u32; TYPES.len()];
+
 /// Descriptor sets that last until the next reset.
 pub struct DescriptorPools {
     sets_in_a_pool: u32,
-    /// Each with the descriptors of every type that it holds.
-    pools: SmallVec<[(Owned<vk::DescriptorPool>, u32); 8]>,
-    /// The pool in use, and the sets and descriptors taken from it. Counting here keeps every
-    /// allocation within its pool.
-    cursor: (usize, u32, u32),
+    /// Each pool, and the descriptors that it holds.
+    pools: SmallVec<[(Owned<vk::DescriptorPool>, Counts); 8]>,
+    /// The index of the current pool, and the sets and descriptors taken from it. Counting them
+    /// here means that no allocation overflows its pool.
+    cursor: (usize, u32, Counts),
 }
 
 impl DescriptorPools {
-    /// For about `sets` sets.
+    /// Sizes the pools for about `sets` descriptor sets.
     pub(super) fn new(sets: usize) -> Self {
         let sets_in_a_pool = sets.clamp(1, MOST_SETS_IN_A_POOL) as u32;
-        Self { sets_in_a_pool, pools: SmallVec::new(), cursor: (0, 0, 0) }
+        Self { sets_in_a_pool, pools: SmallVec::new(), cursor: Default::default() }
     }
 
     /// # Safety
-    /// The device is done with every set.
+    /// The device must have finished with every set.
     pub(super) unsafe fn reset(&mut self) -> Result<()> {
         for (pool, _) in self.pools.iter().take(self.cursor.0 + 1) {
             // SAFETY: the caller's promise.
@@ -50,24 +55,48 @@ impl DescriptorPools {
                 raw.reset_descriptor_pool(pool.raw(), Default::default())
             })?;
         }
-        self.cursor = (0, 0, 0);
+        self.cursor = Default::default();
         Ok(())
     }
 
+    /// The size of the next pool, which must hold a set of `wanted`.
+    ///
+    /// A full-size pool has room for any mix of kernels. A smaller one belongs to a short graph, of
+    /// which there may be thousands, so it holds only the types that have been asked for.
+    fn next_size(&self, wanted: Counts) -> Counts {
+        let (sets, last) = (self.sets_in_a_pool, self.pools.last().map(|pool| pool.1));
+        let mut room = match sets as usize {
+            MOST_SETS_IN_A_POOL => wanted.map(|count| count.max(8 * sets)),
+            _ => from_fn(|i| (wanted[i] * sets).max(last.map_or(0, |last| last[i]))),
+        };
+        // A pool must hold some descriptor, even for a kernel that has none.
+        room[0] = room[0].max(1);
+        room
+    }
+
     fn take(&mut self, pipeline: &Pipeline) -> Result<vk::DescriptorSet> {
-        let (device, wanted) = (pipeline.set_layout.device(), pipeline.slots.len() as u32);
+        let device = pipeline.set_layout.device();
+        let wanted =
+            TYPES.map(|ty| pipeline.slots.iter().filter(|slot| slot.kind == ty).count() as u32);
         let pool = loop {
             let (index, sets, taken) = self.cursor;
+            let taken: Counts = from_fn(|i| taken[i] + wanted[i]);
+            let fits = |room: &Counts| taken.iter().zip(room).all(|(taken, room)| taken <= room);
             match self.pools.get(index) {
-                Some((pool, room)) if sets < self.sets_in_a_pool && taken + wanted <= *room => {
-                    self.cursor = (index, sets + 1, taken + wanted);
+                Some((pool, room)) if sets < self.sets_in_a_pool && fits(room) => {
+                    self.cursor = (index, sets + 1, taken);
                     break pool.raw();
                 }
-                Some(_) => self.cursor = (index + 1, 0, 0),
+                Some(_) => self.cursor = (index + 1, 0, Counts::default()),
                 None => {
-                    let room = wanted.max(8 * self.sets_in_a_pool);
-                    let sizes =
-                        TYPES.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: room });
+                    let room = self.next_size(wanted);
+                    let sizes = TYPES.into_iter().zip(room).filter(|&(_, count)| count > 0);
+                    let sizes: SmallVec<[_; TYPES.len()]> = sizes
+                        .map(|(ty, descriptor_count)| vk::DescriptorPoolSize {
+                            ty,
+                            descriptor_count,
+                        })
+                        .collect();
                     let info = vk::DescriptorPoolCreateInfo::default()
                         .max_sets(self.sets_in_a_pool)
                         .pool_sizes(&sizes);
@@ -91,7 +120,7 @@ impl DescriptorPools {
     }
 }
 
-/// What one write points to.
+/// The data that one descriptor write points to.
 enum Info {
     Buffer(vk::DescriptorBufferInfo),
     Image(vk::DescriptorImageInfo),
@@ -100,8 +129,9 @@ enum Info {
 
 impl CommandWriter<'_> {
     /// # Safety
-    /// There is one descriptor for each of the pipeline's slots, of its type and within the
-    /// device's limits. Their objects, and `pools`, live until the device is done.
+    /// There must be one descriptor for each of the pipeline's slots, of that slot's type and
+    /// within the device's limits. Their objects and `pools` must live until the device has
+    /// finished the command.
     #[inline]
     pub unsafe fn bind_descriptors(
         &mut self,
@@ -142,7 +172,8 @@ impl CommandWriter<'_> {
             });
         }
         let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout.raw());
-        // SAFETY: the caller's promise, the buffer is recording, and a new set is in no use.
+        // SAFETY: the caller's promise. The command buffer is recording, and a new set is not in
+        // use.
         unsafe {
             if let Some(push) = push {
                 push.cmd_push_descriptor_set(self.raw, compute, layout, 0, &writes);
