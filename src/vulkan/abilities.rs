@@ -1,4 +1,4 @@
-//! What the library may count on, on one device: its limits, its features and its known faults.
+//! What the library can rely on for one device: its limits, its features and its known faults.
 
 use std::ffi::CStr;
 
@@ -13,10 +13,11 @@ use crate::types::settings::Settings;
 pub struct Abilities {
     pub info: DeviceInfo,
     pub version: u32,
+    pub driver: vk::DriverId,
     /// The most descriptors that can be pushed; 0 without push descriptors.
     pub push_descriptors: u32,
     pub sync2: bool,
-    /// A kernel's stray access stays within its binding, rounded up to four bytes.
+    /// Whether an out-of-bounds access stays within its binding, rounded up to four bytes.
     pub exact_bounds: bool,
     pub null_descriptors: bool,
     pub workarounds: Workarounds,
@@ -39,25 +40,26 @@ pub struct Abilities {
     pub spirv: SpirvSupport,
     /// Whether a pipeline can ask for a subgroup size.
     pub subgroup_size_control: bool,
-    /// The most subgroups in a workgroup, if a pipeline asks for their size.
+    /// The most subgroups in a workgroup, for a pipeline that requires a subgroup size.
     pub most_subgroups: u32,
     /// The least and the greatest texel offset of a gather.
     pub gather_offsets: (i64, i64),
 }
 
-/// What the library does to a kernel because the driver cannot be trusted with it.
+/// The rewrites that the library applies to kernels, to work around faults of the driver.
 #[derive(Clone, Copy, Debug)]
 pub struct Workarounds {
     pub guard_buffers: bool,
     pub guard_images: bool,
-    /// Whether arrays that are sized by specialization constants get their lengths written in.
+    /// Whether to replace array lengths that are specialization constants with plain constants.
     pub freeze_array_lengths: bool,
 }
 
 impl Workarounds {
     fn new(driver: vk::DriverId, set: &FeatureSet) -> Self {
-        // MoltenVK reports robust access, and adds no checks. Before 1.3.0 it also gives an array
-        // the default of the constant that sizes it; the cure is free, so every version gets it.
+        // MoltenVK reports robust access but adds no checks. Before 1.3.0 it also sizes an array by
+        // the default value of its specialization constant. That workaround costs nothing, so every
+        // version gets it.
         let is_moltenvk = driver == vk::DriverId::MOLTENVK;
         // SwiftShader does not check atomics on buffers, and a stray one crashes the process.
         let is_swiftshader = driver == vk::DriverId::GOOGLE_SWIFTSHADER;
@@ -71,10 +73,11 @@ impl Workarounds {
 }
 
 impl Abilities {
-    /// Without `entry`, the shapes of cooperative matrices cannot be asked for.
+    /// Queries the device. Without `entry`, it reports no shapes of cooperative matrices.
     ///
     /// # Safety
-    /// `instance` must come from `entry`. `physical` must belong to it, and support what `set` holds.
+    /// `instance` must come from `entry`. `physical` must belong to `instance`, and must support
+    /// everything in `set`.
     pub unsafe fn new(
         entry: Option<&ash::Entry>,
         instance: &ash::Instance,
@@ -131,13 +134,14 @@ impl Abilities {
             _ => Vec::new(),
         };
 
-        // A little under the largest allocation, since a buffer may need more than its size.
+        // A little under the largest allocation, since a buffer may need more memory than its size.
         let largest = v11.max_memory_allocation_size.min(maintenance4.max_buffer_size);
         let buffer_bytes = largest.min(isize::MAX as u64) & !0xffff;
         let mut limits = Limits {
             buffer_bytes,
             binding_bytes: u64::from(raw.max_storage_buffer_range).min(buffer_bytes),
-            // Vulkan leaves it to the caller that a vector in a block is aligned.
+            // At least 16, because Vulkan requires the application to keep a block's vectors
+            // aligned.
             binding_alignment: raw.min_storage_buffer_offset_alignment.max(16),
             groups: raw.max_compute_work_group_count,
             group_size: raw.max_compute_work_group_size,
@@ -168,6 +172,8 @@ impl Abilities {
         };
         let operations = v11.subgroup_supported_operations;
         let mut features = features(set, operations, !shapes.is_empty());
+        // SAFETY: the caller's promise, and the extension is there.
+        features.host_import = features.host_import && unsafe { imports_host(instance, physical) };
         settings.quirks.limits.inspect(|lower| lower(&mut limits));
         settings.quirks.features.inspect(|take_away| take_away(&mut features));
         shapes.retain(|_| features.cooperative_matrix);
@@ -198,6 +204,7 @@ impl Abilities {
                 cooperative_matrices: shapes,
             },
             version: set.version,
+            driver: v12.driver_id,
             push_descriptors: push.max_push_descriptors,
             sync2: set.sync2.synchronization2 == vk::TRUE,
             exact_bounds: set.robust2.robust_buffer_access2 == vk::TRUE
@@ -223,6 +230,24 @@ impl Abilities {
             ),
         }
     }
+}
+
+/// Whether a storage buffer can import host memory. SwiftShader has the extension, but reports that
+/// no buffer can.
+///
+/// # Safety
+/// `physical` must belong to `instance`, and must support `VK_EXT_external_memory_host`.
+unsafe fn imports_host(instance: &ash::Instance, physical: vk::PhysicalDevice) -> bool {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default()
+        .usage(vk::BufferUsageFlags::STORAGE_BUFFER)
+        .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
+    let mut answer = vk::ExternalBufferProperties::default();
+    // SAFETY: the caller's promise.
+    unsafe {
+        instance.get_physical_device_external_buffer_properties(physical, &info, &mut answer)
+    };
+    let can = answer.external_memory_properties.external_memory_features;
+    can.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
 }
 
 fn kind(raw: vk::PhysicalDeviceType) -> DeviceKind {

@@ -12,7 +12,7 @@ use ash::vk;
 use super::{CommandPool, Device, process};
 use crate::types::error::Result;
 
-/// An empty command buffer, which may be submitted any number of times at once.
+/// An empty command buffer, which may be submitted again while it is still pending.
 pub struct LossProbe {
     pub commands: vk::CommandBuffer,
     _pool: CommandPool,
@@ -26,23 +26,20 @@ impl LossProbe {
                 return Ok(None);
             }
             let mut pool = CommandPool::new(device, vk::CommandBufferLevel::PRIMARY)?;
-            // SAFETY: the pool is this device's and nobody else's, and this is inside the gate.
+            // SAFETY: the pool belongs to this device, only this call uses it, and this is inside
+            // the gate.
             let commands = unsafe { pool.begin(device, false) }?.end()?;
             Ok(Some(Self { commands, _pool: pool }))
         })
     }
 }
 
-/// Whether a wait or the timeline's counter shows a loss. NVIDIA's driver shows it there, and a
-/// software device has no hardware to reset. Any other driver is not trusted to.
+/// Whether a wait or the timeline's counter reveals a lost device. That holds for NVIDIA's driver,
+/// and a software device has no hardware to reset. It is not assumed of any other driver.
 fn reports_loss_in_waits(device: &Device) -> bool {
     use vk::DriverId as Driver;
-    let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
-    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut v12);
-    // SAFETY: the physical device is this instance's, and has Vulkan 1.2.
-    unsafe { device.instance.raw.get_physical_device_properties2(device.physical, &mut all) };
     matches!(
-        v12.driver_id,
+        device.abilities.driver,
         Driver::NVIDIA_PROPRIETARY | Driver::MESA_LLVMPIPE | Driver::GOOGLE_SWIFTSHADER
     )
 }
