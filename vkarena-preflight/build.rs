@@ -14,7 +14,7 @@ fn main() {
     if !cfg!(feature = "shaderc") {
         return;
     }
-    // Cargo runs a script that has failed again, whatever changes.
+    // Cargo always runs a failed build script again, so a newly installed tool is noticed.
     match shaderc::check(&system::System::of_build_script()) {
         shaderc::Verdict::Ready => {}
         shaderc::Verdict::FromSource(note) => println!("cargo::warning={note}"),

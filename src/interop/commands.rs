@@ -1,4 +1,5 @@
-//! Work whose reads and writes the library cannot see, so the caller declares them.
+//! Custom commands and kernels that use device addresses. The library cannot see what such work
+//! reads and writes, so the caller declares it.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,11 +17,12 @@ use crate::types::error::Result;
 use crate::vulkan::{CommandPool, process};
 use crate::{Frame, Grid, Image, Slice};
 
-/// Any kernel, be it a safe [`Kernel`](crate::Kernel) or one that uses device addresses.
+/// Any kernel: a safe [`Kernel`](crate::Kernel), or one that uses device addresses.
 pub trait AnyKernel: Bind {}
 impl<K: Bind> AnyKernel for K {}
 
-/// What some work reads and writes. The stream orders the work by it, and a graph keeps it alive.
+/// The slices and images that custom work reads and writes. The library places barriers according
+/// to this list, and a graph keeps everything on it alive.
 #[derive(Default)]
 #[must_use]
 pub struct Uses<'a> {
@@ -29,27 +31,27 @@ pub struct Uses<'a> {
 }
 
 impl<'a> Uses<'a> {
-    /// Nothing yet.
+    /// An empty list.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// It reads this slice.
+    /// Declares that the work reads this slice.
     pub fn reads<T: Pod>(self, slice: &'a Slice<T>) -> Self {
         self.with(slice.region.ptr, slice.region.at(Place::Nowhere))
     }
 
-    /// It writes this slice, and may read it.
+    /// Declares that the work writes this slice, and may also read it.
     pub fn writes<T: Pod>(self, slice: &'a mut Slice<T>) -> Self {
         self.with(slice.region.ptr, slice.region.at(Place::Nowhere).written())
     }
 
-    /// It reads these levels.
+    /// Declares that the work reads this image's mip levels.
     pub fn reads_image(self, image: &'a Image) -> Self {
         self.with(image.levels.ptr, image.levels.at(Place::Nowhere))
     }
 
-    /// It writes these levels, and may read them.
+    /// Declares that the work writes this image's mip levels, and may also read them.
     pub fn writes_image(self, image: &'a mut Image) -> Self {
         self.with(image.levels.ptr, image.levels.at(Place::Nowhere).written())
     }
@@ -76,17 +78,19 @@ impl fmt::Debug for Uses<'_> {
 }
 
 impl Frame<'_> {
-    /// Puts your own commands in the stream, or in the recording. `record` is called at once,
-    /// with a secondary command buffer that is recording and has nothing bound. Barriers before
-    /// and after the commands follow from `uses`; those between them are yours.
+    /// Adds your own Vulkan commands to the stream, or to the graph that is being recorded.
+    /// `record` is called at once, with a secondary command buffer that is in the recording state
+    /// and has nothing bound. The library derives the barriers before and after your commands from
+    /// `uses`. Any barriers between your commands are up to you.
     ///
     /// # Safety
-    /// The commands are valid compute and transfer commands, and leave the buffer recording. Of
-    /// the context's memory they touch only what `uses` declares. All else that they use lives
-    /// until the device is done with them: in a recording, with every replay.
+    /// `record` must record only valid compute and transfer commands, and must not end the command
+    /// buffer. The commands must not access any of the context's memory that `uses` does not
+    /// declare. Every other object that they use must stay alive until the device has finished
+    /// them, which for a graph means until its last replay has finished.
     ///
     /// # Errors
-    /// Only those of any method that issues work.
+    /// The same as any other method that issues work.
     pub unsafe fn custom(
         &self,
         uses: Uses<'_>,
@@ -100,7 +104,7 @@ impl Frame<'_> {
         sink.check_open()?;
         let mut pool = CommandPool::new(device, vk::CommandBufferLevel::SECONDARY)?;
         let buffer = process::gate(|| {
-            // SAFETY: the pool is this call's alone, and outlives the recorder.
+            // SAFETY: only this call uses the pool, and the pool outlives `writer`.
             let writer = unsafe { pool.begin(device, false) }?;
             record(&device.raw, writer.raw);
             writer.end()
@@ -115,12 +119,13 @@ impl Frame<'_> {
         }
     }
 
-    /// As [`run`](Self::run), for a kernel that reaches memory through
-    /// [device addresses](Slice::device_address), where no bounds are checked.
+    /// Like [`run`](Self::run), for a kernel that accesses memory through [device
+    /// addresses](Slice::device_address). Such accesses are not bounds-checked.
     ///
     /// # Safety
-    /// Every address that the kernel follows is aligned, and lies in memory that is alive while it
-    /// runs. Where that is the context's memory, `uses` declares it.
+    /// Every address that the kernel dereferences must be aligned, and must point into memory that
+    /// stays alive while the kernel runs. If that memory belongs to the context, `uses` must
+    /// declare it.
     ///
     /// # Errors
     /// As [`run`](Self::run).
@@ -134,14 +139,15 @@ impl Frame<'_> {
         let mut arguments = Arguments::new();
         kernel.bind(&mut arguments);
         arguments.unbound = uses.admit(self.sink(), Domains::STORAGE)?;
-        // SAFETY: `Bind` vouches for the shader, and the caller for the addresses that it follows.
+        // SAFETY: `Bind` guarantees that the arguments match the shader, and the caller guarantees
+        // that the addresses are valid.
         unsafe {
             dispatch(self.sink(), grid.into(), kernel.shader(), &mut arguments, Location::caller())
         }
     }
 
-    /// Ends this context's use of shared memory, so that another context, process or API sees its
-    /// writes. [`wait`](crate::Context::wait) before telling the other side.
+    /// Releases shared memory, so that another context, process or API can see this context's
+    /// writes. Call [`wait`](crate::Context::wait) before you tell the other side to go ahead.
     ///
     /// # Errors
     /// As [`Slice::raw`].
@@ -149,7 +155,7 @@ impl Frame<'_> {
         self.move_ownership(shared, true)
     }
 
-    /// Begins this context's use of shared memory, once the other side has finished its own.
+    /// Acquires shared memory for this context. Call it after the other side has finished with it.
     ///
     /// # Errors
     /// As [`Slice::raw`].
@@ -178,7 +184,7 @@ impl Frame<'_> {
                 .dst_queue_family_index(ours),
         };
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        // SAFETY: one valid barrier, on the declared range alone.
+        // SAFETY: this records one valid barrier, which covers only the declared range.
         unsafe {
             self.custom(Uses::new().writes(shared), |device, commands| {
                 device.cmd_pipeline_barrier(

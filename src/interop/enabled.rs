@@ -20,8 +20,8 @@ macro_rules! copy {
 #[rustfmt::skip]
 pub(super) unsafe fn enabled_features(info: &vk::DeviceCreateInfo<'_>, version: u32) -> FeatureSet {
     let mut set = FeatureSet { version, ..FeatureSet::default() };
-    // SAFETY: the caller's promise: each pointer is null or valid, and each struct of the chain is
-    // of the type that it names.
+    // SAFETY: `info` is valid, so each pointer is null or valid, and each struct in the chain has
+    // the type that its `s_type` names.
     unsafe {
         let names = list(info.pp_enabled_extension_names, info.enabled_extension_count);
         set.extensions = names.iter().map(|&name| CStr::from_ptr(name).into()).collect();

@@ -21,8 +21,9 @@ pub struct ExistingDevice<'a> {
 }
 
 impl<'a> ExistingDevice<'a> {
-    /// `api_version` is what the instance was made for, and `made_with` what the device was made
-    /// with: the context uses only what that turned on. `queue` is a family and an index in it.
+    /// Describes a device. `api_version` is the Vulkan version that the instance was created for.
+    /// `made_with` is the create info of the device: the context uses only the features and
+    /// extensions that it enabled. `queue` is a queue family and a queue index within that family.
     pub fn new(
         instance: &'a ash::Instance,
         api_version: u32,
@@ -34,8 +35,8 @@ impl<'a> ExistingDevice<'a> {
         Self { entry: None, instance, api_version, physical_device, device, made_with, queue }
     }
 
-    /// Names the loader that the instance was made from. Only the loader can be asked for the
-    /// shapes of cooperative matrices, so without this the context has none.
+    /// Gives the loader that the instance was created from. The context needs it to query the
+    /// shapes of cooperative matrices, and reports no shapes without it.
     pub fn with_entry(self, entry: &'a ash::Entry) -> Self {
         Self { entry: Some(entry), ..self }
     }
@@ -50,13 +51,16 @@ impl fmt::Debug for ExistingDevice<'_> {
 }
 
 impl ContextBuilder {
-    /// Builds the context on an instance, a device and a queue that it does not destroy. The
-    /// choice of device, validation, printing and debug names are then the instance's affair.
+    /// Builds the context on an existing instance, device and queue, and never destroys them. The
+    /// builder's settings for the choice of device, validation, shader printing and debug names
+    /// have no effect, because the code that created the instance decides those.
     ///
     /// # Safety
-    /// `existing` is true. The instance and the device live until the context has closed, which
-    /// a successful [`shutdown`](Context::shutdown) shows. Other code uses the queue only while no
-    /// thread calls into the context or drops a handle of it.
+    /// `existing` must describe the instance, the device and the queue accurately. The instance and
+    /// the device must stay alive until the context has closed; a successful
+    /// [`shutdown`](Context::shutdown) guarantees that it has. Other code must not use the queue
+    /// while any thread is calling into the context or dropping one of its buffers or other
+    /// handles.
     ///
     /// # Errors
     /// - [`Unsupported`](Error::Unsupported) below Vulkan 1.2, or without `robustBufferAccess`
@@ -114,14 +118,14 @@ impl ContextBuilder {
 }
 
 /// # Safety
-/// The list is valid for `count` items, if that is not zero.
+/// Unless `count` is zero, `first` must point to `count` valid items that live for `'a`.
 pub(super) unsafe fn list<'a, T>(first: *const T, count: u32) -> &'a [T] {
     // SAFETY: the caller's promise.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
 }
 
 /// # Safety
-/// `info` is valid.
+/// `info` must be valid, as for `vkCreateDevice`.
 unsafe fn check_queue(
     families: &[vk::QueueFamilyProperties],
     info: &vk::DeviceCreateInfo<'_>,

@@ -1,5 +1,5 @@
-//! A buffer whose memory comes from outside Vulkan, or goes there. gpu-allocator has no part in
-//! these, as it can neither import nor export.
+//! A buffer whose memory is imported or exported. It does not use gpu-allocator, which can do
+//! neither.
 
 use std::sync::Arc;
 
@@ -14,13 +14,13 @@ pub struct External {
     pub buffer: Buffer,
     pub memory: Option<Owned<vk::DeviceMemory>>,
     pub needs: vk::MemoryRequirements,
-    /// The memory must be made for this buffer alone.
+    /// Whether the driver requires a dedicated allocation.
     pub dedicated: bool,
 }
 
 impl External {
-    /// A buffer with no memory yet, of between 1 and `Limits::buffer_bytes` bytes. `offered` says
-    /// whether the extension for `kind` is on.
+    /// Creates a buffer with no memory bound. `bytes` is from 1 to `Limits::buffer_bytes`.
+    /// `offered` says whether the extension for `kind` is enabled.
     pub fn new(
         device: &Arc<Device>,
         bytes: u64,
@@ -56,10 +56,11 @@ impl External {
         Ok(Self { buffer, memory: None, needs, dedicated: can.contains(Can::DEDICATED_ONLY) })
     }
 
-    /// Makes the memory, which `link` imports or marks for export.
+    /// Allocates the memory. `link` is the struct that imports it, or that marks it for export.
     ///
     /// # Safety
-    /// The size and the type suit the buffer, and whatever `link` imports.
+    /// `bytes` and `memory_type` must meet the buffer's requirements, and match what `link`
+    /// imports.
     pub unsafe fn allocate(
         &mut self,
         bytes: u64,
@@ -87,9 +88,9 @@ impl External {
         Ok(())
     }
 
-    /// Gives the buffer the memory that `allocate` made.
+    /// Binds the memory from `allocate` to the buffer.
     pub fn bind(&mut self) -> Result<()> {
-        // SAFETY: that memory suits the buffer, and is dropped after it.
+        // SAFETY: that memory meets the buffer's requirements, and is dropped after the buffer.
         self.memory.as_ref().map_or(Ok(()), |memory| unsafe { self.buffer.bind(memory.raw(), 0) })
     }
 }

@@ -17,7 +17,8 @@ use crate::{Buffer, Context};
 const KIND: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 const TAG: [u8; 8] = *b"vkarena1";
 
-/// What an importer must know besides the descriptor, from [`Context::export_buffer`].
+/// The description of exported memory that an importer needs along with the file descriptor.
+/// [`Context::export_buffer`] returns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExportInfo(Fields);
 
@@ -48,12 +49,12 @@ impl ExportInfo {
         self.0.dedicated != 0
     }
 
-    /// The UUID of the device, by which CUDA finds the same one.
+    /// The UUID of the device, which identifies the same device in CUDA.
     pub fn device_uuid(&self) -> [u8; 16] {
         self.0.uuids[0]
     }
 
-    /// To send to another process on this machine.
+    /// Serializes this, so that it can be sent to another process on this machine.
     pub fn to_bytes(&self) -> Vec<u8> {
         bytemuck::bytes_of(&self.0).into()
     }
@@ -71,10 +72,10 @@ impl ExportInfo {
 }
 
 impl Context {
-    /// A zeroed buffer, and a file descriptor for its memory, which another context, process or
-    /// CUDA can import. The memory lives until the buffer, the descriptor and every import are
-    /// gone. The two sides take turns, with [`hand_over`](crate::Frame::hand_over) and
-    /// [`take_over`](crate::Frame::take_over). The buffer's drop waits for the device.
+    /// Creates a zeroed buffer, and a file descriptor for its memory that another context, another
+    /// process or CUDA can import. The memory lives until the buffer, the descriptor and every
+    /// import are gone. The two sides must take turns, using [`hand_over`](crate::Frame::hand_over)
+    /// and [`take_over`](crate::Frame::take_over). Dropping the buffer waits for the device.
     ///
     /// # Errors
     /// As [`alloc`](Self::alloc); [`InvalidArgument`](Error::InvalidArgument) for a length of
@@ -92,7 +93,7 @@ impl Context {
         let make = || {
             let mut external = self.shareable(bytes, Can::EXPORTABLE)?;
             let mut link = vk::ExportMemoryAllocateInfo::default().handle_types(KIND);
-            // SAFETY: Vulkan gives buffers that are made alike the same requirements.
+            // SAFETY: Vulkan gives identically created buffers the same memory requirements.
             unsafe { external.allocate(needs.size, memory_type, &mut link) }?;
             external.bind()?;
             fd = Some(descriptor(&external)?);
@@ -117,15 +118,15 @@ impl Context {
         Ok((self.zeroed(buffer)?, fd.expect("`make` has succeeded"), ExportInfo(fields)))
     }
 
-    /// A buffer over memory that [`export_buffer`](Self::export_buffer) made, in any process. The
-    /// descriptor stays the caller's. The buffer's drop waits for the device.
+    /// Imports memory that [`export_buffer`](Self::export_buffer) created, in this process or in
+    /// another. The caller still owns `fd` afterwards. Dropping the buffer waits for the device.
     ///
     /// # Safety
-    /// `fd` and `info` come from one call of `export_buffer`.
+    /// `fd` and `info` must come from the same call of `export_buffer`.
     ///
     /// # Errors
-    /// [`InvalidArgument`](Error::InvalidArgument) if the memory is of another device or driver,
-    /// or is no whole number of `T`; [`Unsupported`](Error::Unsupported) without
+    /// [`InvalidArgument`](Error::InvalidArgument) if the memory belongs to another device or
+    /// driver, or its size is not a multiple of `T`'s; [`Unsupported`](Error::Unsupported) without
     /// [`Features::fd_memory`](crate::Features::fd_memory).
     #[track_caller]
     pub unsafe fn import_buffer<T: Pod>(
@@ -154,9 +155,9 @@ impl Context {
         }
         let fd = fd.as_fd().try_clone_to_owned().map_err(Error::other)?;
         let mut link = vk::ImportMemoryFdInfoKHR::default().handle_type(KIND).fd(fd.as_raw_fd());
-        // SAFETY: the caller's promise: the size and the type are those of the export.
+        // SAFETY: the caller guarantees that this size and memory type are those of the export.
         unsafe { external.allocate(allocation_bytes, memory_type, &mut link) }?;
-        // An import that succeeds takes the descriptor over.
+        // After a successful import, Vulkan owns the descriptor.
         _ = fd.into_raw_fd();
         external.bind()?;
         // SAFETY: `external` owns the buffer.

@@ -1,4 +1,4 @@
-//! Host memory that the device uses where it lies.
+//! Host memory that the device accesses in place, with no copy.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -24,13 +24,13 @@ const PAGE: usize = 64 << 10;
 
 /// Zeroed host memory in whole, aligned pages, as [`Context::import_host`] needs it.
 pub struct HostPages<T> {
-    /// With a page to spare, so that an aligned run lies in it.
+    /// One page longer than needed, so that it contains an aligned range of the full length.
     bytes: Vec<u8>,
     element: PhantomData<T>,
 }
 
 impl<T: Pod> HostPages<T> {
-    /// At least `len` elements: as many as fill whole pages of 64 KiB.
+    /// Allocates at least `len` elements. The length is rounded up to whole pages of 64 KiB.
     ///
     /// # Errors
     /// [`OutOfMemory`](Error::OutOfMemory) or [`TooLarge`](Error::TooLarge) if the host has no
@@ -79,7 +79,7 @@ impl<T: Pod> fmt::Debug for HostPages<T> {
 /// Holds the memory's owner, which must not move or be used while the device may use its elements.
 type SharedOwner<M> = Arc<Mutex<Option<M>>>;
 
-/// Host memory as a [`Slice`], from [`Context::import_host`]. Its drop waits for the device, and
+/// Host memory as a [`Slice`], from [`Context::import_host`]. Dropping it waits for the device, and
 /// then drops the memory.
 pub struct Imported<T, M> {
     buffer: Buffer<T>,
@@ -87,12 +87,12 @@ pub struct Imported<T, M> {
 }
 
 impl Context {
-    /// Lets the device use host memory where it lies, with no copy. `memory` is anything that
-    /// owns whole, aligned pages: [`HostPages`], or an anonymous memory map.
+    /// Lets the device access host memory in place, with no copy. `memory` is anything that owns
+    /// whole, aligned pages, such as [`HostPages`] or an anonymous memory map.
     ///
     /// # Errors
-    /// - [`InvalidArgument`](Error::InvalidArgument) if its start or its length is no multiple of
-    ///   the device's page.
+    /// - [`InvalidArgument`](Error::InvalidArgument) if its address or its length is not a multiple
+    ///   of the device's page size.
     /// - [`Unsupported`](Error::Unsupported) without
     ///   [`Features::host_import`](crate::Features::host_import).
     ///
@@ -107,8 +107,8 @@ impl Context {
             lock(&memory).as_deref_mut().map_or(NonNull::from(&mut [][..]), NonNull::from);
         let (first, bytes) =
             (Mapped::coherent(elements.cast()), (elements.len() * size_of::<T>()) as u64);
-        // SAFETY: the pointer stands for the `&mut` just taken. Nothing touches the owner again
-        // until the block is gone, and the block keeps a share of it.
+        // SAFETY: the pointer comes from the `&mut` that was just taken. The block keeps the owner
+        // alive, and nothing uses the owner again until the block is freed.
         let imported = whole_elements::<T>(&self.engine, bytes)
             .and_then(|()| unsafe { self.import_pages(first, bytes) });
         let site = Location::caller();
@@ -129,7 +129,7 @@ impl Context {
     }
 
     /// # Safety
-    /// The bytes are valid, and outlive the result.
+    /// `first` must point to `bytes` valid bytes, which must outlive the result.
     unsafe fn import_pages(&self, first: Mapped, bytes: u64) -> Result<External> {
         let (device, kind) =
             (&self.engine.device, vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
@@ -169,7 +169,8 @@ impl Context {
         }
         let mut link =
             vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(pointer);
-        // SAFETY: the caller's promise, and the driver named that type for these pages.
+        // SAFETY: the caller keeps the pages alive, and the driver reported this memory type for
+        // them.
         unsafe { external.allocate(bytes, memory_type, &mut link) }?;
         external.bind().map(|()| external)
     }

@@ -1,4 +1,4 @@
-//! Living with other Vulkan and CUDA code. Needs the Cargo feature `interop`.
+//! Interoperation with other Vulkan and CUDA code. Needs the Cargo feature `interop`.
 //!
 //! | to | call |
 //! |---|---|
@@ -35,19 +35,19 @@ pub use wrap::ForeignBuffer;
 
 use crate::Error;
 
-/// A failure that hands back what the call took by value.
+/// An error, together with the argument that the failed call took by value.
 #[non_exhaustive]
 pub struct Refused<T> {
     /// Why the call failed.
     pub error: Error,
-    /// What it was given, untouched.
+    /// The argument, unchanged.
     pub value: T,
 }
 
-// Not a `From`: a second conversion into `Error` would break type inference around `?` in code
-// that builds without this feature.
+// There is no `From` impl: a second conversion into `Error` would break type inference around `?`
+// in code that compiles without this feature.
 impl<T> Refused<T> {
-    /// The error alone, for `map_err`. The value is dropped.
+    /// Drops the value and returns the error. Useful with `map_err`.
     pub fn into_error(self) -> Error {
         self.error
     }

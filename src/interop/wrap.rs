@@ -26,7 +26,7 @@ impl ForeignBuffer {
         Self { buffer, usage, offset: 0, bytes }
     }
 
-    /// As many bytes, from `offset` on.
+    /// Makes the range start at byte `offset` of the buffer. Its length stays the same.
     #[must_use]
     pub fn with_offset(self, offset: u64) -> Self {
         Self { offset, ..self }
@@ -63,20 +63,22 @@ pub(super) fn whole_elements<T>(engine: &Engine, bytes: u64) -> Result<()> {
 }
 
 impl Context {
-    /// Wraps a buffer that other code allocated. The drop of `owner` is the free: it runs exactly
-    /// once, after the device is done, in the drop of the `Buffer` or of the last graph that uses
-    /// it. That drop waits for the device. To borrow without freeing, pass `()`.
+    /// Wraps a buffer that other code allocated. Dropping `owner` should free that buffer. The
+    /// library drops `owner` exactly once: when the `Buffer` and every graph that uses it have been
+    /// dropped, after waiting for the device. To borrow a buffer without freeing it, pass `()`.
     ///
     /// # Safety
-    /// `foreign` is true, and names a buffer of this context's device and queue family, with
-    /// memory bound. It stays so until `owner` is dropped. Until then, other code and other
-    /// wrappings touch those bytes only through [`Frame::custom`](crate::Frame::custom), or while
-    /// the context has no work on them; and all their work on them has ended before it issues any.
+    /// `foreign` must accurately describe a buffer that belongs to this context's device and queue
+    /// family, and has memory bound. The buffer must stay valid until `owner` is dropped. Until
+    /// then, other code (including another wrapping of the same buffer) may access the wrapped
+    /// bytes only through [`Frame::custom`](crate::Frame::custom), or while the context has no
+    /// unfinished work on them. Such an access must have finished before the context issues more
+    /// work on those bytes.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if the usage lacks `STORAGE_BUFFER`,
-    /// `TRANSFER_SRC` or `TRANSFER_DST`, or the bytes are no whole number of `T`. The owner comes
-    /// back with the error.
+    /// `TRANSFER_SRC` or `TRANSFER_DST`, or the length is not a multiple of `T`'s size. The owner
+    /// comes back with the error.
     #[track_caller]
     pub unsafe fn wrap_buffer<T: Pod, O: Send + 'static>(
         &self,

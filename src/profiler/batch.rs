@@ -1,22 +1,24 @@
-//! The timestamps of one batch, and what ran between each and the next.
+//! The timestamps of one batch, and the command that ran between each pair of them.
 
 use super::Step;
 use crate::vulkan::{CommandWriter, Timestamps};
 
 #[derive(Default)]
 pub struct BatchTimestamps {
-    /// None if the queue has no clock; commands are then only counted.
+    /// `None` if the queue has no timestamps. Commands are then counted but not timed.
     pub(super) queries: Option<Timestamps>,
-    /// What ended at each timestamp. None at the start of a command buffer.
+    /// The command that ended at each timestamp, or `None` for the start of a command buffer.
     pub(super) marks: Vec<Option<Step>>,
 }
 
 impl BatchTimestamps {
-    /// Marks the start of a command buffer, or the end of a command. A list takes at most one
-    /// mark more than it has commands, since only a replay, which takes none, ends a buffer.
+    /// Writes a timestamp at the start of a command buffer, or at the end of a command. A batch
+    /// needs at most one timestamp more than it has commands: only a replay starts a new command
+    /// buffer, and a replay needs no timestamp of its own.
     ///
     /// # Safety
-    /// The sheet is this batch's alone, lives until that has ended, and has room for the mark.
+    /// No other batch may use these timestamps. They must live until this batch has ended, and must
+    /// have room for one more.
     #[cold]
     pub unsafe fn mark(&mut self, writer: &mut CommandWriter<'_>, after: Option<Step>) {
         if let Some(queries) = &self.queries {

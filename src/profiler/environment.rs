@@ -1,5 +1,5 @@
 //! `VKARENA_PROFILE`: a profile of a context's whole life, written when its device closes or the
-//! program exits. Writing calls no driver, since at exit that may be half torn down.
+//! program exits. Writing makes no driver call, because the driver may be partly unloaded at exit.
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
@@ -14,11 +14,11 @@ use crate::types::error::{Error, Result};
 use crate::types::lock;
 use crate::vulkan::{Device, process};
 
-/// Locked while one is written, so that an exit waits for that.
+/// The profiles still to be written. It stays locked during a write, so an exit waits for that.
 static UNWRITTEN: Mutex<Vec<Unwritten>> = Mutex::new(Vec::new());
 
 struct Unwritten {
-    /// Which of this process's contexts it is.
+    /// The number of its context within this process.
     number: u64,
     path: PathBuf,
     file: File,
@@ -26,10 +26,10 @@ struct Unwritten {
     data: SharedData,
 }
 
-/// The device keeps it, and its drop writes the profile with this number.
+/// Writes the profile with this number when it is dropped, which happens when the device closes.
 pub struct WriteOnClose(u64);
 
-/// Opens the file now, so that a bad name is an error before the work and not a loss after it.
+/// Opens the file now, so that a bad name gives an error before the work has been done.
 pub fn profile_to_file(
     path: &Path,
     device: &Device,
@@ -46,11 +46,11 @@ pub fn profile_to_file(
     Ok(())
 }
 
-/// The first of `name.ext`, `name-2.ext`, … that no earlier context of this process has had, and
-/// that no other process has locked.
+/// Opens the first of `name.ext`, `name-2.ext`, … that no earlier context of this process has used,
+/// and that no other process has locked.
 fn claim(wanted: &Path) -> Result<(u64, PathBuf, File)> {
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    // A terminal or a pipe takes one report after another, as does a log that one is sent to.
+    // Several reports can go to one terminal, pipe or redirected standard stream.
     let is_shared = ["/dev/stdout", "/dev/stderr"].iter().any(|stream| wanted == *stream)
         || wanted.metadata().is_ok_and(|found| !found.is_file());
     loop {
@@ -63,7 +63,8 @@ fn claim(wanted: &Path) -> Result<(u64, PathBuf, File)> {
             if let Err(TryLockError::WouldBlock) = file.try_lock() {
                 continue;
             }
-            // Emptied now, so that a crash does not leave an earlier run's profile as its own.
+            // Truncate now, so that after a crash an earlier run's profile is not mistaken for this
+            // one's.
             file.set_len(0).map_err(|error| unwritable(&path, &error))?;
         }
         return Ok((number, path, file));
@@ -84,7 +85,8 @@ fn write(which: impl Fn(u64) -> bool) {
     for mut profile in lock(&UNWRITTEN).extract_if(.., |profile| which(profile.number)) {
         let contents = Report::new(profile.subject, &profile.data).contents_for(&profile.path);
         if let Err(error) = profile.file.write_all(contents.as_bytes()) {
-            // The user asked for the file, and may have no logger, or none that works at exit.
+            // This bypasses the logger: the user asked for the file, and may have no logger that
+            // works at exit.
             _ = writeln!(std::io::stderr(), "vkarena: {}", unwritable(&profile.path, &error));
         }
     }

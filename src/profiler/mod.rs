@@ -21,7 +21,8 @@ pub use timer::Timer;
 
 use crate::types::stats::Site;
 
-/// A capture that both a tap and its reader can reach. No other lock is taken under its own.
+/// A profile's data, shared by the [`Profiler`] and the code that reads it. No other lock is taken
+/// while this one is held.
 #[derive(Clone)]
 pub struct SharedData(Arc<Mutex<ProfileData>>);
 
@@ -58,7 +59,7 @@ impl Profiler {
         self.on.store(!open.is_empty(), Relaxed);
     }
 
-    /// Tells each open capture.
+    /// Applies an event to each running profile.
     #[inline]
     pub fn note(&self, event: impl Fn(&mut ProfileData)) {
         if self.is_on() {
@@ -66,7 +67,8 @@ impl Profiler {
         }
     }
 
-    /// The start of a call, for `end`. A call that fails is never ended, and leaves no mark.
+    /// Returns the start time of a call, to pass to `end`. A call that fails never reaches `end`,
+    /// so it is not recorded.
     #[inline]
     pub fn begin(&self) -> Option<Instant> {
         self.is_on().then(Instant::now)

@@ -1,4 +1,4 @@
-//! Times batches while a profile is on, and hands the readings to its capture.
+//! Times batches while a profile is running, and adds the results to the profile.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,14 +11,14 @@ use crate::types::error::Result;
 use crate::types::stats::Activity;
 use crate::vulkan::{Device, Timestamps};
 
-/// Some drivers idle the device to read timestamps. So sheets wait to be read until it is idle
-/// anyway, or there are this many.
+/// Some drivers idle the device to read timestamps. So they are read only when the device is idle
+/// anyway, or when this many batches are waiting.
 const MOST_UNREAD: usize = 48;
 
 /// A batch that is being timed.
 pub struct Timed {
     pub timestamps: BatchTimestamps,
-    /// When its encoding began, and once it is launched, when it was submitted.
+    /// When its encoding began. `launch` replaces this with the time of its submit.
     time: Instant,
     /// Its last command.
     last: CommandNumber,
@@ -27,7 +27,7 @@ pub struct Timed {
 pub struct Timer {
     device: Arc<Device>,
     profiler: Arc<Profiler>,
-    /// Asked of the driver at the first timed batch.
+    /// The valid bits of a timestamp, queried at the first timed batch.
     bits: Option<u32>,
     unread: VecDeque<Timed>,
     spare: Vec<BatchTimestamps>,
@@ -44,8 +44,8 @@ impl Timer {
         self.profiler.note(|profile| profile.lines.runs += 1);
     }
 
-    /// An empty timestamps for a batch of that many commands, if a profile is on. If the batch is not
-    /// launched, dropping this undoes all.
+    /// Prepares timestamps for a batch of that many commands, if a profile is running. If the batch
+    /// is never submitted, just drop the result.
     #[inline]
     pub fn begin(&mut self, commands: usize, last: CommandNumber) -> Result<Option<Timed>> {
         let Some(time) = self.profiler.begin() else { return Ok(None) };
@@ -65,7 +65,7 @@ impl Timer {
         Ok(timestamps)
     }
 
-    /// The batch has been submitted, which brings the context to `activity`.
+    /// Records that the batch was submitted. `activity` is the context's total including it.
     #[cold]
     pub fn launch(&mut self, batch: Timed, submit: Instant, activity: &Activity) {
         self.profiler.end(Some(batch.time), HostCall::Submit);
@@ -73,7 +73,7 @@ impl Timer {
         self.unread.push_back(Timed { time: submit, ..batch });
     }
 
-    /// As `read`, if this is a good moment.
+    /// Like `read`, but only if the device is idle or too many batches are unread.
     #[inline]
     pub fn retire(&mut self, done: CommandNumber) {
         let is_due = |newest: &Timed| newest.last <= done || self.unread.len() >= MOST_UNREAD;
@@ -82,7 +82,7 @@ impl Timer {
         }
     }
 
-    /// Reads the sheets of the batches that end with command `done` or before.
+    /// Reads the timestamps of the batches that end with command `done` or earlier.
     #[cold]
     pub fn read(&mut self, done: CommandNumber) {
         while let Some(Timed { timestamps, time, last }) =
@@ -90,7 +90,7 @@ impl Timer {
         {
             // Read even if the profile is over: a driver may use the queries until they are read.
             let queries = timestamps.queries.as_ref().filter(|_| !self.device.is_lost());
-            // SAFETY: the batch has ended, and wrote one for each mark.
+            // SAFETY: the batch has ended, and it wrote one timestamp for each mark.
             let ticks = queries.and_then(|it| unsafe { it.read(timestamps.marks.len()) }.ok());
             let times = ticks.map(|ticks| {
                 nanoseconds(&ticks, self.bits.unwrap_or(64), self.device.abilities.tick)
@@ -107,7 +107,7 @@ impl Timer {
         }
     }
 
-    /// As `read`, and frees the sheets.
+    /// Like `read`, and then frees the spare query pools.
     pub fn trim(&mut self, done: CommandNumber) {
         self.read(done);
         self.spare = Vec::new();
@@ -121,7 +121,7 @@ fn nanoseconds(ticks: &[u64], bits: u32, tick: f32) -> Vec<u64> {
     let (mut latest, mut elapsed) = (ticks.first().copied().unwrap_or(0), 0u64);
     let advance = |&reading: &u64| {
         let step = reading.wrapping_sub(latest) & mask;
-        // The second bound, some hours, keeps a wild reading from overflowing a total.
+        // The second bound, several hours, keeps a corrupt reading from overflowing a total.
         if step <= (mask / 2).min(1 << 44) {
             (latest, elapsed) = (reading, elapsed + step);
         }

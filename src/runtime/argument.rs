@@ -10,8 +10,8 @@ use crate::{Image, Slice, Texels};
 
 /// A name and a value, for [`Program::bind`](super::Program::bind).
 ///
-/// The name is the one in the shader, or that of the field which the build would make of it. For
-/// an array of blocks or images, give the name once for each element, in order.
+/// The name is the one in the shader, or the name of the field that `vkarena-build` would generate
+/// for it. For an array of blocks or images, give the name once for each element, in order.
 pub struct Argument<'a> {
     pub(super) name: &'a str,
     pub(super) given: Given<'a>,
@@ -24,7 +24,7 @@ pub(super) enum Given<'a> {
     Value { bytes: Vec<u8>, ty: RustType },
 }
 
-/// A borrowed slice of any element.
+/// A borrowed slice with any element type.
 pub(super) trait AnySlice: Send + Sync {
     fn bind<'a>(&'a self, arguments: &mut Arguments<'a>);
 }

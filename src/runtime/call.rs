@@ -1,4 +1,4 @@
-//! Matches named arguments with what a program takes.
+//! Matches named arguments with a program's parameters.
 
 use super::argument::{Argument, Given};
 use super::program::Program;
@@ -8,8 +8,8 @@ use crate::__private::{Arguments, Bind, Shader};
 use crate::types::error::refuse;
 use crate::{Kernel, Result};
 
-/// A [`Program`] with arguments that fit it: the [`Kernel`] that
-/// [`Frame::run`](crate::Frame::run) takes.
+/// A [`Program`] with its arguments bound. It is a [`Kernel`], so [`Frame::run`](crate::Frame::run)
+/// can run it.
 #[derive(Debug)]
 pub struct Call<'a> {
     program: &'a Program,
@@ -17,7 +17,7 @@ pub struct Call<'a> {
     arguments: Vec<(Argument<'a>, Option<u32>)>,
 }
 
-/// What a program takes under one name.
+/// One named parameter of a program.
 pub(super) struct Parameter {
     name: String,
     field: String,

@@ -1,8 +1,8 @@
 //! Kernels made while the program runs: from SPIR-V with the feature `spirv`, and from GLSL with
 //! the feature `runtime`.
 //!
-//! They are reflected and clamped by the code that does so at build time. What the compiler checks
-//! for a generated struct, [`Program::bind`] checks here.
+//! They go through the same reflection and index clamping as kernels compiled at build time.
+//! [`Program::bind`] makes the checks that the Rust compiler makes for a generated struct.
 //!
 //! ```
 //! # #[cfg(feature = "runtime")] {

@@ -31,8 +31,8 @@ struct Code {
 }
 
 impl Program {
-    /// Compiles GLSL, which may include the built-in includes such as `<vkarena.glsl>`. Errors and
-    /// profiles call it `name`.
+    /// Compiles GLSL, which may use the built-in includes such as `<vkarena.glsl>`. `name`
+    /// identifies the kernel in errors and profiles.
     ///
     /// # Errors
     /// `InvalidArgument`, with the compiler's message, if it does not compile; also if it is too
@@ -43,15 +43,15 @@ impl Program {
         Ok(Self::new(name, kernel.map_err(|error| Error::invalid_argument(error.to_string()))?))
     }
 
-    /// Loads a module with one compute entry point, of any name, in either byte order. Errors and
-    /// profiles call it `name`.
+    /// Loads a SPIR-V module in either byte order. It must have one compute entry point, which may
+    /// have any name. `name` identifies the kernel in errors and profiles.
     ///
     /// In a module without names the arguments are `binding_3`, `set_1_binding_0` and, for push
     /// constants, `offset_8`; the constants are `constant_2` and `local_size_x`.
     ///
     /// # Errors
-    /// `InvalidArgument` if it is not SPIR-V, is cut short or too large, or declares what cannot
-    /// be bound.
+    /// `InvalidArgument` if it is not SPIR-V, is truncated or too large, or declares a resource
+    /// that cannot be bound.
     ///
     /// # Safety
     /// The checks made here are not full validation, so if this returns `Ok`:
@@ -135,11 +135,12 @@ impl Program {
 
     /// Binds all its arguments, which may come in any order.
     ///
-    /// Numbers and vectors are checked by type; for a type of your own, only the size can be.
+    /// Numbers and vectors are checked by type. For a type of your own, only the size is checked.
     ///
     /// # Errors
-    /// `InvalidArgument`, which names both sides, if an argument is unknown, missing, repeated, or
-    /// of the wrong kind or type, or if a shared borrow is given for what the shader may write.
+    /// `InvalidArgument` if an argument is unknown, missing, repeated, or of the wrong kind or
+    /// type, or if a shared borrow is given for something that the shader may write. The message
+    /// says what the shader expects and what it was given.
     pub fn bind<'a>(
         &'a self,
         arguments: impl IntoIterator<Item = Argument<'a>>,

@@ -1,4 +1,4 @@
-//! Compares a caller's type with the shader's, as far as Rust lets a type be seen at run time.
+//! Compares a caller's type with the shader's, using what Rust reveals about a type at run time.
 
 use std::any::{TypeId, type_name};
 use std::fmt;
@@ -12,7 +12,7 @@ use crate::Padded;
 pub(super) struct RustType {
     name: &'static str,
     bytes: usize,
-    /// Known for numbers, vectors and square matrices.
+    /// The component type, which is known only for numbers, vectors and square matrices.
     scalar: Option<Scalar>,
 }
 
@@ -51,7 +51,8 @@ impl RustType {
             Type::Scalar(Scalar::Bool) => self.has_scalars_of(&Type::Scalar(Scalar::Uint(4))),
             Type::Scalar(it) | Type::Padded(it) => self.scalar.is_none_or(|ours| ours == *it),
             Type::Array(element, _) => self.has_scalars_of(element),
-            // An array may stand for a struct, but not an integer for a struct of one float.
+            // A Rust array may be passed for a struct, if the struct has a member of the same
+            // scalar type. So an integer is refused for a struct that holds one float.
             Type::Struct(it) => it.members.iter().any(|member| self.has_scalars_of(&member.ty)),
         }
     }

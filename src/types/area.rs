@@ -1,4 +1,4 @@
-//! Parts of an image, and how texels lie in a slice.
+//! Regions of an image, and the layout of their texels in a slice.
 
 use std::ops::Range;
 
@@ -21,12 +21,13 @@ impl Area {
         Self { origin: [0; 3], size: None, layers: None }
     }
 
-    /// `size` texels from `origin` on. Along an axis that the image lacks, they are 0 and 1.
+    /// `size` texels, starting at `origin`. For an axis that the image does not have, the origin
+    /// must be 0 and the size 1.
     pub fn new(origin: [usize; 3], size: [usize; 3]) -> Self {
         Self { origin, size: Some(size), layers: None }
     }
 
-    /// Only these layers, in place of all.
+    /// Restricts the area to these layers. The default is all of them.
     #[must_use]
     pub fn with_layers(mut self, layers: Range<usize>) -> Self {
         self.layers = Some((layers.start, layers.end));
@@ -52,7 +53,7 @@ impl Area {
     }
 }
 
-/// How the rows of an [`Area`] lie in a slice. Depth slices, or layers, follow one another.
+/// The layout of an [`Area`]'s rows in a slice. Depth slices, or layers, follow one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pitch {
     texels_per_row: Option<usize>,
@@ -60,7 +61,7 @@ pub struct Pitch {
 }
 
 impl Pitch {
-    /// With no gaps.
+    /// Tightly packed rows and slices, with no gaps.
     pub fn packed() -> Self {
         Self { texels_per_row: None, rows_per_slice: None }
     }
@@ -77,7 +78,8 @@ impl Pitch {
         self
     }
 
-    /// The texels a row and rows a slice, and the bytes from the first texel to the last's end.
+    /// Returns the texels per row and the rows per slice, and the bytes from the start of the first
+    /// texel to the end of the last.
     pub(crate) fn over(&self, area: &Cuboid, texel_bytes: usize) -> Result<([u32; 2], u64)> {
         let [width, height, depth] = area.size.map(u128::from);
         let row = self.texels_per_row.map_or(width, |texels| texels as u128);
@@ -89,7 +91,7 @@ impl Pitch {
             );
         }
         let texel = texel_bytes as u128;
-        // Vulkan bounds the row; drivers also keep the slice's pitch in 32 bits.
+        // Vulkan limits the row pitch. Drivers also store the slice pitch in 32 bits.
         if row * texel > i32::MAX as u128
             || rows > u32::MAX.into()
             || (depth > 1 && row * rows * texel > u32::MAX.into())

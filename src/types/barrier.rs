@@ -3,8 +3,8 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-/// A set of the ways in which commands reach memory. A barrier joins only those that it names,
-/// since a wide one costs twice as much.
+/// A set of the ways in which commands access memory. A barrier names only those that it needs,
+/// because a barrier over all of them costs twice as much.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Domains(u8);
 
@@ -23,7 +23,7 @@ impl Domains {
     pub const FETCH: Self = Self(4);
     /// The group counts of an indirect dispatch.
     pub const INDIRECT: Self = Self(8);
-    /// The host, as the far side of the barrier that ends a batch.
+    /// The host, as the destination of the barrier that ends a batch.
     pub const HOST: Self = Self(16);
 
     pub fn is_empty(self) -> bool {

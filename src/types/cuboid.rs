@@ -1,9 +1,9 @@
-//! Boxes of texels, and the boxes that a run of their packed texels makes up.
+//! Boxes of texels, and how a range of packed texels splits into boxes.
 #![forbid(unsafe_code)]
 
 use std::ops::Range;
 
-/// A box in one level. The third axis is the depth of a 3D image, and the layers of any other.
+/// A box in one mip level. The third axis is depth for a 3D image, and layers for any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cuboid {
     pub origin: [u32; 3],
@@ -15,8 +15,8 @@ impl Cuboid {
         self.size.iter().map(|&side| u64::from(side)).product()
     }
 
-    /// Cuts a run of its texels, counted with x fastest, into at most five boxes. Each comes
-    /// with the number of its first texel.
+    /// Splits a range of its texels, numbered with x varying fastest, into at most five boxes. Each
+    /// comes with the number of its first texel.
     pub fn cut(self, run: Range<u64>) -> impl Iterator<Item = (u64, Self)> {
         let [width, height, _] = self.size.map(u64::from);
         let mut at = run.start;

@@ -20,7 +20,8 @@ pub enum Error {
         #[doc(hidden)]
         message: String,
     },
-    /// From the driver, the context's limit or an arena's capacity. The context stays usable.
+    /// The driver, the context's memory limit or a fixed arena has no room. The context stays
+    /// usable.
     #[non_exhaustive]
     OutOfMemory {
         /// The bytes asked for; 0 if the driver ran out of memory for its own use.
@@ -30,7 +31,7 @@ pub enum Error {
         #[doc(hidden)]
         message: String,
     },
-    /// Past a device limit, or a size that overflows.
+    /// A size exceeds a device limit, or overflows.
     #[non_exhaustive]
     TooLarge {
         #[doc(hidden)]
@@ -48,7 +49,7 @@ pub enum Error {
         #[doc(hidden)]
         message: String,
     },
-    /// From `shutdown`. The device closes when the last holder is dropped.
+    /// `shutdown` found live handles. The device closes when the last of them is dropped.
     #[non_exhaustive]
     StillInUse {
         /// The handles that are still alive, clones of the context among them.
@@ -56,8 +57,8 @@ pub enum Error {
         #[doc(hidden)]
         message: String,
     },
-    /// The device is out of reach for good: it failed, or the process forked or is exiting.
-    /// Every later call fails at once, and drops still free.
+    /// The device can no longer be used: it failed, or the process has forked or is exiting. Every
+    /// later call fails at once. Dropping handles still frees their resources.
     #[non_exhaustive]
     DeviceLost {
         #[doc(hidden)]
@@ -138,7 +139,7 @@ impl Error {
         Self::Other { error: error.into() }
     }
 
-    /// Out of memory, before the holders are known.
+    /// An `OutOfMemory` whose list of holders is still to be filled in.
     #[cold]
     pub(crate) fn exhausted(requested: u64, message: impl Into<String>) -> Self {
         Self::OutOfMemory { requested, holders: Vec::new(), message: message.into() }
@@ -170,7 +171,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// Readable, since this is what `unwrap` and a `main` that returns an error print.
+/// Prints the message, since `unwrap` and a `main` that returns an error use `Debug`.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (variant, message) = self.parts();

@@ -128,7 +128,8 @@ impl Format {
         }
     }
 
-    /// Host data comes as channels or as whole texels; any other size is likely a mistake.
+    /// Checks that host data is given as channels or as whole texels. Any other element size is
+    /// probably a mistake.
     pub(crate) fn check_element(self, element_bytes: usize) -> Result<()> {
         let (channel, texel) = (self.row().1, self.texel_bytes());
         if element_bytes != channel && element_bytes != texel {
@@ -148,7 +149,7 @@ impl Format {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FormatSupport {
-    /// A texture can have it, and kernels can sample that texture.
+    /// Textures can have this format, and kernels can sample them.
     pub texture: bool,
     /// Such a texture can have [`Filter::Linear`](crate::Filter::Linear).
     pub linear_filter: bool,
@@ -167,7 +168,7 @@ pub struct FormatSupport {
 /// ```
 ///
 /// # Errors
-/// [`Error::InvalidArgument`] if the length is no multiple of three.
+/// [`Error::InvalidArgument`] if the length is not a multiple of three.
 pub fn rgb_to_rgba<T: Copy>(channels: &[T], alpha: T) -> Result<Vec<[T; 4]>> {
     match channels.as_chunks::<3>() {
         (pixels, []) => Ok(pixels.iter().map(|&[r, g, b]| [r, g, b, alpha]).collect()),

@@ -7,7 +7,7 @@
 pub struct DeviceInfo {
     /// The name that its driver gives it.
     pub name: String,
-    /// Where it sits.
+    /// Whether it is a discrete GPU, an integrated one, or something else.
     pub kind: DeviceKind,
     /// The driver's name and version.
     pub driver: String,
@@ -15,9 +15,9 @@ pub struct DeviceInfo {
     pub vulkan: (u32, u32),
     /// The size of its largest heap of device memory.
     pub memory_bytes: u64,
-    /// How large things may be.
+    /// Its size limits.
     pub limits: Limits,
-    /// What its kernels may use.
+    /// The optional features that its kernels may use.
     pub features: Features,
     /// The products that its cooperative matrices can form. Empty if it has none.
     pub cooperative_matrices: Vec<MatrixShape>,
@@ -64,7 +64,7 @@ pub enum MatrixElement {
     U64,
 }
 
-/// Where a device sits. [`Context::new`](crate::Context::new) prefers them in this order.
+/// The kind of a device. [`Context::new`](crate::Context::new) prefers them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -80,7 +80,7 @@ pub enum DeviceKind {
     Software,
 }
 
-/// A device's limits. One past any of them is [`Error::TooLarge`](crate::Error::TooLarge).
+/// A device's limits. Exceeding any of them gives [`Error::TooLarge`](crate::Error::TooLarge).
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Limits {
@@ -153,7 +153,7 @@ pub struct Features {
     pub shader_clock: bool,
     /// `coopmat`, in the shapes of [`DeviceInfo::cooperative_matrices`].
     pub cooperative_matrix: bool,
-    /// `subgroupAdd` and its kin.
+    /// `subgroupAdd` and the other arithmetic subgroup operations.
     pub subgroup_arithmetic: bool,
     /// `subgroupBallot` and `subgroupBroadcast`.
     pub subgroup_ballot: bool,

@@ -14,14 +14,15 @@ struct Message {
     target: &'static str,
     text: String,
     source: &'static Location<'static>,
-    /// Whether it goes to standard error if no logger takes it.
+    /// Whether to print it to standard error if no logger accepts it.
     must_show: bool,
 }
 
 thread_local! {
     /// How many [`Deferral`]s this thread has.
     static DEFERRALS: Cell<u32> = const { Cell::new(0) };
-    /// Whether `WAITING` has anything. Unlike that, it has no destructor, so it is quick to read.
+    /// Whether `WAITING` is non-empty. This has no destructor, so it is quicker to read than
+    /// `WAITING`.
     static ANY_WAITING: Cell<bool> = const { Cell::new(false) };
     static WAITING: RefCell<Vec<Message>> = const { RefCell::new(Vec::new()) };
 }
@@ -53,8 +54,8 @@ fn send(message: Message) {
 
 fn deliver(message: &Message) {
     let Message { level, target, text, source, must_show } = message;
-    // The panic hook has already reported a panic. Letting it go on would abort the process from
-    // a driver's callback, and elsewhere abandon a call whose work is half done.
+    // The panic hook has already reported a logger's panic. Unwinding further would abort the
+    // process inside a driver's callback, and elsewhere would leave a call half done.
     _ = std::panic::catch_unwind(|| {
         if *must_show && !::log::log_enabled!(target: target, *level) {
             return eprintln!("{text}");

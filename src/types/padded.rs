@@ -5,8 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 
-/// A vector of three components in the room of four: an element of a GLSL `vec3` array, or a
-/// column of a `mat3`. It dereferences to the three.
+/// A three-component vector padded to the size of four: an element of a GLSL `vec3` array, or a
+/// column of a `mat3`. It dereferences to the three components.
 ///
 /// ```
 /// use vkarena::Padded;
@@ -21,9 +21,9 @@ pub struct Padded<T: Triple> {
     padding: T::Component,
 }
 
-/// An array of three.
+/// An array of three components.
 pub trait Triple: Pod {
-    /// One of them.
+    /// The type of a component.
     type Component: Pod;
 }
 

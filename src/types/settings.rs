@@ -25,13 +25,13 @@ pub(crate) struct Settings {
     pub spin: bool,
     pub copy_threads: usize,
     pub pipeline_cache: Option<PathBuf>,
-    /// The file that a profile of the context's whole life goes to.
+    /// The file to write a profile of the context's whole life to.
     pub profile: Option<PathBuf>,
     pub quirks: Quirks,
 }
 
 impl Settings {
-    /// The defaults, as the environment amends them.
+    /// The defaults, overridden by environment variables.
     pub fn from_environment() -> Self {
         let on = |name| variable(name).map(|value| value != "0");
         Self {
@@ -71,20 +71,20 @@ pub struct Quirks {
     pub no_robustness2: bool,
     /// Ignore the driver's budget.
     pub no_budget: bool,
-    /// Treat device memory as out of the host's reach.
+    /// Treat device memory as not mappable by the host.
     pub force_staging: bool,
     /// Leave barriers out, to show that the tests notice.
     pub no_barriers: bool,
     /// Let the host read without waiting, to show that the tests notice.
     pub no_host_waits: bool,
-    /// Lowers the valid bits of timestamps; to 0 for a queue that has none.
+    /// Lowers the number of valid bits in a timestamp. 0 simulates a queue without timestamps.
     pub timestamp_bits: Option<u32>,
-    /// Distrust the driver's `length()` from this many bytes on, in place of 2 GiB.
+    /// Distrust the driver's `length()` for bindings of at least this size, instead of 2 GiB.
     pub lengths_fail_from: Option<u64>,
     /// Lowers limits, or raises the alignment up to 256.
     pub limits: Option<fn(&mut Limits)>,
     /// Takes features away.
     pub features: Option<fn(&mut Features)>,
-    /// Stands in for the Vulkan loader.
+    /// Replaces the Vulkan loader.
     pub loader: Option<ash::vk::PFN_vkGetInstanceProcAddr>,
 }

@@ -17,7 +17,8 @@ pub struct Shader {
     pub push_bytes: u32,
     /// The specialization constants, in the order that their values are given.
     pub constants: Cow<'static, [Constant]>,
-    /// Whether it finds its place by `vka_index()`, so that a wide 1-D grid may be folded.
+    /// Whether it gets its index from `vka_index()`, so that a 1-D grid that is too wide may be
+    /// folded into more dimensions.
     pub folds: bool,
     /// Always `ShaderId::new()`.
     pub id: ShaderId,
@@ -30,11 +31,11 @@ pub struct Binding {
     pub name: Cow<'static, str>,
     /// The length of an array of blocks or images; else 1.
     pub count: u32,
-    /// What it takes.
+    /// The kind of resource that it binds.
     pub kind: BindingKind,
 }
 
-/// What a binding takes.
+/// The kind of resource that a binding takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BindingKind {
     /// A `buffer` block.
@@ -106,13 +107,13 @@ pub struct Constant {
     pub bytes: u32,
 }
 
-/// Tells shaders apart for the life of the process. An address would not: the allocator hands
-/// that of a dropped run-time kernel to the next one.
+/// Identifies a shader for the life of the process. Its address would not do, because the allocator
+/// may reuse the address of a dropped run-time kernel.
 #[derive(Debug, Default)]
 pub struct ShaderId(AtomicU64);
 
 impl ShaderId {
-    /// An identity that is drawn at its first use.
+    /// Creates an id, whose number is assigned at its first use.
     pub const fn new() -> Self {
         Self(AtomicU64::new(0))
     }

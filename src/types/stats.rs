@@ -10,7 +10,8 @@ pub(crate) type Site = &'static Location<'static>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MemoryStats {
-    /// Bytes that live buffers, textures, graphs, downloads, fixed arenas and lent frames hold.
+    /// Bytes in use by live buffers, textures, graphs, downloads, fixed arenas and the temporaries
+    /// of open frames.
     pub used: u64,
     /// Bytes taken from the driver and not yet handed back, staging included.
     pub reserved: u64,
@@ -35,7 +36,7 @@ pub struct Activity {
     pub barriers: u64,
     /// Batches handed to the device.
     pub submits: u64,
-    /// Copies made only because a view could not be used where it lies.
+    /// Extra copies that were made because a view's offset was not aligned for its use.
     pub realigned: u64,
 }
 
@@ -63,13 +64,13 @@ impl Activity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Holder {
-    /// The call that made them.
+    /// The call that created the objects.
     pub site: &'static Location<'static>,
-    /// How many there are.
+    /// The number of objects.
     pub count: usize,
-    /// Their bytes in all.
+    /// Their total size in bytes.
     pub bytes: u64,
-    /// What they are.
+    /// The kind of the objects.
     pub kind: HolderKind,
 }
 
@@ -79,7 +80,7 @@ pub struct Holder {
 pub enum HolderKind {
     /// A [`Buffer`](crate::Buffer), or its memory while a graph keeps that alive.
     Buffer,
-    /// A [`Texture`](crate::Texture), or one that a frame has on loan.
+    /// A [`Texture`](crate::Texture), or a frame's temporary image.
     Texture,
     /// A fixed [`Arena`](crate::Arena).
     Arena,
@@ -89,7 +90,7 @@ pub enum HolderKind {
     Graph,
     /// A [`Download`](crate::Download) that nobody has waited for.
     Download,
-    /// A buffer over memory that other code allocated. It is neither `used` nor `reserved`.
+    /// A buffer over memory that other code allocated. It counts as neither `used` nor `reserved`.
     Foreign,
     /// A clone of the context. Only [`Error::StillInUse`](crate::Error::StillInUse) lists these.
     Context,

@@ -41,8 +41,8 @@ pub enum Coordinates {
     Texel,
 }
 
-/// All that makes one image differ from another. Images of equal layout can stand in for each
-/// other.
+/// The properties that a Vulkan image is created with. Images with equal layouts are
+/// interchangeable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Layout {
     pub format: Format,
@@ -52,7 +52,7 @@ pub(crate) struct Layout {
     pub levels: usize,
 }
 
-/// All that makes one sampler differ from another.
+/// The properties that a Vulkan sampler is created with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Sampling {
     pub filter: Filter,
@@ -71,17 +71,17 @@ pub struct TextureDesc {
 }
 
 impl TextureDesc {
-    /// A line of texels.
+    /// A 1D texture.
     pub fn d1(format: Format, width: usize) -> Self {
         Self::new(format, 1, [width, 1, 1])
     }
 
-    /// A picture, of `[width, height]`.
+    /// A 2D texture of `[width, height]`.
     pub fn d2(format: Format, size: [usize; 2]) -> Self {
         Self::new(format, 2, [size[0], size[1], 1])
     }
 
-    /// A volume, of `[width, height, depth]`.
+    /// A 3D texture of `[width, height, depth]`.
     pub fn d3(format: Format, size: [usize; 3]) -> Self {
         Self::new(format, 3, size)
     }
@@ -154,7 +154,7 @@ impl TextureDesc {
         self.layout.dimensions.into()
     }
 
-    /// The size of its first level; 1 along an axis that it lacks.
+    /// The size of its first level, with 1 for each axis that it does not have.
     pub fn size(&self) -> [usize; 3] {
         self.layout.size
     }
@@ -165,7 +165,7 @@ impl TextureDesc {
         self.size().map(|side| side.checked_shr(shift).unwrap_or(0).max(side.min(1)))
     }
 
-    /// The number of layers; 1 if it is no array.
+    /// The number of layers, or 1 if it is not an array.
     pub fn layers(&self) -> usize {
         self.layout.layers.unwrap_or(1)
     }
@@ -215,7 +215,7 @@ impl TextureDesc {
         self.with_levels(levels.len())
     }
 
-    /// Checks what is wrong on any device.
+    /// Refuses a description that no device could support.
     pub(crate) fn check(&self) -> Result<()> {
         let (size, layers, levels) = (self.size(), self.layers(), self.levels());
         if size.contains(&0) || layers == 0 || levels == 0 {

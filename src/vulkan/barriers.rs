@@ -1,4 +1,4 @@
-//! The stages and accesses that each domain stands for, and the barriers made of them.
+//! Turns a barrier's domains into Vulkan's pipeline stages and access flags.
 
 use std::ops::Range;
 
@@ -42,7 +42,8 @@ fn masks(barrier: Barrier) -> vk::MemoryBarrier2<'static> {
     masks
 }
 
-/// The flags of Vulkan 1.0 are the low bits of the newer ones, but cannot single out storage.
+/// Converts to the access flags of Vulkan 1.0. They are the low bits of the newer flags, but do not
+/// distinguish storage access from other shader access.
 fn old_access(mut access: Access) -> vk::AccessFlags {
     for (fine, coarse) in [
         (Access::SHADER_STORAGE_READ, Access::SHADER_READ),
@@ -89,10 +90,12 @@ impl CommandWriter<'_> {
         }
     }
 
-    /// Takes a new image into the layout that it keeps. To later commands it is a transfer.
+    /// Transitions a new image to the `GENERAL` layout. Later commands treat this as a transfer
+    /// write.
     ///
     /// # Safety
-    /// The image has memory and these levels, and lives until the device is done.
+    /// The image must have memory bound and must have these levels. It must live until the device
+    /// has finished this command buffer.
     pub unsafe fn prepare(&mut self, image: &Image, levels: Range<u64>) {
         let change = vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE)

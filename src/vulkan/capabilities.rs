@@ -10,11 +10,11 @@ use crate::types::info::Features;
 
 #[derive(Debug)]
 pub struct SpirvSupport {
-    /// Each capability, what it is to a reader of GLSL, and whether the device has it.
+    /// Each capability, its description in terms of GLSL, and whether the device has it.
     pub capabilities: Vec<(Capability, &'static str, bool)>,
     /// Each SPIR-V extension, and whether the device has it.
     pub extensions: Vec<(&'static str, bool)>,
-    /// The device's features that no capability stands for exactly, by their names in Vulkan.
+    /// The Vulkan names of the device's features that do not correspond to exactly one capability.
     pub features: Vec<&'static str>,
 }
 
@@ -27,7 +27,7 @@ impl SpirvSupport {
     ) -> Self {
         let mut named = named_features(set, properties);
         let capabilities = capabilities(set, features, subgroups, &named);
-        // lavapipe 22 does not report these, and yet does them correctly.
+        // lavapipe 22 does not report these, but implements them correctly.
         if properties.driver_id == vk::DriverId::MESA_LLVMPIPE {
             named.push("shaderSampledImageArrayDynamicIndexing");
             named.push("shaderStorageImageArrayDynamicIndexing");
@@ -46,7 +46,8 @@ fn capabilities(
     use Capability::*;
     let FeatureSet { core, v11, v12, .. } = set;
     let on = |flag: vk::Bool32| flag == vk::TRUE;
-    // These capabilities ask for any one of several features. Each use then asks for its own.
+    // These capabilities require any one of several features. Each instruction that uses them is
+    // then checked for the exact feature that it needs.
     let any = |part: &str| named.iter().any(|name| name.contains(part));
     let dot = on(set.dot_product.shader_integer_dot_product);
     let non_uniform = v12.descriptor_indexing | v12.shader_storage_buffer_array_non_uniform_indexing | v12.shader_sampled_image_array_non_uniform_indexing;

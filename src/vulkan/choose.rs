@@ -55,7 +55,8 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
         "vkarena",
         format_args!("opened {} ({})", abilities.info.name, abilities.info.driver),
     );
-    // SAFETY: the device was just made so, and nothing else has it or its queue.
+    // SAFETY: the device was just created with these features, and nothing else uses it or its
+    // queue.
     unsafe {
         let device = Device::new(instance, physical, raw, family, abilities, settings, true);
         Ok((device.clone(), Queue::new(device, queue)?))
@@ -89,7 +90,7 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
         // SAFETY: as above, and the set is what it offered.
         let abilities =
             unsafe { Abilities::new(instance.entry.as_ref(), raw, physical, &set, settings) };
-        // A family without graphics answers sooner, and does not queue behind the display.
+        // A family without graphics has lower latency, and its work does not wait for the display's.
         let family = (0..)
             .zip(&families)
             .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
@@ -107,7 +108,7 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
     process::exclusively(|| {
         // SAFETY: the instance is alive.
         let listed = match unsafe { raw.enumerate_physical_devices() } {
-            // What the loader says when its drivers found no hardware.
+            // The loader returns this when none of its drivers has found hardware.
             Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
             listed => listed.map_err(failure("the list of devices"))?,
         };

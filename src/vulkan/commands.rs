@@ -12,18 +12,19 @@ use crate::types::error::Result;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
-/// A box of an image, and how its texels lie in a buffer.
+/// A box of an image, and the layout of its texels in a buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct ImageCopy {
     pub area: Cuboid,
-    /// Texels a row, and rows a slice; zeros if packed.
+    /// Texels per row and rows per slice, or zeros if tightly packed.
     pub pitch: [u32; 2],
 }
 
 /// A command buffer that is recording.
 ///
-/// Each unsafe method needs the same of its caller: the objects are this device's and live until
-/// it is done, the ranges lie within them, and the command keeps Vulkan's rules on alignment.
+/// Every unsafe method has the same requirements. The objects must belong to this device, and must
+/// live until it has finished the command. The ranges must lie within them, and must meet Vulkan's
+/// alignment rules.
 pub struct CommandWriter<'d> {
     pub(super) device: &'d Device,
     pub raw: vk::CommandBuffer,
@@ -63,7 +64,7 @@ impl CommandWriter<'_> {
         }
     }
 
-    /// `counts` holds the groups in place of `groups`.
+    /// If `counts` is given, the dispatch is indirect and `groups` is ignored.
     #[inline]
     pub unsafe fn dispatch(
         &mut self,
@@ -171,7 +172,7 @@ impl CommandWriter<'_> {
         }
     }
 
-    /// Runs a secondary buffer, after which nothing is bound.
+    /// Executes a secondary command buffer. Afterwards no pipeline or descriptor set is bound.
     #[cfg(feature = "interop")]
     pub unsafe fn execute(&mut self, secondary: vk::CommandBuffer) {
         // SAFETY: the caller's promise.
@@ -179,7 +180,7 @@ impl CommandWriter<'_> {
     }
 }
 
-/// A box in a level, as Vulkan names it: its third axis is depth or layers, never both.
+/// Converts a box in a mip level to Vulkan's types. Its third axis is depth or layers, never both.
 fn part(
     (image, level): (&Image, u64),
     area: &Cuboid,

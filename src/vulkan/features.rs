@@ -40,7 +40,7 @@ const PROMOTED: [&CStr; 7] = [
 ];
 
 impl FeatureSet {
-    /// All that a Vulkan 1.2 device offers and the library or a kernel could use.
+    /// The features of a Vulkan 1.2 device that the library or a kernel could use.
     ///
     /// # Safety
     /// `physical` must belong to `instance`.
@@ -77,15 +77,16 @@ impl FeatureSet {
 
         set.core.sparse_binding = vk::FALSE;
         set.sync2.synchronization2 &= u32::from(!quirks.no_sync2);
-        // It would slow every kernel that has matrices, and few devices have it.
+        // Robust matrix access would slow every kernel that has matrices, and few devices have it.
         set.matrices.cooperative_matrix_robust_buffer_access = vk::FALSE;
         let v12 = &mut set.v12;
         v12.buffer_device_address &= u32::from(interop);
         v12.buffer_device_address_capture_replay = vk::FALSE;
         v12.buffer_device_address_multi_device = vk::FALSE;
-        // Plain GLSL's atomics have device scope, which the memory model alone would make illegal.
+        // Atomics in plain GLSL have device scope. Enabling the memory model without device scope
+        // would make them invalid.
         v12.vulkan_memory_model &= v12.vulkan_memory_model_device_scope;
-        // Robust access and updates after binding exclude each other on some devices.
+        // On some devices, robust access cannot be enabled together with update-after-bind.
         v12.descriptor_binding_uniform_buffer_update_after_bind = vk::FALSE;
         v12.descriptor_binding_storage_buffer_update_after_bind = vk::FALSE;
         v12.descriptor_binding_uniform_texel_buffer_update_after_bind = vk::FALSE;

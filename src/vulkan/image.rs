@@ -50,7 +50,8 @@ impl Device {
         Ok(())
     }
 
-    /// Asks the driver about one layout, of a texture that `check_texture` passed.
+    /// Asks the driver whether it supports this layout. The texture must have passed
+    /// `check_texture`.
     pub fn check_layout(&self, layout: &Layout) -> Result<u64> {
         let info = self.image_info(layout);
         let ask = |_: &ash::Device| {
@@ -115,7 +116,7 @@ impl Device {
     }
 }
 
-/// An image, the views of it that kernels have asked for, and its share of their samplers.
+/// An image, the views of it that kernels have used, and references to the samplers they use.
 pub struct Image {
     views: Vec<(Range<u64>, Owned<vk::ImageView>)>,
     samplers: Vec<(Sampling, Arc<Sampler>)>,
@@ -128,7 +129,7 @@ impl Image {
     pub fn new(device: &Arc<Device>, layout: Layout) -> Result<(Self, vk::MemoryRequirements)> {
         let most = device.check_layout(&layout)?;
         let info = device.image_info(&layout);
-        // SAFETY: `check_layout` has just held it against the device's limits.
+        // SAFETY: `check_layout` has just checked it against the device's limits.
         let owned = device.create("an image", |raw| unsafe { raw.create_image(&info, None) })?;
         let needs = device.call("an image", |raw| {
             // SAFETY: the image was just made.
@@ -141,7 +142,8 @@ impl Image {
     }
 
     /// # Safety
-    /// It has no memory yet. That at `offset` meets its requirements, and outlives it.
+    /// The image must have no memory bound yet. The memory at `offset` must meet its requirements,
+    /// and must outlive it.
     pub unsafe fn bind(&mut self, memory: vk::DeviceMemory, offset: u64) -> Result<()> {
         // SAFETY: the caller's promise.
         self.owned.device().call("an image", |raw| unsafe {
@@ -160,7 +162,7 @@ impl Image {
     /// A view of some levels, which lives as long as the image.
     ///
     /// # Safety
-    /// The image has memory, and those levels.
+    /// The image must have memory bound, and must have those levels.
     pub unsafe fn view(&mut self, levels: Range<u64>) -> Result<vk::ImageView> {
         if let Some((_, view)) = self.views.iter().find(|(its, _)| *its == levels) {
             return Ok(view.raw());
@@ -198,7 +200,7 @@ impl Image {
 
 pub type Sampler = Owned<vk::Sampler>;
 
-/// One sampler for each way of sampling, as some devices allow only 4,000 in all.
+/// One shared sampler for each sampler configuration, since some devices allow only 4,000 samplers.
 #[derive(Default)]
 pub struct Samplers(HashMap<Sampling, Weak<Sampler>>);
 

@@ -35,7 +35,7 @@ impl Instance {
             let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
             let info = instance.validation_errors.messenger(settings.printf);
             // SAFETY: the layer provides the extension, and `drop` destroys the messenger before
-            // the findings go.
+            // the validation errors that it points to are freed.
             let create = || unsafe { utils.create_debug_utils_messenger(&info, None) };
             let messenger = process::gate(|| create().map_err(failure("a debug messenger")))?;
             instance.messenger = Some((utils, messenger));
@@ -43,7 +43,7 @@ impl Instance {
         Ok(instance)
     }
 
-    /// Wraps an instance that its maker keeps alive, and destroys.
+    /// Wraps an instance that the user owns. The user keeps it alive and destroys it.
     #[cfg(feature = "interop")]
     pub fn borrowed(raw: ash::Instance, version: u32) -> Self {
         let validation_errors = Arc::default();
@@ -81,7 +81,7 @@ impl Instance {
         let extensions: Vec<_> =
             wanted.iter().filter(|(_, on)| *on).map(|(name, _)| name.as_ptr()).collect();
 
-        // An older loader need not know the functions of a newer driver.
+        // The loader's version is a limit too: an old one lacks the functions of a newer driver.
         let version = version.min(vk::API_VERSION_1_3);
         let application =
             vk::ApplicationInfo::default().engine_name(c"vkarena").api_version(version);
@@ -98,13 +98,13 @@ impl Instance {
         let checks: Vec<_> = checks.iter().filter(|(_, on)| *on).map(|&(check, _)| check).collect();
         let mut features =
             vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
-        // Its cache of valid shaders is one file that all processes rewrite at once.
+        // The layer's cache of valid shaders is one file, which concurrent processes corrupt.
         features = features.disabled_validation_features(&[
             vk::ValidationFeatureDisableEXT::SHADER_VALIDATION_CACHE,
         ]);
         let values = layer_values();
         let mut layer_settings = vk::LayerSettingsCreateInfoEXT::default().settings(&values);
-        // Without a messenger from the start, a layer that prints greets on standard output.
+        // With shader printing on and no messenger yet, the layer writes a banner to standard output.
         let validation_errors = Arc::<ValidationErrors>::default();
         let mut messenger = validation_errors.messenger(settings.printf);
         if settings.printf {
@@ -143,14 +143,14 @@ impl Instance {
     }
 }
 
-/// What newer layers need to be told; older ones take no settings this way.
+/// Settings for validation layers that have `VK_EXT_layer_settings`. Older ones need none.
 fn layer_values() -> [vk::LayerSettingEXT<'static>; 3] {
     use vk::LayerSettingTypeEXT as Type;
     let values: [(&CStr, Type, &'static u32); 3] = [
-        // They would ignore what kernels read and write.
+        // Without this, synchronization validation ignores what kernels read and write.
         (c"syncval_shader_accesses_heuristic", Type::BOOL32, &vk::TRUE),
         (c"printf_to_stdout", Type::BOOL32, &vk::FALSE),
-        // The default holds about twenty lines.
+        // The default buffer holds only about twenty lines.
         (c"printf_buffer_size", Type::UINT32, &(32 << 10)),
     ];
     values.map(|(name, kind, value)| vk::LayerSettingEXT {
@@ -184,7 +184,7 @@ impl Drop for Instance {
             Ok(())
         });
         if destroyed.is_err() {
-            // The messenger lives on, and points at these.
+            // The messenger was not destroyed, so what it points to must stay alive.
             std::mem::forget(self.validation_errors.clone());
         }
     }

@@ -49,7 +49,7 @@ fn macos_paths(sdk: Option<OsString>) -> Vec<PathBuf> {
 }
 
 /// # Safety
-/// Each path that names a library names a Vulkan loader or driver.
+/// Each path that is a loadable library must be a Vulkan loader or driver.
 unsafe fn load_first(paths: impl IntoIterator<Item = PathBuf>) -> Option<ash::Entry> {
     // SAFETY: the caller's promise.
     paths.into_iter().find_map(|path| unsafe { ash::Entry::load_from(path) }.ok())
@@ -70,7 +70,7 @@ mod tests {
         line[line.find('/').unwrap()..].into()
     }
 
-    /// A folder stands for the disk of a Mac, with this machine's loader installed at one place.
+    /// Simulates a Mac's disk with a folder, and installs this machine's loader at one place in it.
     #[test]
     fn on_macos_the_loader_is_found_wherever_an_installer_puts_it() {
         let folder = std::env::temp_dir().join(format!("vkarena-macos-{}", std::process::id()));
@@ -90,7 +90,7 @@ mod tests {
             let search = || unsafe { load_first(paths.iter().map(|path| on_disk(path))) };
             let file = on_disk(Path::new(installed));
             fs::create_dir_all(file.parent().unwrap()).unwrap();
-            // A file that cannot be loaded, as one for another processor, is passed over.
+            // A file that cannot be loaded, such as a library for another processor, is skipped.
             fs::write(disk.join("libvulkan.1.dylib"), "").unwrap();
             assert!(search().is_none());
             std::os::unix::fs::symlink(real_loader(), &file).unwrap();

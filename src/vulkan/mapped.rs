@@ -10,9 +10,9 @@ use crate::types::error::Result;
 
 /// An address in mapped memory.
 ///
-/// Memory that is not coherent is flushed and invalidated in whole atoms, which Vulkan bounds at
-/// [`ALIGNMENT`] bytes. So the host may use it in place only in ranges that share no atom with
-/// anything else.
+/// Non-coherent memory is flushed and invalidated in units of `nonCoherentAtomSize`, which is at
+/// most [`ALIGNMENT`] bytes. So the host may use it in place only in ranges that share no such unit
+/// with other data.
 #[derive(Clone, Copy, Debug)]
 pub struct Mapped {
     pointer: NonNull<u8>,
@@ -32,7 +32,7 @@ impl Mapped {
         Self { pointer, memory: vk::DeviceMemory::null(), offset: 0, memory_bytes: 0 }
     }
 
-    /// The start of an allocation that is mapped whole.
+    /// The start of a non-coherent allocation, all of which is mapped.
     pub(super) fn non_coherent(pointer: NonNull<u8>, memory: vk::DeviceMemory, bytes: u64) -> Self {
         Self { pointer, memory, offset: 0, memory_bytes: bytes }
     }
@@ -56,11 +56,12 @@ impl Mapped {
         Self { pointer, offset: self.offset + offset, ..self }
     }
 
-    /// Shows the device the `bytes` bytes that the host has written from here on.
+    /// Makes the host's writes to the next `bytes` bytes visible to the device.
     ///
     /// # Safety
-    /// The memory must be alive and of this device. If it is not coherent, the address must be at
-    /// a multiple of [`ALIGNMENT`], and the bytes up to the next multiple after the range unused.
+    /// The memory must be alive and belong to this device. If it is not coherent, the address must
+    /// be a multiple of [`ALIGNMENT`], and the bytes from the end of the range to the next such
+    /// multiple must be unused.
     #[inline]
     pub unsafe fn flush(self, device: &Device, bytes: u64) -> Result<()> {
         let Some(range) = self.atoms(bytes) else { return Ok(()) };
@@ -68,7 +69,7 @@ impl Mapped {
         device.call("a flush", |raw| unsafe { raw.flush_mapped_memory_ranges(&[range]) })
     }
 
-    /// Shows the host the `bytes` bytes that the device has written from here on.
+    /// Makes the device's writes to the next `bytes` bytes visible to the host.
     ///
     /// # Safety
     /// As [`flush`](Self::flush).

@@ -1,4 +1,4 @@
-//! What layers and drivers say: findings become errors, and the rest goes to `log`.
+//! Receives messages from layers and drivers. Validation errors are kept, and the rest is logged.
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
@@ -9,7 +9,7 @@ use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFla
 use crate::types::error::{Error, Result};
 use crate::types::log::{Level, log};
 
-/// The validation layer's first finding. Later ones tend to follow from it, and are only logged.
+/// The first validation error. Later ones usually follow from it, so they are only logged.
 #[derive(Debug, Default)]
 pub struct ValidationErrors(OnceLock<String>);
 
@@ -50,15 +50,16 @@ unsafe extern "system" fn hear(
         )
     };
     let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
-    // In order to print, newer layers change limits and features, and warn that they do.
+    // To support shader printing, newer layers change limits and features, and warn that they do.
     let is_about_itself = severity == Severity::WARNING
         && matches!(&*id, "WARNING-Setting-Limit-Adjusted" | "VALIDATION-SETTINGS");
     if id.contains("DEBUG-PRINTF") {
         print(&text);
     } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
-        // Images stay in the general layout by design; older layers advise against it at each copy.
+        // Images stay in the `GENERAL` layout by design, and older layers warn about that at each
+        // copy.
     } else if kind == Type::GENERAL || severity == Severity::INFO || is_about_itself {
-        // The loader's remarks on the machine's other drivers, mostly.
+        // These are mostly the loader's remarks about the machine's other drivers.
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else {
         log(Level::Error, "vkarena::validation", format_args!("{text}"));

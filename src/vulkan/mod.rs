@@ -1,7 +1,8 @@
 //! The instance, the device, and one owner for each raw object.
 //!
-//! Each owner's `Drop` destroys its object and holds what that object depends on, so an early
-//! `?` leaks nothing. The layers above keep an owner alive until the device is done with it.
+//! Each owner's `Drop` destroys its object, and each owner keeps that object's dependencies alive,
+//! so an early `?` leaks nothing. The layers above keep an owner alive until the device has
+//! finished with it.
 
 mod abilities;
 mod barriers;

@@ -1,4 +1,4 @@
-//! Works around two faults of NVIDIA's driver on Linux, where it needs glibc.
+//! Works around two faults of NVIDIA's driver on Linux. The workarounds need glibc.
 
 pub const VENDOR_ID: u32 = 0x10de;
 
@@ -37,7 +37,7 @@ mod glibc {
         register_exit_hook();
     }
 
-    /// Puts the hook ahead of all that are registered so far.
+    /// Registers the hook, so that it runs before every hook that was registered earlier.
     pub fn register_exit_hook() {
         unsafe extern "C" {
             fn on_exit(hook: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -59,8 +59,8 @@ mod glibc {
         }
     }
 
-    /// The driver loads `libnvidia-tls` again for each instance, and each load uses up some static
-    /// thread-local storage for good, so the thirtieth fails. This keeps the library loaded. It
+    /// The driver loads `libnvidia-tls` again for each instance. Each load permanently uses up some
+    /// static thread-local storage, so the thirtieth fails. This keeps the library loaded, which
     /// holds nothing on the GPU.
     pub fn pin_tls_library() {
         unsafe extern "C" fn visit(
@@ -88,10 +88,10 @@ mod glibc {
         }
     }
 
-    /// Keeps a library that is loaded from ever being unloaded.
+    /// Prevents an already loaded library from being unloaded.
     ///
     /// # Safety
-    /// `name` is a C string.
+    /// `name` must point to a C string.
     unsafe fn pin(name: *const c_char) {
         // SAFETY: the caller's promise. With `RTLD_NOLOAD` no code is loaded or run.
         unsafe { libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };

@@ -50,8 +50,8 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// # Safety
-    /// The SPIR-V must be valid, and the shader must describe it truly. With these constants it
-    /// must need no more than the device has.
+    /// The SPIR-V must be valid, and `shader` must describe it accurately. With these constants, it
+    /// must not need any feature or limit that the device lacks.
     pub unsafe fn new(
         device: &Arc<Device>,
         desc: &PipelineDesc<'_>,
@@ -66,7 +66,7 @@ impl Pipeline {
             bindings.push(raw.descriptor_type(kind).descriptor_count(count));
             slots.extend((0..count).map(|element| Slot { binding, element, kind }));
         }
-        // lavapipe 22 pushes every element of an array to the first.
+        // lavapipe 22 writes every element of a pushed descriptor array to element 0.
         let pushes = slots.len() == bindings.len()
             && (1..=device.abilities.push_descriptors as usize).contains(&slots.len());
         let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);

@@ -1,8 +1,8 @@
-//! Compiled pipelines kept in a file. It is only a cache: a file that is stale, damaged or not
-//! writable costs time and nothing else.
+//! Compiled pipelines, kept in a file. A file that is stale, damaged or not writable only makes
+//! pipeline builds slower.
 //!
-//! Drivers trust the data, so it sits behind a header of ours: a magic line, the device's key,
-//! and a checksum of the rest.
+//! Drivers do not validate cache data, so the file starts with our own header: a magic line, the
+//! device's key, and a checksum of the rest.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -19,7 +19,7 @@ use crate::types::log::{Level, log};
 const MAGIC: &[u8] = b"vkarena pipeline cache 1\n";
 const LARGEST: u64 = 1 << 30;
 
-/// Its drop saves it.
+/// A pipeline cache that is saved when it is dropped.
 pub struct PipelineCache {
     owned: Owned<vk::PipelineCache>,
     path: PathBuf,
@@ -27,7 +27,8 @@ pub struct PipelineCache {
 
 impl PipelineCache {
     pub fn open(device: &Arc<Device>, path: &Path) -> Result<Self> {
-        // The program may change its folder before this is saved, and a link must stay one.
+        // Resolve the path now: the program may change directory before the save, and saving must
+        // not replace a symbolic link with a file.
         let path =
             path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.into());
         let file = read(&path).unwrap_or_default();
@@ -42,7 +43,7 @@ impl PipelineCache {
             );
         }
         let info = vk::PipelineCacheCreateInfo::default().initial_data(data.unwrap_or_default());
-        // SAFETY: the header shows that this driver wrote the data, and that it is whole.
+        // SAFETY: the header shows that this driver wrote the data, and that it is intact.
         let owned = device
             .create("a pipeline cache", |raw| unsafe { raw.create_pipeline_cache(&info, None) })?;
         Ok(Self { owned, path })
@@ -54,7 +55,7 @@ impl PipelineCache {
 
     fn save(&self) -> Result<()> {
         static SAVES: AtomicU64 = AtomicU64::new(0);
-        // Read again, since anything may have been put there meanwhile.
+        // Check the file again, since it may have been replaced since it was opened.
         let present = read(&self.path).map_err(Error::other)?;
         let device = self.owned.device();
         // SAFETY: the cache is alive.
@@ -79,7 +80,8 @@ impl PipelineCache {
     }
 }
 
-/// The bytes of a cache file, or none if there is no file. Fails for what must not be replaced.
+/// Reads a cache file, or returns no bytes if there is no file. Fails if the path holds something
+/// else, which must not be overwritten.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     match path.metadata() {
@@ -97,8 +99,9 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Err(io::Error::other("something other than a cache is there; name another file"))
 }
 
-/// Whether a file that starts so is a cache, be it cut short, damaged or of another version. Every
-/// header has zero bytes, and a text that merely starts like the magic line has none.
+/// Whether a file that starts with these bytes is one of our caches, even a truncated or damaged
+/// one or one of another version. Every header contains zero bytes, which tells it from a text file
+/// that happens to start like the magic line.
 fn is_ours(start: &[u8]) -> bool {
     let alike = start.iter().zip(MAGIC).filter(|(found, magic)| found == magic).count();
     alike == start.len().min(MAGIC.len()) || (3 * alike >= 2 * MAGIC.len() && start.contains(&0))

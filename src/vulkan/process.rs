@@ -1,8 +1,9 @@
 //! Keeps driver calls away from a process that is exiting or has forked.
 //!
-//! Drivers and layers destroy their globals at exit, while other threads may still drop handles.
-//! So each driver call passes a gate, which an `atexit` hook shuts and then waits to see empty.
-//! What is dropped after that leaks, and the system takes it back.
+//! Drivers and layers destroy their globals at exit, while other threads may still be dropping
+//! handles. So each driver call goes through a gate. An `atexit` hook closes the gate, and waits
+//! for the calls in progress to return. Anything dropped after that is leaked, and the operating
+//! system reclaims it.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
@@ -14,11 +15,12 @@ use crate::types::error::{Error, Result};
 /// The number of threads that are inside the gate.
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
 static SHUT: AtomicBool = AtomicBool::new(false);
-/// The number of further calls after which the exit hooks are registered again.
+/// How many more driver calls will each register the exit hooks again. See `watch_exit`.
 static CALLS_TO_WATCH: AtomicUsize = AtomicUsize::new(0);
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-/// Fails in the child of a `fork`. There, even a lock is unusable: its holder may not exist.
+/// Fails in the child of a `fork`. Even a lock is unusable there, since the thread that held it may
+/// not exist in the child.
 #[inline]
 pub fn check() -> Result<()> {
     if FORKED.load(SeqCst) { Err(gate_is_shut()) } else { Ok(()) }

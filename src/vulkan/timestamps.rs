@@ -7,7 +7,7 @@ use ash::vk;
 use super::{CommandWriter, Device, Owned, process};
 use crate::types::error::Result;
 
-/// Room for the timestamps of one batch.
+/// A query pool for the timestamps of one batch.
 pub struct Timestamps {
     owned: Owned<vk::QueryPool>,
     pub capacity: u32,
@@ -28,10 +28,10 @@ impl Timestamps {
         Ok(Self { owned, capacity })
     }
 
-    /// The first `count`, in ticks.
+    /// Reads the first `count` timestamps, in ticks.
     ///
     /// # Safety
-    /// A batch that has ended wrote that many.
+    /// A batch that has ended must have written at least `count` of them.
     pub unsafe fn read(&self, count: usize) -> Result<Vec<u64>> {
         // MoltenVK makes the results available only after it has signalled the timeline.
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -45,7 +45,7 @@ impl Timestamps {
 }
 
 impl Device {
-    /// How many low bits of the queue's timestamps count; 0 if it has none.
+    /// The number of valid bits in the queue's timestamps, or 0 if it has no timestamps.
     pub fn timestamp_bits(&self) -> u32 {
         let instance = &self.instance.raw;
         // SAFETY: the physical device is this instance's.
@@ -62,11 +62,11 @@ impl Device {
 }
 
 impl CommandWriter<'_> {
-    /// Reads the clock once all earlier commands have ended. Index 0 also clears the others.
+    /// Writes a timestamp once all earlier commands have ended. Index 0 first resets the pool.
     ///
     /// # Safety
-    /// `timestamps` are this device's, are in no other batch, and live until it is done. A batch
-    /// counts `index` up from 0, below their capacity.
+    /// `timestamps` must belong to this device, be used by no other batch, and live until this batch
+    /// has ended. Within a batch, `index` must count up from 0 and stay below their capacity.
     pub unsafe fn timestamp(&mut self, timestamps: &Timestamps, index: u32) {
         let (raw, pool) = (&self.device.raw, timestamps.owned.raw());
         // SAFETY: the caller's promise.

@@ -34,7 +34,7 @@ pub fn builder(
     unsafe { vkarena::testing::with_quirks(builder, quirks) }
 }
 
-/// Makes the device as poor as Vulkan 1.2 allows, with memory that the host cannot reach.
+/// Turns off every optional extension that has a fallback, and makes device memory unmappable.
 pub fn all_fallbacks(quirks: &mut Quirks) {
     quirks.no_push_descriptors = true;
     quirks.no_sync2 = true;
@@ -61,7 +61,7 @@ pub fn on_every_path_with(
 }
 
 impl Gpu {
-    /// Ends a test that leaks on purpose, and checks that exactly so many lines hold memory.
+    /// Ends a test that leaks on purpose, and checks that exactly `leaks` source lines hold memory.
     pub fn close_with_leaks(mut self, leaks: usize) {
         match self.0.take().unwrap().shutdown() {
             Err(Error::StillInUse { holders, .. }) => assert_eq!(holders.len(), leaks),
@@ -116,7 +116,7 @@ macro_rules! assert_fails {
     };
 }
 
-/// The first, or with `VKARENA_TEST_LONG=1` the second.
+/// Returns `long` if `VKARENA_TEST_LONG=1` is set, and otherwise `short`.
 pub fn short_or_long<T>(short: T, long: T) -> T {
     if std::env::var_os("VKARENA_TEST_LONG").is_some_and(|value| value != "0") {
         long

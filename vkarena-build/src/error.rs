@@ -14,7 +14,7 @@ impl Error {
         Self(message.into())
     }
 
-    /// Says where it happened.
+    /// Prefixes the message with the place where the error happened.
     pub(crate) fn within(self, place: impl fmt::Display) -> Self {
         Self(format!("{place}: {}", self.0))
     }

@@ -6,7 +6,7 @@ use crate::interface::Interface;
 use crate::reflect::{Hints, reflect};
 use crate::spirv::{self, Editor, Module, Op, check_weight, guard, normalize, unguarded_access};
 
-/// With every call inlined. A driver takes minutes over this many.
+/// The limit on instructions after inlining. A driver takes minutes to compile this many.
 pub(crate) const MAX_INSTRUCTIONS: u64 = 2_000_000;
 
 /// A module whose entry point is `main` and whose descriptors are bindings `0..n` of set 0.
@@ -18,7 +18,7 @@ pub struct Kernel {
     pub interface: Interface,
     /// Whether it uses `vka_index()` or `vka_group_index()`.
     pub folds: bool,
-    /// What it uses, if anything, that can reach memory which no check covers.
+    /// A description of what it uses that can access memory without a bounds check, if anything.
     pub unchecked: Option<&'static str>,
 }
 

@@ -9,7 +9,7 @@ pub enum Tool {
     CppCompiler,
     /// The shaderc library, with all that it links.
     Shaderc,
-    /// shaderc as a program.
+    /// shaderc's command-line compiler, `glslc`.
     Glslc,
 }
 
@@ -21,7 +21,8 @@ pub fn advice(system: &System, tools: &[Tool]) -> String {
     let is = |ids: &[&str]| system.release_says(&["ID", "ID_LIKE"], ids);
     let codenames = ["VERSION_CODENAME", "UBUNTU_CODENAME"];
     let has_no_shaderc = system.release_says(&codenames, &["focal", "jammy", "bullseye"]);
-    // The command, and the packages of each `Tool` in order. `SDK` stands where there is none.
+    // The install command, and the packages for each `Tool` in order. `SDK` marks a tool that has
+    // no package, and comes with the Vulkan SDK.
     let (command, packages) = match system.os {
         "macos" => ("", ["xcode-select --install", SDK, SDK]),
         "windows" => ("", ["the C++ build tools of Visual Studio", SDK, SDK]),

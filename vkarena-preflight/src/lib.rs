@@ -4,9 +4,10 @@
 //! is missing. It must run before the build scripts of `link-cplusplus` and `shaderc-sys`, because
 //! they fail on the first missing tool and Cargo then starts nothing more.
 //!
-//! Cargo starts first the job that most other jobs wait for. So this crate has no dependencies, and
-//! the build scripts of both `vkarena-spirv` and `vkarena-build` wait for it. That ranks its script
-//! above those two crates'. `scripts/check-package` tests the order with one job at a time.
+//! Cargo first starts the job that the most other jobs depend on. So this crate has no
+//! dependencies, and the build scripts of both `vkarena-spirv` and `vkarena-build` depend on it.
+//! That makes Cargo run its script before those of `link-cplusplus` and `shaderc-sys`.
+//! `scripts/check-package` tests the order with one job at a time.
 
 #![forbid(unsafe_code)]
 

@@ -8,7 +8,7 @@ use std::process::Command;
 use super::install::{Tool, advice};
 use super::system::System;
 
-/// Turns the check off, for a setup that it misjudges.
+/// The environment variable that turns the check off, for a setup that it gets wrong.
 const SKIP: &str = "VKARENA_SKIP_PREFLIGHT";
 
 const STATIC_LIBRARY: &str = "libshaderc_combined.a";
@@ -22,7 +22,7 @@ const OTHER_LIBRARIES: [&str; 7] = [
     "shaderc_shared.dll",
 ];
 
-/// What a distribution's static library may leave out, in link order.
+/// The archives that a distribution's static shaderc may need in addition, in link order.
 const ARCHIVES: [&str; 9] = [
     "glslang",
     "MachineIndependent",
@@ -35,7 +35,8 @@ const ARCHIVES: [&str; 9] = [
     "SPIRV-Tools",
 ];
 
-/// A static library of fewer bytes holds shaderc alone. glslang and SPIRV-Tools take over 10 MiB.
+/// A static library smaller than this holds only shaderc, since glslang and SPIRV-Tools take over
+/// 10 MiB.
 const LEAST_COMPLETE_BYTES: u64 = 1 << 20;
 
 /// The result of [`check`].
@@ -43,9 +44,9 @@ const LEAST_COMPLETE_BYTES: u64 = 1 << 20;
 pub enum Verdict {
     /// shaderc will be linked, or the check does not apply.
     Ready,
-    /// shaderc will be built from source. This is a line that says so.
+    /// shaderc will be built from source. The string is a one-line warning.
     FromSource(String),
-    /// The build would fail. This is the whole message.
+    /// The build would fail. The string is the error message.
     Missing(String),
 }
 
@@ -110,8 +111,8 @@ pub fn check(system: &System) -> Verdict {
 
 /// The archives to link besides `libshaderc_combined.a`, if `shaderc-sys` will link that one.
 ///
-/// Debian 12's shared shaderc does not link at all, and its "combined" archive holds shaderc alone.
-/// An archive that does hold everything is not harmed by these.
+/// Debian 12's shared shaderc does not link at all, and its "combined" archive holds only shaderc.
+/// Linking these is harmless where the archive does hold everything.
 pub fn archives(system: &System) -> Vec<&'static str> {
     let is_linux = system.text("CARGO_CFG_TARGET_OS") == "linux";
     let folder = folder(system).filter(|folder| is_linux && folder.join(STATIC_LIBRARY).exists());
@@ -170,7 +171,7 @@ fn from_pkg_config(system: &System) -> Option<PathBuf> {
     (output.status.success() && !folder.trim().is_empty()).then(|| folder.trim().into())
 }
 
-/// As the `cc` crate looks for one. On MSVC, Rust's own linker comes with one.
+/// Looks for a C++ compiler as the `cc` crate does. On MSVC, Rust's linker comes with one.
 fn has_cpp_compiler(system: &System) -> bool {
     let names_one = |name: &str| matches!(name, "CXX" | "HOST_CXX") || name.starts_with("CXX_");
     system.text("CARGO_CFG_TARGET_ENV") == "msvc"
@@ -178,7 +179,7 @@ fn has_cpp_compiler(system: &System) -> bool {
         || system.program(&["c++", "g++", "clang++"]).is_some()
 }
 
-/// The programs that a build from source needs and that are missing, the C++ compiler aside.
+/// The missing programs that a build from source needs, apart from the C++ compiler.
 fn lacking_for_source(system: &System) -> Vec<&'static str> {
     let make: &[_] = match system.text("CARGO_CFG_TARGET_ENV") {
         "msvc" => &["ninja"],

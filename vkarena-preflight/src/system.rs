@@ -1,4 +1,4 @@
-//! What the checks know of the machine. Tests describe other machines with it.
+//! The facts about the machine that the checks use. Tests fill them in to simulate other machines.
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
@@ -12,20 +12,20 @@ pub struct System {
     pub variables: HashMap<OsString, OsString>,
     /// The folder that holds `etc` and `usr`.
     pub root: PathBuf,
-    /// As `std::env::consts::OS` names it.
+    /// The operating system, as `std::env::consts::OS` names it.
     pub os: &'static str,
 }
 
 impl System {
-    /// This machine, for a build script that asks about its own package.
+    /// Describes this machine, with the target of the package whose build script is running.
     pub fn of_build_script() -> Self {
-        // Windows ignores the case of names, and spells one of them `Path`.
+        // Windows ignores the case of variable names, and spells `PATH` as `Path`.
         let name = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
         let variables = env::vars_os().map(|(key, value)| (name(key), value)).collect();
         Self { variables, root: "/".into(), os: env::consts::OS }
     }
 
-    /// This machine, for a program that is to run on it, whatever Cargo's target is.
+    /// Describes this machine as its own target, even when Cargo is cross-compiling.
     pub fn of_host() -> Self {
         let mut system = Self::of_build_script();
         let own = [

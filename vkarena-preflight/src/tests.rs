@@ -1,4 +1,4 @@
-//! The check, on machines that are folders of empty files.
+//! Tests of the check. Each simulates a machine with a folder of empty files.
 
 use std::path::PathBuf;
 use std::{env, fs, process};

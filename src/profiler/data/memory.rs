@@ -1,4 +1,5 @@
-//! Memory over time, by the line that holds it. A program has only so many lines, so all are kept.
+//! Memory use over time, by the source line that allocated it. A program has a bounded number of
+//! lines, so none is dropped.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,7 @@ use super::thinned::{Point, Thinned};
 use crate::types::stats::{HolderKind, Site};
 
 const MOST_SAMPLES: usize = 4096;
-/// A line that passed its own peak fewer times than this is not called growing.
+/// A line is reported as growing only if it has exceeded its own peak at least this many times.
 const FEWEST_RISES: u64 = 8;
 
 /// One block's entry in the ledger.
@@ -15,7 +16,7 @@ pub struct LedgerChange {
     pub site: Site,
     pub kind: HolderKind,
     pub bytes: u64,
-    /// False for the second and later blocks of one object.
+    /// False for the second and later blocks of one object, so that the object is counted once.
     pub counts: bool,
 }
 
@@ -25,7 +26,7 @@ pub struct Sample {
     pub time: u64,
     pub used: u64,
     pub reserved: u64,
-    /// By line; those that came later are missing.
+    /// The bytes of each line. Lines that first allocated after this sample have no entry.
     bytes: Box<[u64]>,
 }
 
@@ -45,8 +46,8 @@ impl Point for Sample {
     }
 }
 
-/// When a line passed its own peak, on a clock that counts work. Time would not do: one slow
-/// pipeline build can take longer than all of a loop.
+/// When a line exceeded its own peak, measured in work done. Wall time would mislead, because one
+/// slow pipeline build can take longer than a whole loop.
 #[derive(Clone, Copy, Debug, Default)]
 struct Rises {
     count: u64,
@@ -73,7 +74,7 @@ pub struct Line {
     pub at_start: u64,
     pub bytes: u64,
     pub peak: u64,
-    /// Its objects, now and at that peak.
+    /// The line's number of live objects, now and at its last peak.
     objects: u64,
     pub peak_objects: u64,
     pub made: u64,
@@ -98,7 +99,7 @@ pub struct MemoryHistory {
 }
 
 impl MemoryHistory {
-    /// Starts from what is held now.
+    /// Starts from the blocks that are allocated now.
     pub fn new(held: impl Iterator<Item = LedgerChange>, reserved: u64) -> Self {
         let mut lines = Self {
             index: BTreeMap::new(),
@@ -120,7 +121,7 @@ impl MemoryHistory {
         lines
     }
 
-    /// Whether a line went on passing its own peak through a good part of the work.
+    /// Whether a line kept exceeding its own peak over a large part of the work.
     pub fn is_growing(&self, line: &Line) -> bool {
         match self.runs {
             0 => line.by_objects.are_steady(self.objects),
@@ -213,7 +214,7 @@ mod tests {
 
     #[test]
     fn only_growth_that_goes_on_through_the_work_is_called_growing() {
-        // Makes a buffer before each of the first `until` of 100 runs, and `at_once` before all.
+        // Allocates `at_once` buffers first, then one before each of the first `until` of 100 runs.
         let is_growing = |at_once: u64, until: u64| {
             let mut lines = MemoryHistory::new([].into_iter(), 0);
             (0..at_once).for_each(|_| lines.change(0, None, buffer(64)));

@@ -1,7 +1,7 @@
-//! What a profile gathers, as plain data, and the tap through which the layers above write it.
+//! The data that a profile collects.
 //!
-//! Totals are exact. Timelines are thinned as they fill, so a capture's size does not depend on
-//! how long it runs. Times are nanoseconds since its start.
+//! Totals are exact. Timelines are downsampled when they fill up, so a profile's size does not
+//! depend on how long it runs. Times are in nanoseconds since the profile's start.
 #![forbid(unsafe_code)]
 
 mod memory;
@@ -21,9 +21,9 @@ use crate::types::CommandNumber;
 use crate::types::stats::{Activity, Site};
 
 const MOST_DEVICE_SPANS: usize = 1 << 16;
-/// For each kind of call.
+/// The most spans that are kept for each kind of call.
 const MOST_HOST_SPANS: usize = 1 << 12;
-/// Kernels made at run time can have ever new names. Those past this many share a row.
+/// Kernels made at run time can have any number of names. Those beyond this many share one row.
 const MOST_NAMES: usize = 1000;
 
 /// What the device spent time on.
@@ -67,7 +67,7 @@ pub struct Step {
     pub behind_barrier: bool,
 }
 
-/// A step, and when it ran, counted from the start of its batch.
+/// A step, and its time range relative to the start of its batch.
 pub type Ran<'a> = (&'a Step, Option<Range<u64>>);
 
 /// One command or call on a timeline.
@@ -75,7 +75,7 @@ pub type Ran<'a> = (&'a Step, Option<Range<u64>>);
 pub struct Span {
     pub start: u64,
     pub end: u64,
-    /// Its tally.
+    /// The index of its row of totals.
     pub row: usize,
     pub bytes: u64,
     pub behind_barrier: bool,
@@ -94,10 +94,10 @@ impl thinned::Point for Span {
 #[derive(Clone)]
 pub struct ProfileData {
     origin: Instant,
-    /// It covers the batches whose last command has one of these numbers.
+    /// The profile covers the batches whose last command has a number in this range.
     commands: Range<CommandNumber>,
     before: Activity,
-    /// Of the batches that have been submitted.
+    /// The activity of the batches that have been submitted.
     pub activity: Activity,
     pub totals: Vec<Totals>,
     pub jobs: BTreeMap<Job, usize>,
@@ -110,7 +110,7 @@ pub struct ProfileData {
 }
 
 impl ProfileData {
-    /// Starts after command `issued`, when the context had done `before`.
+    /// Starts a profile after command `issued`. `before` is the context's activity at that point.
     pub fn new(issued: CommandNumber, before: Activity, lines: MemoryHistory) -> Self {
         Self {
             origin: Instant::now(),
@@ -141,15 +141,17 @@ impl ProfileData {
         instant.saturating_duration_since(self.origin).as_nanos() as u64
     }
 
-    /// The batch that ends with command `last` is submitted, which brings the context to `total`.
+    /// Records the submit of the batch that ends with command `last`. `total` is the context's
+    /// activity including that batch.
     pub fn submitted(&mut self, last: CommandNumber, total: &Activity) {
         if self.commands.contains(&last) {
             self.activity = total.since(&self.before);
         }
     }
 
-    /// That batch has run. The device's clock is not the host's, so the batch is placed as early
-    /// as it can have begun: at its submit, or at the end of the one before.
+    /// Records the times of the batch that ends with command `last`. The device's clock differs
+    /// from the host's, so the batch is placed at its earliest possible start: its submit, or the
+    /// end of the previous batch.
     pub fn ran(&mut self, last: CommandNumber, submit: Instant, steps: &[Ran<'_>]) {
         if !self.commands.contains(&last) {
             return;
@@ -196,17 +198,17 @@ impl ProfileData {
         spans.push(Span { start, end, row, bytes, behind_barrier: false });
     }
 
-    /// A block's line in the ledger has changed.
+    /// Records a change in a block's ledger entry.
     pub fn ledger_changed(&mut self, before: Option<LedgerChange>, after: Option<LedgerChange>) {
         self.lines.change(self.time_of(Instant::now()), before, after);
     }
 
-    /// Memory was taken from the driver, or handed back.
+    /// Records the number of bytes reserved from the driver, after an allocation or a free.
     pub fn reserved(&mut self, bytes: u64) {
         self.lines.reserve(self.time_of(Instant::now()), bytes);
     }
 
-    /// Whether any timeline lacks something.
+    /// Whether any timeline has been downsampled.
     pub fn is_thinned(&self) -> bool {
         self.lines.samples.is_thinned()
             || self.host.values().chain([&self.device]).any(Thinned::is_thinned)

@@ -1,5 +1,6 @@
-//! A timeline of bounded length. When it is full, time is cut into ever wider cells, and each
-//! keeps only its weightiest moment and its last: so peaks survive, and so does what follows them.
+//! A timeline of bounded length. When it fills up, time is divided into cells that grow wider as
+//! needed. Each cell keeps only its largest sample and its last, so both peaks and the level after
+//! them survive.
 
 pub trait Point {
     fn time(&self) -> u64;
@@ -10,7 +11,7 @@ pub trait Point {
 pub struct Thinned<T> {
     items: Vec<T>,
     most: usize,
-    /// The width of a cell; 0 while nothing has been left out.
+    /// The width of a cell, or 0 while no sample has been dropped.
     cell: u64,
 }
 
@@ -27,7 +28,7 @@ impl<T: Point> Thinned<T> {
         self.cell > 0
     }
 
-    /// Moments come in the order of their times.
+    /// Adds a sample. Samples must arrive in time order.
     pub fn push(&mut self, item: T) {
         if self.items.len() == self.most {
             while self.items.len() > self.most / 4 * 3 {

@@ -9,7 +9,7 @@ pub struct Totals {
     pub count: u64,
     pub bytes: u64,
     pub barriers: u64,
-    /// How many of `count` the times below cover.
+    /// How many of the `count` runs were timed. The times below cover only those.
     pub timed: u64,
     pub total: u64,
     pub shortest: u64,
@@ -34,7 +34,7 @@ impl Totals {
     }
 }
 
-/// The time spent in each of a bounded number of equal stretches.
+/// The busy time in each of a bounded number of equal bins.
 #[derive(Clone, Debug, Default)]
 pub struct Load {
     bins: Vec<u64>,
@@ -50,7 +50,7 @@ impl Load {
         1 << self.shift
     }
 
-    /// Joins neighbouring bins until they reach to `time`.
+    /// Merges neighbouring bins until they cover `time`.
     pub fn reach(&mut self, time: u64) {
         while time >> self.shift >= MOST_BINS {
             self.bins = self.bins.chunks(2).map(|pair| pair.iter().sum()).collect();

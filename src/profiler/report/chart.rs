@@ -8,13 +8,13 @@ use super::{Line, Report, Timing};
 use crate::profiler::data::Sample;
 use crate::types::stats::{Bytes, HolderKind};
 
-/// The plot's size, in the drawing's units. Each unit across is one column of time.
+/// The plot's size in SVG units. Each horizontal unit is one column of time.
 const WIDTH: usize = 1000;
 const HEIGHT: f64 = 300.0;
-/// The lines with a band and a colour of their own; the style sheet has that many.
+/// How many lines get their own band and colour. The style sheet defines that many colours.
 const BANDS: usize = 8;
 
-/// The lines that are stacked, from the bottom up. Foreign memory is no part of `used`.
+/// The lines that are stacked, from the bottom up. Foreign memory is left out, as it is of `used`.
 fn stacked(report: &Report) -> impl Iterator<Item = &Line> {
     report.lines().iter().filter(|line| line.kind != HolderKind::Foreign).take(BANDS)
 }
@@ -27,7 +27,7 @@ pub fn class_of(report: &Report, line: &Line) -> String {
     }
 }
 
-/// The fullest moment of each column, so that no peak falls between two.
+/// The largest sample in each column, so that no peak is missed.
 fn columns(report: &Report) -> Vec<&Sample> {
     let samples = report.data.lines.samples.items();
     let mut next = 1;
@@ -41,7 +41,7 @@ fn columns(report: &Report) -> Vec<&Sample> {
     (1..=WIDTH).map(fullest).collect()
 }
 
-/// The path of a staircase through these heights, one to a column.
+/// The SVG path of a step chart with these heights, one for each column.
 fn stairs(heights: &[f64]) -> String {
     let mut path = format!("M0 {:.1}", heights[0]);
     for column in (1..WIDTH).filter(|&at| heights[at] != heights[at - 1]) {
@@ -69,7 +69,7 @@ pub fn memory(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     }
     time_axis(f, report.length)?;
 
-    // Each band is filled down to the axis, and the one beneath is painted over it.
+    // Each band is filled down to the axis, and the band below it is then painted on top.
     let mut band = |class: &str, label: &str, heights: &[f64]| {
         let (path, label) = (stairs(heights), Html(label));
         write!(f, r#"<path class="band {class}" d="{path}V{HEIGHT}H0Z">"#)?;
@@ -85,7 +85,8 @@ pub fn memory(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let reserved = stairs(&heights(&|sample| sample.reserved));
     write!(f, r#"<path class="reserved" d="{reserved}"/>"#)?;
 
-    // The worst line is the lowest band, and is named where that is thickest.
+    // The first line of the report is the lowest band. If it is growing, label it where it is
+    // thickest.
     if let Some(line) = bands.first().filter(|line| line.growing) {
         let x = (0..WIDTH).max_by_key(|&at| columns[at].bytes(line.index)).unwrap_or(0);
         let (x, anchor) = if x < WIDTH / 3 { (x + 12, "start") } else { (x - 12, "end") };
@@ -112,7 +113,8 @@ fn time_axis(f: &mut Formatter<'_>, length: u64) -> fmt::Result {
     Ok(())
 }
 
-/// A strip over the whole profile, as high at each moment as the share of it that `row` took.
+/// Draws a strip over the whole profile. Its height at each moment is the fraction of the time that
+/// `row` was running.
 pub fn load(f: &mut Formatter<'_>, report: &Report, row: &Timing) -> fmt::Result {
     let load = report.load(row);
     let bins = report.length as f64 / load.bin_width() as f64;
@@ -120,7 +122,7 @@ pub fn load(f: &mut Formatter<'_>, report: &Report, row: &Timing) -> fmt::Result
     write!(f, r#"<path d="M0 20"#)?;
     let mut last = 0;
     for (at, &busy) in load.bins().iter().chain(&[0]).enumerate() {
-        // The briefest run still leaves a mark.
+        // Even the shortest run stays visible.
         let least = if busy > 0 { 3 } else { 0 };
         let height = (busy.saturating_mul(20) / load.bin_width()).clamp(least, 20);
         if std::mem::replace(&mut last, height) != height {

@@ -56,7 +56,7 @@ pub struct Timing {
     pub site: Option<&'static Location<'static>>,
     /// How often it ran.
     pub count: u64,
-    /// Its time in all. On the device, a command's time runs from the end of the one before it.
+    /// Its total time. On the device, a command is timed from the end of the previous command.
     pub total: Duration,
     /// Its shortest run.
     pub shortest: Duration,
@@ -68,7 +68,7 @@ pub struct Timing {
     pub barriers: u64,
     /// The name, with the site.
     label: String,
-    /// Its tally in the data.
+    /// The index of its totals in the profile's data.
     row: usize,
     /// None if no run was timed.
     mean: Option<Duration>,
@@ -78,9 +78,9 @@ pub struct Timing {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Line {
-    /// The call that made them.
+    /// The call that created the objects.
     pub site: &'static Location<'static>,
-    /// What they are.
+    /// The kind of the objects.
     pub kind: HolderKind,
     /// Its bytes when the profile started.
     pub at_start: u64,
@@ -88,14 +88,14 @@ pub struct Line {
     pub peak: u64,
     /// Its bytes when the profile ended.
     pub at_end: u64,
-    /// The objects that it made meanwhile.
+    /// The number of objects that it created during the profile.
     pub made: u64,
-    /// Those of its objects that were dropped meanwhile.
+    /// The number of its objects that were dropped during the profile.
     pub dropped: u64,
-    /// It went on passing its own peak through much of the work, as a leak does.
+    /// Whether it kept exceeding its own peak through much of the work, which suggests a leak.
     pub growing: bool,
     label: String,
-    /// Its place in the data's samples.
+    /// Its index in each memory sample.
     index: usize,
     peak_objects: u64,
 }
@@ -144,9 +144,9 @@ impl Report {
         &self.copies
     }
 
-    /// The host's time in the library, longest first: `submit`, `wait`, `back-pressure` and
-    /// `pipeline build`, and by line `write`, `read` and `download`. A transfer's time includes
-    /// its waits and submits.
+    /// The host's time in the library, longest first. The rows are `submit`, `wait`,
+    /// `back-pressure` and `pipeline build`, and one for each source line that calls `write`,
+    /// `read` or `download`. A transfer's time includes its waits and submits.
     pub fn calls(&self) -> &[Timing] {
         &self.calls
     }
@@ -161,7 +161,7 @@ impl Report {
         self.subject.has_clock
     }
 
-    /// Whether the run was so long that timelines show only part of it. Totals are exact always.
+    /// Whether the run was so long that its timelines were downsampled. Totals are always exact.
     pub fn is_thinned(&self) -> bool {
         self.data.is_thinned()
     }
@@ -174,7 +174,7 @@ impl Report {
         &self.data.totals[timing.row].load
     }
 
-    /// The headline figures, each with what it is.
+    /// The headline figures, each with its caption.
     fn summary(&self) -> Vec<(String, &'static str)> {
         let (activity, memory) = (self.activity(), &self.data.lines);
         let busy = Time(self.on_device().map(|row| row.total).sum());
@@ -191,7 +191,7 @@ impl Report {
         figures
     }
 
-    /// What a reader must know in order not to be misled.
+    /// Caveats that a reader needs in order to interpret the figures.
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         let timed = self.kernels.iter().map(|kernel| self.data.totals[kernel.row].timed);
@@ -258,7 +258,7 @@ impl Line {
         }
     }
 
-    /// Goes on from its label, for a line that is growing.
+    /// The text that follows the label of a growing line.
     fn growth(&self) -> String {
         let (from, to) = (Bytes(self.at_start), Bytes(self.peak));
         let (count, plural) = (self.peak_objects, if self.peak_objects == 1 { "" } else { "s" });

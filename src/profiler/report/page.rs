@@ -1,4 +1,4 @@
-//! A report as one HTML page. It has no script, and its policy lets it load nothing.
+//! A report as one HTML page. It has no script, and its content security policy forbids all loads.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -91,7 +91,7 @@ fn open_section(f: &mut Formatter<'_>, (title, about): (&str, &str)) -> fmt::Res
     writeln!(f, r#"<section class="{title}"><header><h2>{title}</h2><p>{about}</p></header>"#)
 }
 
-/// The rest of a row.
+/// Writes the cells that follow a row's label.
 fn cells(f: &mut Formatter<'_>, tag: &str, cells: &[impl AsRef<str>]) -> fmt::Result {
     cells.iter().try_for_each(|cell| write!(f, "<{tag}>{}</{tag}>", Html(cell.as_ref())))?;
     writeln!(f, "</tr>")

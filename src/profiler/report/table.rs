@@ -55,7 +55,8 @@ impl fmt::Display for Report {
     }
 }
 
-/// Labels to the left and figures to the right. Empty columns are left out, as is an empty table.
+/// Writes a table with labels on the left and figures on the right. It omits empty columns, and
+/// writes nothing if there are no rows.
 fn table<'a, const N: usize>(
     f: &mut fmt::Formatter<'_>,
     title: &str,

@@ -1,9 +1,9 @@
-//! Figures as people read them, and labels made harmless for each kind of output.
+//! Formats numbers for people to read, and escapes labels for each kind of output.
 
 use std::fmt::{self, Display, Write};
 use std::time::Duration;
 
-/// A time to three digits, in the unit that suits it.
+/// A time with three significant digits, in a suitable unit.
 pub struct Time(pub Duration);
 
 impl Display for Time {
@@ -20,7 +20,7 @@ impl Display for Time {
     }
 }
 
-/// A count with its thousands set apart.
+/// A count with thousands separators.
 pub struct Count(pub u64);
 
 impl Display for Count {

@@ -46,12 +46,14 @@ impl Trace<'_> {
         let mut labels = vec![""; data.totals.len()];
         report.on_device().chain(report.calls()).for_each(|row| labels[row.row] = &row.label);
         let host = data.host.iter().map(|(call, spans)| (HOST, call.name(), spans));
-        // Track numbers start above those of the processes, which viewers take for main threads.
+        // Track numbers start above the process numbers, because viewers treat a track with its
+        // process's number as the main thread.
         let mut first_track = MEMORY as usize + 1;
         for (process, title, spans) in host.chain([(DEVICE, "queue", &data.device)]) {
             let mut spans = spans.items().to_vec();
             spans.sort_by_key(|span| span.start);
-            // Calls from several threads overlap, which slices on one track must not.
+            // Calls from several threads can overlap, but slices on one track must not, so they get
+            // several tracks.
             let mut ends = Vec::new();
             for Span { start, end, row, bytes, behind_barrier } in spans {
                 let lane = ends.iter().position(|&busy| busy <= start).unwrap_or(ends.len());

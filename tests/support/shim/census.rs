@@ -7,7 +7,7 @@ use ash::vk;
 use super::intercept::{Ptr, adopt, forget};
 use super::{Shim, State, with_state};
 
-/// What is alive at the driver, and how it got there.
+/// The objects and memory that are alive at the driver, and counts of the calls to it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Census {
     /// Live objects, by the name of their type.

@@ -1,4 +1,4 @@
-//! Follows what is recorded into command buffers, and traces what a debugger or a driver is told.
+//! Tracks what is recorded into command buffers, and traces the calls that tests want to inspect.
 
 use std::collections::HashMap;
 use std::ffi::CStr;

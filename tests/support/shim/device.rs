@@ -16,7 +16,7 @@ pub struct Device {
     pub driver_version: Option<u32>,
     /// Makes the loader one of Vulkan 1.2, whatever the driver is.
     pub old_loader: bool,
-    /// Edits the properties and limits. The real device must be able to keep what they promise.
+    /// Edits the properties and limits. They must not exceed what the real device can do.
     pub properties: Option<fn(&mut vk::PhysicalDeviceProperties, Chain)>,
     /// Takes features away.
     pub features: Option<fn(&mut vk::PhysicalDeviceFeatures, Chain)>,
@@ -29,12 +29,13 @@ pub struct Device {
     pub queue_families: Vec<vk::QueueFamilyProperties>,
     /// How the loss that `lose_next_batch` causes is reported.
     pub loss_report: LossReport,
-    /// The driver goes on using a batch's objects after it signals the timeline, as MoltenVK's
-    /// completion handlers do. Only `vkQueueWaitIdle`, or a query that waits, shows their end.
+    /// The driver keeps using a batch's objects after it signals the timeline, as MoltenVK's
+    /// completion handlers do. Only `vkQueueWaitIdle`, or a query that waits, guarantees that they
+    /// have ended.
     pub late_completion: bool,
     /// A kernel can reach past its binding, to the end of the buffer, as on MoltenVK.
     pub ignores_binding_ranges: bool,
-    /// An array keeps the default of the constant that sizes it, as before MoltenVK 1.3.0.
+    /// An array is sized by its specialization constant's default value, as before MoltenVK 1.3.0.
     pub ignores_constants_in_array_lengths: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Simulated queue families. Every queue of theirs is the same real queue.
+//! Simulated queue families. All of their queues map to one real queue.
 
 use std::ptr::null_mut;
 
@@ -8,10 +8,10 @@ use super::intercept::{self, Ptr, array, enumerate};
 use super::{Shim, State};
 
 impl Shim {
-    /// The queues to ask of the real device, when the library asks for these.
+    /// Translates the library's request for simulated queues into a request for the real one.
     ///
     /// # Safety
-    /// `physical` is valid.
+    /// `physical` must be a valid handle.
     pub unsafe fn real_queues<'a>(
         &self,
         physical: vk::PhysicalDevice,

@@ -7,7 +7,7 @@ use super::{Shim, with_state};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
-    /// After `skip` calls that can fail, the next `times` do. A lost device stays lost.
+    /// After `skip` fallible calls, the next `times` calls fail. A lost device stays lost.
     After { skip: usize, times: usize, code: vk::Result },
     /// Each call of this name fails.
     Call { call: &'static str, code: vk::Result },

@@ -15,9 +15,9 @@ pub type Ptr = *const c_void;
 /// A function's name, and the shim's version of it.
 pub type Function = (&'static str, *const ());
 
-/// Defines `FUNCTIONS`, the functions that a module intercepts. A body sees the shim and the real
-/// function under the two names that come first; a function with no body only calls the real
-/// one. Every function that returns a `vk::Result` can be made to fail before its body runs.
+/// Defines `FUNCTIONS`, the functions that a module intercepts. The macro's first two names are
+/// bound to the shim and to the real function in each body. A function with no body just calls the
+/// real one. Every function that returns a `vk::Result` can be made to fail before its body runs.
 macro_rules! intercept {
     ($shim:ident, $real:ident; $(
         fn $name:ident($first:ident: $first_type:ty $(, $argument:ident: $type:ty)* $(,)?)
@@ -28,8 +28,8 @@ macro_rules! intercept {
                 $first: $first_type $(, $argument: $type)*
             ) $(-> $result)? {
                 type Real = unsafe extern "system" fn($first_type $(, $type)*) $(-> $result)?;
-                // SAFETY: `Real` is the function's type, and the caller keeps its rules. So handles
-                // are valid, and so is every pointer that the body follows.
+                // SAFETY: `Real` is the function's type, and the caller follows Vulkan's rules for
+                // it. So the handles are valid, and so is every pointer that the body dereferences.
                 unsafe {
                     let ($shim, $real) = super::intercept::enter::<Real>(&$first, stringify!($name));
                     $(if let Some(code) = super::faults::failure(&$shim, stringify!($name)) {
@@ -52,7 +52,7 @@ pub trait Dispatch {
     /// devices, and a device with its queues and command buffers. It is 0 for a global function.
     ///
     /// # Safety
-    /// The handle is valid or null.
+    /// The handle must be valid or null.
     unsafe fn key(&self) -> usize {
         0
     }
@@ -83,10 +83,10 @@ struct Table {
 
 static TABLES: Mutex<BTreeMap<usize, Table>> = Mutex::new(BTreeMap::new());
 
-/// Gives a new instance or device to `shim`.
+/// Associates a new instance or device with `shim`.
 ///
 /// # Safety
-/// The handle is valid.
+/// The handle must be valid.
 pub unsafe fn adopt(shim: &Arc<Shim>, handle: &impl Dispatch) {
     let table = Table { shim: Some(shim.clone()), ..Table::default() };
     // SAFETY: the caller's promise.
@@ -96,7 +96,7 @@ pub unsafe fn adopt(shim: &Arc<Shim>, handle: &impl Dispatch) {
 /// Forgets an instance or a device that is about to be destroyed.
 ///
 /// # Safety
-/// The handle is valid.
+/// The handle must be valid.
 pub unsafe fn forget(handle: &impl Dispatch) {
     // SAFETY: the caller's promise.
     lock(&TABLES).remove(&unsafe { handle.key() });
@@ -105,7 +105,7 @@ pub unsafe fn forget(handle: &impl Dispatch) {
 /// Counts a call, and finds its shim and its real function.
 ///
 /// # Safety
-/// `first` is the call's first argument, and `F` is the function's type.
+/// `first` must be the call's first argument, and `F` must be the function's type.
 pub unsafe fn enter<F>(first: &impl Dispatch, name: &'static str) -> (Arc<Shim>, F) {
     // SAFETY: the caller's promise.
     let (key, real) = unsafe { (first.key(), real(first, name)) };
@@ -117,7 +117,7 @@ pub unsafe fn enter<F>(first: &impl Dispatch, name: &'static str) -> (Arc<Shim>,
 /// The real version of an intercepted function.
 ///
 /// # Safety
-/// The handle is valid, and `F` is the function's type.
+/// The handle must be valid, and `F` must be the function's type.
 pub unsafe fn real<F>(handle: &impl Dispatch, name: &str) -> F {
     // SAFETY: the caller's promise.
     unsafe { transmute_copy(&lock(&TABLES)[&handle.key()].real[name]) }
@@ -126,7 +126,7 @@ pub unsafe fn real<F>(handle: &impl Dispatch, name: &str) -> F {
 /// The struct of type `T` in a `pNext` chain.
 ///
 /// # Safety
-/// The chain is valid.
+/// The chain must be valid.
 pub unsafe fn find_in_chain<T: TaggedStructure>(chain: Ptr) -> Option<*mut T> {
     let mut link = chain.cast::<vk::BaseOutStructure<'_>>().cast_mut();
     // SAFETY: the caller's promise.
@@ -141,16 +141,16 @@ pub unsafe fn find_in_chain<T: TaggedStructure>(chain: Ptr) -> Option<*mut T> {
 /// A Vulkan array, whose pointer may be null if it is empty.
 ///
 /// # Safety
-/// `first` points to `count` items.
+/// `first` must point to `count` items.
 pub unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     // SAFETY: the caller's promise.
     if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
 }
 
-/// Answers a call that counts its items if `list` is null, and else lists them.
+/// Implements Vulkan's two-call idiom: writes the count if `list` is null, and otherwise the items.
 ///
 /// # Safety
-/// `list` is null, or has room for `count` items.
+/// `list` must be null, or have room for `count` items.
 pub unsafe fn enumerate<T: Copy>(items: &[T], count: &mut u32, list: *mut T) -> vk::Result {
     if list.is_null() {
         *count = items.len() as u32;
@@ -180,7 +180,7 @@ fn replace(key: usize, name: &CStr, real: vk::PFN_vkVoidFunction) -> vk::PFN_vkV
         queue::FUNCTIONS,
         shaders::FUNCTIONS,
     ];
-    // A function that Vulkan took in from an extension has two names.
+    // A function that was promoted from an extension has two names.
     let is_it = |function: &&Function| [name, name.trim_end_matches("KHR")].contains(&function.0);
     let Some(&(name, ours)) = modules.into_iter().flatten().find(is_it) else { return real };
     table.real.insert(name, real?);
@@ -195,7 +195,7 @@ pub unsafe extern "system" fn get_instance_proc_addr(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    // SAFETY: the caller keeps the function's rules.
+    // SAFETY: the caller follows Vulkan's rules for this function.
     unsafe {
         replace(instance.key(), CStr::from_ptr(name), LOADER.get_instance_proc_addr(instance, name))
     }
@@ -207,7 +207,7 @@ unsafe extern "system" fn get_device_proc_addr(
 ) -> vk::PFN_vkVoidFunction {
     // The loader has one `vkGetDeviceProcAddr` for all instances.
     let real = lock(&TABLES).values().find_map(|it| it.real.get("vkGetDeviceProcAddr").copied())?;
-    // SAFETY: that is its type, and the caller keeps its rules.
+    // SAFETY: that is the function's type, and the caller follows Vulkan's rules for it.
     unsafe {
         let real: vk::PFN_vkGetDeviceProcAddr = transmute_copy(&real);
         replace(device.key(), CStr::from_ptr(name), real(device, name))

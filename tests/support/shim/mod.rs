@@ -89,8 +89,8 @@ pub fn calls(name: &str) -> u64 {
     with_state(|state| state.calls.get(name).copied().unwrap_or(0))
 }
 
-/// Takes the rules of the simulated device that were broken. The harness fails a test that leaves
-/// any, as it does for a validation message.
+/// Takes the list of the simulated device's rules that were broken. The harness fails a test that
+/// leaves any, as it does for a validation message.
 pub fn take_violations() -> Vec<String> {
     with_state(|state| std::mem::take(&mut state.violations))
 }

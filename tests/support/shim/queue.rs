@@ -20,7 +20,7 @@ pub enum LossReport {
     CounterError,
     /// As a counter of `u64::MAX`.
     CounterMaximum,
-    /// As a counter that stays below the value that a wait has just returned for.
+    /// As a counter that stays below a value, although a wait for that value has succeeded.
     CounterBehind,
     /// As an error of a submit that has a command buffer.
     NextSubmit,
@@ -121,7 +121,7 @@ impl State {
     /// Notes a batch. Returns whether its commands are to run.
     ///
     /// # Safety
-    /// `batch` is valid.
+    /// `batch` must be valid.
     unsafe fn submit(&mut self, batch: &vk::SubmitInfo<'_>) -> bool {
         // SAFETY: the caller's promise.
         let (buffers, semaphores, values) = unsafe {
@@ -162,7 +162,8 @@ impl Shim {
             _ => false,
         };
         if reports && (is_counter || is_wait) {
-            // A device that is really lost touches nothing more, and the library frees its memory.
+            // The library frees memory at once after a loss, so the real device must have finished
+            // its work.
             let _queue = lock(&self.real_queue);
             // SAFETY: the device is alive, and no other thread is using its queue.
             _ = unsafe {

@@ -6,7 +6,7 @@ use vkarena_spirv::{Constants, Module};
 use super::Shim;
 use super::intercept::{Ptr, array};
 
-/// Runs `write` on the descriptor writes as the simulated driver takes them.
+/// Calls `write` with the descriptor writes as the simulated driver would interpret them.
 ///
 /// # Safety
 /// The writes must be valid.

@@ -1,6 +1,7 @@
-//! The files of one set of kernels in `OUT_DIR`, each named by a hash of what decides its contents.
+//! The files of one set of kernels in `OUT_DIR`. Each is named by a hash of its inputs.
 //!
-//! Cargo reruns a build script when any of its shaders changes; the others are found here.
+//! Cargo reruns a build script when any shader changes. The unchanged shaders are then loaded from
+//! this cache.
 
 use std::collections::HashSet;
 use std::fs;
@@ -23,7 +24,7 @@ impl Cache {
         Ok(Self { folder, used: Mutex::default() })
     }
 
-    /// What an earlier build compiled `preprocessed` to.
+    /// The modules that an earlier build compiled from this preprocessed text.
     pub fn load(&self, preprocessed: &str) -> Option<Compiled> {
         decode(&fs::read(self.compiled_path(preprocessed)).ok()?, preprocessed)
     }
@@ -45,7 +46,8 @@ impl Cache {
         Ok(name)
     }
 
-    /// Deletes what earlier builds left. A file that stays only takes room.
+    /// Deletes the files that this build did not use. A failure is ignored, since it only wastes
+    /// space.
     pub fn sweep(self) {
         let used = self.used.into_inner().unwrap_or_else(PoisonError::into_inner);
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
@@ -61,7 +63,7 @@ impl Cache {
     }
 }
 
-/// Leaves a file that is already right untouched.
+/// Writes a file, unless it already has these contents.
 pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
@@ -87,7 +89,7 @@ fn encode(Compiled { declared, optimized, warnings, .. }: &Compiled) -> Vec<u8> 
     [&hash(&body[..]).to_le_bytes()[..], &body].concat()
 }
 
-/// `None` for a file that an interrupted build left.
+/// Returns `None` for an incomplete file, such as one left by an interrupted build.
 fn decode(bytes: &[u8], preprocessed: &str) -> Option<Compiled> {
     let (checksum, mut rest) = bytes.split_first_chunk()?;
     if u64::from_le_bytes(*checksum) != hash(rest) {

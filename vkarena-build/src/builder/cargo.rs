@@ -49,7 +49,7 @@ impl Environment {
             || root.ancestors().any(|folder| folder.join(".cargo-ok").exists())
     }
 
-    /// Who controls the file at `path`.
+    /// Classifies the file at `path` by who can change it.
     pub fn origin(&self, path: &Path) -> Origin {
         let root = self.package_root();
         if self.out_dir().is_ok_and(|out| path.starts_with(out)) {
@@ -58,7 +58,7 @@ impl Environment {
         let path = root.join(path);
         match path.strip_prefix(root) {
             Ok(relative) if !leaves_its_folder(relative) => Origin::Package,
-            // Beside a downloaded package lie only other packages.
+            // The neighbours of a downloaded package are other packages, not its author's files.
             Ok(_) if !self.is_downloaded() => Origin::Nearby,
             _ => Origin::Foreign,
         }

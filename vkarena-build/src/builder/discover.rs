@@ -8,24 +8,24 @@ use crate::error::{Error, Result, bail};
 use crate::generic::Bound;
 use crate::names::KernelPath;
 
-/// Only a link to one of its own parents makes a folder this deep.
+/// A limit on folder depth, which only a cycle of symbolic links would reach.
 const MAX_DEPTH: usize = 32;
 
 /// One kernel, and so one Rust struct.
 pub(super) struct Plan {
-    /// Within the builder's folder.
+    /// The shader's path within the builder's folder.
     pub file: PathBuf,
     pub path: KernelPath,
     /// A second path for the same struct.
     pub alias: Option<KernelPath>,
-    /// As the build script spells its name.
+    /// The variant's name, as the build script spells it.
     pub variant: Option<String>,
     pub bound: Option<Bound>,
     pub defines: Vec<(String, String)>,
     pub clamp: bool,
 }
 
-/// In the order of their files' names.
+/// Lists the kernels, sorted by file name.
 pub(super) fn plans(builder: &Builder) -> Result<Vec<Plan>> {
     let mut files = Vec::new();
     walk(builder, Path::new(""), &mut files)?;
@@ -106,9 +106,9 @@ fn bounds(builder: &Builder) -> Result<Vec<(PathBuf, Bound)>> {
     Ok(bounds)
 }
 
-/// Puts each variant whose name is a path, such as `km/matmul_f32`, at that path. Programs may use
-/// the name that joins all its parts, `KmMatmulF32`, so that one stays as an alias. It also stays
-/// the only name if the path is taken.
+/// Puts each variant whose name is a path, such as `km/matmul_f32`, at that path. Existing programs
+/// use the name that joins all its parts, `KmMatmulF32`, so that name stays as an alias. If another
+/// kernel is already at the path, the joined name is the only one.
 fn move_variants(plans: &mut [Plan]) {
     for at in 0..plans.len() {
         let Some(name) = plans[at].variant.as_ref().filter(|name| name.contains(['/', '\\']))
@@ -167,7 +167,7 @@ fn hint(builder: &Builder) -> &'static str {
     }
 }
 
-/// A name that a Rust identifier can be made from.
+/// Checks that a Rust identifier can be made from the name.
 fn checked(name: &str) -> Result<String> {
     if !name.is_ascii() || !name.contains(|c: char| c.is_ascii_alphanumeric()) {
         bail!("{name:?} cannot name a kernel or a module: use ASCII letters and digits");
@@ -175,7 +175,7 @@ fn checked(name: &str) -> Result<String> {
     Ok(name.into())
 }
 
-/// The last definition of a name holds.
+/// Merges two lists of defines. If a name is defined twice, the last definition wins.
 fn merge(common: &[(String, String)], own: &[(String, String)]) -> Result<Vec<(String, String)>> {
     let mut defines: Vec<(String, String)> = Vec::new();
     for (name, value) in common.iter().chain(own) {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::generic::Element;
 use crate::glsl::{self, Scan};
 
-/// A kernel, with what its file holds.
+/// A kernel and its source text.
 pub(super) struct Shader {
     pub plan: Plan,
     pub path: PathBuf,
@@ -22,7 +22,7 @@ pub(super) struct Job<'a> {
 }
 
 impl Shader {
-    /// In the order of its bound's types.
+    /// The modules to compile: one for each type of its bound, in order.
     pub fn jobs(&self) -> Vec<Job<'_>> {
         let job = |element| Job { shader: self, element };
         match &self.plan.bound {

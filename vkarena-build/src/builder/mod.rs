@@ -131,8 +131,8 @@ impl Builder {
     }
 
     /// Compiles each of `files` once for each of `types`, with the macro `T` as the GLSL type, and
-    /// makes one generic struct of it. `bound` names a trait that just these types implement, so
-    /// that generic code needs one bound for all the kernels.
+    /// generates one generic struct for it. `bound` names a generated trait that exactly these
+    /// types implement, so that generic code needs one bound for all the kernels.
     ///
     /// `files` are files or folders within the builder's folder; `"."` is all of it. `types` are
     /// spelled as in Rust: `f16`, `f32`, `f64`, `i8` to `i64`, `u8` to `u64`, and arrays of two or
@@ -147,8 +147,8 @@ impl Builder {
     /// ```
     ///
     /// That gives `Spmv<'_, T>` and `Axpy<'_, T>` for any `T: kernels::Real`. The trait implies
-    /// `Pod`, and as far as all its types have them, the arithmetic operators and the traits that
-    /// `vkarena::ops` asks for.
+    /// `Pod`. It also implies each arithmetic operator, and each trait of `vkarena::ops`, that all
+    /// of its types implement.
     pub fn generic(
         mut self,
         bound: &str,
@@ -161,12 +161,12 @@ impl Builder {
         self
     }
 
-    /// Leaves the indices and divisions of `file`, a path within the folder, unguarded.
+    /// Turns off index clamping and division guards for `file`, a path within the folder.
     ///
     /// # Safety
-    /// For any arguments, the shader must keep in range every index into a shared, local, private
-    /// or push-constant array, vector or matrix, and into an array of descriptors. It must never
-    /// divide an integer by zero, or the least signed integer by -1.
+    /// Whatever its arguments are, the shader must not index out of range into a shared, local,
+    /// private or push-constant array, vector or matrix, or into an array of descriptors. It must
+    /// never divide an integer by zero, or the minimum signed integer by -1.
     #[allow(unsafe_code)]
     pub unsafe fn unclamped(mut self, file: impl AsRef<Path>) -> Self {
         self.unclamped.push(file.as_ref().into());
@@ -206,13 +206,13 @@ impl Builder {
         self
     }
 
-    /// Stands in for `OUT_DIR`, in tests.
+    /// Overrides `OUT_DIR`, for tests.
     #[doc(hidden)]
     pub fn out_dir(self, folder: impl AsRef<Path>) -> Self {
         self.env("OUT_DIR", folder.as_ref())
     }
 
-    /// Stands in for an environment variable, in tests.
+    /// Overrides an environment variable, for tests.
     #[doc(hidden)]
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.environment.push((name.into(), value.as_ref().into()));
@@ -223,7 +223,7 @@ impl Builder {
     ///
     /// # Errors
     /// If a file cannot be read or written, a shader does not compile or declares what `vkarena`
-    /// cannot bind, a shipped kernel is stale, or two names would be one in Rust. The message
+    /// cannot bind, a shipped kernel is stale, or two names would collide in Rust. The message
     /// names the file.
     pub fn compile(&self) -> Result<(), Error> {
         run::Run::new(self)?.finish()

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::cargo::{self, Environment};
 use crate::error::{Error, Result, bail};
 
-/// Its value is a crate's name, a tab and a folder, and then a tab before each further such pair.
-/// Crates that use other releases of this one read it too.
+/// The metadata key. Its value is a list of pairs of a crate's name and a folder, all separated by
+/// tabs. Other releases of this crate read it too, so the format must not change.
 const KEY: &str = "vkarena_includes";
 
 /// Lets the shaders of every crate that depends on this one include the files under `folder`, as
@@ -18,7 +18,7 @@ const KEY: &str = "vkarena_includes";
 /// crate's own dependencies offer are passed on too, since its files may include them.
 ///
 /// # Errors
-/// If `folder` is no folder, or the package has no `links` key.
+/// If `folder` is not a folder, or the package has no `links` key.
 pub fn offer_includes(folder: impl AsRef<Path>) -> std::result::Result<(), Error> {
     cargo::tell(KEY, &metadata(folder.as_ref(), &Environment::new(&[]))?);
     // Without this line Cargo would run the script again after any change to the package.
@@ -49,7 +49,7 @@ pub(super) fn received(environment: &Environment) -> Vec<(String, PathBuf)> {
     for value in environment.metadata(KEY) {
         let fields: Vec<_> = value.split('\t').collect();
         for (at, &[name, folder]) in fields.as_chunks().0.iter().enumerate() {
-            // Of two versions of a crate, the direct dependency counts.
+            // If there are two versions of a crate, the direct dependency wins.
             if at == 0 || !offers.contains_key(name) {
                 offers.insert(name.to_owned(), PathBuf::from(folder));
             }

@@ -25,7 +25,7 @@ pub(super) struct Run<'a> {
     out: PathBuf,
     search_path: SearchPath,
     cache: Cache,
-    /// Found at its first use, since fresh shipped kernels need none.
+    /// Looked for at its first use, since up-to-date shipped kernels need no compiler.
     compiler: OnceLock<Result<Box<dyn Compiler>>>,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Run<'a> {
         done.into_iter().map(|(_, instance)| instance).collect()
     }
 
-    /// Compiles a shader, unless `reuse` has what its preprocessed text compiles to.
+    /// Compiles a shader, unless `reuse` returns the modules for its preprocessed text.
     pub fn compile(
         &self,
         job: Job<'_>,

@@ -14,7 +14,7 @@ use crate::generic::Element;
 use crate::glsl::Compiled;
 use crate::shipped::{self, Origin, Sources, Status, Stored};
 
-/// Holds the names of the packages to refresh, with commas between.
+/// The environment variable that lists the packages to refresh, separated by commas.
 const REFRESH: &str = "VKARENA_REFRESH";
 
 pub(super) struct Shipping<'a> {
@@ -24,7 +24,7 @@ pub(super) struct Shipping<'a> {
     folder: PathBuf,
     downloaded: bool,
     refresh: bool,
-    /// What a refresh would mend, though it does not stop the build.
+    /// Problems that a refresh would fix, but that do not stop the build.
     warnings: Mutex<BTreeSet<String>>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Shipping<'a> {
         Ok(stored.compiled)
     }
 
-    /// Deals with the files of kernels that are gone, and prints the warnings.
+    /// Handles the stored files of kernels that no longer exist, and prints the warnings.
     pub fn finish(self, jobs: &[Job<'_>]) -> Result<()> {
         let used = jobs.iter().map(|&job| self.path(job)).collect();
         for path in shipped::unused(&self.folder, &used) {

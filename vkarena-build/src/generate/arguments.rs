@@ -45,7 +45,7 @@ pub(super) fn check_alike(all: &[&Interface], types: &[Type]) -> Result<()> {
     Ok(())
 }
 
-/// All that decides the form of a resource's field.
+/// A summary of everything that determines the form of a resource's field, for comparing instances.
 fn outline(resource: &Resource) -> String {
     use Resource::{Image, Storage};
     let readonly = matches!(resource, Storage { writes: false, .. } | Image { writes: false, .. });
@@ -122,8 +122,8 @@ fn descriptor_field(descriptor: &Descriptor, data: &[RustType], types: &Types<'_
     }
 }
 
-/// Writes what the kernel's module says of the fields: where the array after a header starts, and
-/// a name for each type that depends on `T` in a way of its own.
+/// Writes the items in the kernel's module that describe its fields: the offset of each array that
+/// follows a header, and an alias for each type that is an associated type of the bound.
 pub(super) fn write_items(code: &mut Code, fields: &[Field], types: &Types<'_, '_>) {
     let bound = types.bound(Scope::Module);
     for field in fields {

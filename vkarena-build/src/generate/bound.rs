@@ -1,7 +1,7 @@
 //! Writes the trait of a set of generic kernels, and implements it for each of their types.
 //!
-//! The trait has a hidden method for all that differs between the instances of a kernel. The
-//! kernel's own generic code calls those.
+//! The trait has a hidden method for each thing that differs between the instances of a kernel. The
+//! kernel's generic code calls those methods.
 
 use super::code::{Code, emit};
 use super::types::plain;
@@ -11,15 +11,15 @@ use crate::names::snake;
 
 pub(super) struct Trait<'a> {
     pub bound: &'a Bound,
-    /// Each associated type, as every element type defines it.
+    /// For each associated type, its definition for each element type.
     types: Vec<Vec<Type>>,
     methods: Vec<Method>,
 }
 
 struct Method {
-    /// From its name on.
+    /// The signature, starting with the method's name.
     signature: String,
-    /// For each element type.
+    /// One body for each element type.
     bodies: Vec<Code>,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Trait<'a> {
         Self { bound, types: Vec::new(), methods: Vec::new() }
     }
 
-    /// The index of the associated type that is each of `all` in turn.
+    /// Returns the index of the associated type that is `all[i]` for element type `i`.
     pub fn associated_type(&mut self, all: &[Type]) -> usize {
         self.types.iter().position(|old| old == all).unwrap_or_else(|| {
             self.types.push(all.into());
@@ -37,7 +37,8 @@ impl<'a> Trait<'a> {
     }
 
     /// Adds a method, and returns its name. `signature` is what follows the name, and `body` writes
-    /// the body for the element type with that index. Both stand at the root of the generated code.
+    /// the body for the element type with that index. Paths in both are relative to the root of the
+    /// generated code.
     pub fn method(
         &mut self,
         job: &str,

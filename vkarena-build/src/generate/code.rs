@@ -1,4 +1,4 @@
-//! A buffer of Rust code that indents itself, and documentation that stays text.
+//! A buffer of Rust code that indents itself, and escapes the text of doc comments.
 
 /// Appends a formatted line.
 macro_rules! emit {
@@ -32,12 +32,12 @@ impl Code {
         other.text.lines().for_each(|line| self.line(line.trim_start()));
     }
 
-    /// One line of documentation, which shows as it is written here.
+    /// Writes one line of documentation, escaped so that rustdoc shows it literally.
     pub fn doc(&mut self, text: &str) {
         self.line(format!("/// {}", markdown(text)).trim_end());
     }
 
-    /// A crate need not use every kernel, and does not choose their shape.
+    /// Silences lints: a crate need not use every kernel, and cannot change the generated code.
     pub fn allow(&mut self) {
         self.line("#[allow(dead_code, unused_imports, unreachable_pub)]");
         self.line("#[allow(clippy::all, clippy::pedantic, clippy::nursery)]");

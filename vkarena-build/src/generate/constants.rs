@@ -8,7 +8,7 @@ use crate::interface::{Constant, Interface, Scalar, Type};
 use crate::names::{KernelPath, escape, snake};
 
 pub(super) struct Constants<'a> {
-    /// Those of each instance.
+    /// The constants of each instance.
     all: Vec<&'a [Constant]>,
     types: Vec<RustType>,
     /// Whether a type or a default depends on `T`.

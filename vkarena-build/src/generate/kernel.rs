@@ -1,4 +1,5 @@
-//! Writes one kernel: its struct, its module, and what tells the library how to run it.
+//! Writes one kernel: its struct, its module, and the trait impls through which the library runs
+//! it.
 
 use super::arguments::{self, Field};
 use super::bound::Trait;
@@ -11,7 +12,7 @@ use crate::error::{Result, bail};
 use crate::interface::{Interface, Resource};
 use crate::names::camel;
 
-/// The field that carries `T` in a struct that has no other field to do so.
+/// The name of the `PhantomData` field, which a generic struct has if no other field uses `T`.
 pub(super) const PHANTOM: &str = "element_type";
 
 /// `generic` is the trait of its bound, if it is generic.

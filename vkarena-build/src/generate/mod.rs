@@ -1,7 +1,7 @@
 //! Writes the Rust code for a set of kernels.
 //!
-//! Every path in it is absolute or leads to its own modules, since a shader may be named `Copy`
-//! or `Option`. Text from a shader reaches it only as an identifier or through `Code::doc`.
+//! Every path in the code is absolute or leads to its own modules, since a shader may be named
+//! `Copy` or `Option`. Text from a shader appears only as an identifier or through `Code::doc`.
 
 mod arguments;
 mod bound;
@@ -44,7 +44,8 @@ pub(crate) struct Instance {
 }
 
 impl Item {
-    /// Its bound, unless every type gave the same module, so that the shader does not use `T`.
+    /// Its bound. `None` if every type gave the same module, which means that the shader does not
+    /// use `T`.
     fn generic_over(&self) -> Option<&Bound> {
         let same = |pair: &[Instance]| {
             let [a, b] = [0, 1].map(|at| (&pair[at].spirv_file, &pair[at].kernel.interface));
@@ -151,7 +152,7 @@ impl Generator<'_> {
     }
 }
 
-/// The entries of each subfolder together, and each other entry alone.
+/// Groups the entries by subfolder. An entry that is in no subfolder is a group of its own.
 fn by_subfolder<'a>(entries: &[Entry<'a>], depth: usize) -> Vec<Vec<Entry<'a>>> {
     let subfolder = |entry: &Entry<'_>| entry.path.modules.get(depth).map(|name| snake(name));
     let mut groups: Vec<Vec<Entry<'a>>> = Vec::new();

@@ -6,7 +6,7 @@ use super::operation::Operation;
 use crate::interface::{Descriptor, Interface, Resource};
 use crate::names::snake;
 
-/// The last static is `__SHADER`, which goes by `name` in errors and profiles.
+/// Writes the statics. The last is `__SHADER`, and `name` identifies it in errors and profiles.
 pub(super) fn write(code: &mut Code, Instance { kernel, spirv_file }: &Instance, name: &str) {
     let Interface { descriptors, constants, push_bytes, .. } = &kernel.interface;
     let (words, is_operation) = (kernel.spirv.len(), Operation::of(&kernel.interface).is_some());

@@ -156,8 +156,8 @@ fn widest_member(it: &Struct) -> u32 {
     it.members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1)
 }
 
-/// Less than its widest member's where the size is no multiple of that, as in a header of a
-/// `double` and a `float` before an array of floats.
+/// The alignment of the Rust struct. It is less than that of the widest member if the size is not a
+/// multiple of that, as in a header of a `double` and a `float` before an array of floats.
 fn struct_alignment(it: &Struct) -> u32 {
     let mut bits = widest_member(it) | it.bytes;
     for member in it.members.iter().filter(|it| it.offset % alignment(&it.ty) != 0) {

@@ -1,4 +1,4 @@
-//! Finds the one Rust type for what each instance of a kernel declares, and names the structs.
+//! Finds one Rust type that covers what every instance of a kernel declares, and names the structs.
 //!
 //! A plain kernel has one instance, and a generic one has an instance for each type of its bound.
 //! A `Vec<Type>` or a `Vec<Struct>` here has one entry for each instance.
@@ -18,10 +18,10 @@ pub(super) enum RustType {
     /// The parameter `T`.
     Element,
     Array(Box<RustType>, u32),
-    /// `Padded<[_; 3]>` of this.
+    /// `Padded<[_; 3]>` with this component type.
     Padded(Box<RustType>),
     Struct(RustStruct),
-    /// It changes with `T` in some other way, so it is this associated type of the trait.
+    /// Any other type that depends on `T`. It is the trait's associated type with this index.
     Associated(usize),
 }
 
@@ -42,7 +42,7 @@ pub(super) struct RustStruct {
 /// and layout re-export it, so that their buffers fit together.
 pub(super) type Homes = HashMap<RustStruct, String>;
 
-/// Where code stands, which decides how it spells a path.
+/// Where in the generated code a path is written, which decides how it is spelled.
 #[derive(Clone, Copy)]
 pub(super) enum Scope {
     /// Beside the kernel's struct.
@@ -55,7 +55,7 @@ pub(super) enum Scope {
 pub(super) struct Types<'a, 'b> {
     path: &'a KernelPath,
     pub generic: Option<&'a mut Trait<'b>>,
-    /// With their Rust names, each after those that it holds.
+    /// The structs and their Rust names. Each comes after the structs that it contains.
     structs: Vec<(RustStruct, String)>,
 }
 
@@ -242,7 +242,7 @@ pub(super) fn is_same<T: PartialEq>(all: &[T]) -> bool {
     all.iter().all(|it| *it == all[0])
 }
 
-/// A part of every one of `all`, if each has it.
+/// Applies `part` to each item. Returns `None` if it does so for any of them.
 fn each<T, U>(all: &[T], part: impl Fn(&T) -> Option<U>) -> Option<Vec<U>> {
     all.iter().map(part).collect()
 }

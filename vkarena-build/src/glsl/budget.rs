@@ -1,7 +1,7 @@
-//! Refuses text that is short but would take the compiler for ever.
+//! Refuses text that is short but would take the compiler far too long.
 //!
-//! shaderc cannot be stopped once it has started, so the growth is worked out beforehand. This
-//! catches what a program that writes shaders gets wrong; it is no sandbox.
+//! shaderc cannot be stopped once it has started, so the growth is estimated beforehand. This
+//! catches the mistakes of a program that generates shaders. It is not a sandbox.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Also bounds how deep one expression makes the compiler recurse.
 const MAX_TOKENS: usize = 100_000;
 pub(super) const MAX_NESTING: usize = 128;
-/// Of the members or elements of one struct or constant, with those nested in it.
+/// The most members or elements in one struct or constant, including nested ones.
 const MAX_PARTS: u64 = 100_000;
 
 /// Before preprocessing.

@@ -69,7 +69,7 @@ fn directive<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
     (tokens(rest).next()? == keyword).then(|| rest[keyword.len()..].trim_ascii_start())
 }
 
-/// Puts a space in the place of each byte of a comment or of a line continuation.
+/// Replaces each byte of a comment or of a line continuation with a space.
 fn blank_comments(text: &str) -> String {
     let (mut code, mut rest) = (String::new(), text);
     while let Some(next) = rest.chars().next() {

@@ -1,4 +1,4 @@
-//! Rewrites the compiler's errors where they speak of the built-in includes or of its own insides.
+//! Rewrites compiler errors that refer to the built-in includes or to the compiler's internals.
 
 use super::Source;
 use super::includes::BUILT_IN;
@@ -6,7 +6,8 @@ use super::outline::tokens;
 
 const NO_BODY: &str = "Linking compute stage: No function definition (body) found:";
 
-/// `message` in terms of what the shader's author wrote. It names the shader's file.
+/// Rewrites `message` in terms of what the shader's author wrote. The result names the shader's
+/// file.
 pub(super) fn explain(source: &Source<'_>, message: &str) -> String {
     let message = missing_functions(source, message).unwrap_or_else(|| message.into());
     let message = in_built_in_include(source, &message).unwrap_or(message);

@@ -30,7 +30,7 @@ pub(crate) struct Glslc {
 impl Glslc {
     /// Asks `program` for its version. It will work in subfolders of `scratch`.
     pub fn new(program: &Path, scratch: PathBuf) -> Result<Self> {
-        // It runs in the scratch folder, from where a relative path would not lead to it.
+        // glslc runs in the scratch folder, so a relative path to it must be made absolute.
         let program = match program.components().count() {
             1 => program.into(),
             _ => std::path::absolute(program).map_err(|error| Error::io("run", program, error))?,
@@ -46,7 +46,7 @@ impl Glslc {
         Ok(Self { program, version, scratch, runs: AtomicUsize::new(0) })
     }
 
-    /// The output and the warnings of one run, in which `mode` says what to make.
+    /// Runs glslc once with the option `mode`, and returns its output and its warnings.
     fn run(&self, source: &Source<'_>, mode: &str) -> Result<(Vec<u8>, String)> {
         let folder = self.scratch.join(self.runs.fetch_add(1, Relaxed).to_string());
         let copies = Copies::write(folder, source)?;
@@ -150,7 +150,8 @@ impl<'a> Copies<'a> {
     }
 }
 
-/// A fault becomes an `#error`, because it does not count if an `#if` leaves the include out.
+/// The text of an include. A failure becomes an `#error`, so that it is ignored if an `#if` leaves
+/// the include out.
 fn text_at(include: &Include, depth: usize) -> String {
     let text = match depth > includes::MAX_DEPTH {
         true => Err(Error::new(includes::too_deep())),

@@ -113,7 +113,7 @@ impl Include {
         }
     }
 
-    /// The same for every path that leads to this file.
+    /// A key that is the same for every path that leads to this file.
     pub(super) fn identity(&self) -> Self {
         let canonical = self.path().and_then(|path| path.canonicalize().ok());
         canonical.map_or_else(|| self.clone(), Self::File)

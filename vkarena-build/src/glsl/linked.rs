@@ -58,8 +58,8 @@ fn options<'a>(source: &'a Source<'_>) -> Result<CompileOptions<'a>> {
     use ResourceKind::{Buffer, Image, Sampler, StorageBuffer, Texture};
     let mut options = CompileOptions::new().map_err(|error| Error::new(message(error)))?;
     options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
-    // An unused resource with no binding gets binding 0. Counting the others from 1 keeps it
-    // from being taken for their alias.
+    // An unused resource with no binding gets binding 0. Numbering the others from 1 keeps it from
+    // being mistaken for an alias of one of them.
     options.set_auto_bind_uniforms(true);
     for kind in [Buffer, Image, Sampler, StorageBuffer, Texture] {
         options.set_binding_base(kind, 1);
@@ -94,12 +94,13 @@ fn include(
     Ok(ResolvedInclude { resolved_name: include.label(), content })
 }
 
-/// The compiler's own words, which hold the file and the line.
+/// The compiler's message, which includes the file and the line.
 fn message(error: shaderc::Error) -> String {
     let text = match error {
         shaderc::Error::CompilationError(_, text) => text,
         other => other.to_string(),
     };
-    // glslang quotes one byte of such a character, and the bindings cut the message off there.
+    // glslang quotes only one byte of a non-ASCII character, and the bindings truncate the message
+    // there.
     text.trim_end().replace("' (followed by invalid UTF-8 characters)", NOT_ASCII)
 }

@@ -1,4 +1,4 @@
-//! A rough preprocessor, whose one use is to find how far macros grow.
+//! An approximate preprocessor, used only to measure how large macros expand.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +6,7 @@ use super::budget::MAX_NESTING;
 use super::outline::tokens;
 use crate::error::{Result, bail};
 
-/// Of bytes that expansion handles, each time it handles them.
+/// The most bytes that expansion may process. Bytes that are processed again count again.
 const MAX_EXPANSION: usize = 2 << 20;
 
 /// `text` has no comments and no continued lines.
@@ -42,7 +42,7 @@ impl<'a> Macros<'a> {
     }
 }
 
-/// Expands macros within a budget. It reads no `#if`, so a name stands for all its definitions.
+/// Expands macros within a budget. It ignores `#if`, so it expands every definition of a name.
 struct Expansion<'a> {
     macros: &'a Macros<'a>,
     /// A macro is not expanded within itself.
@@ -103,7 +103,8 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    /// Each as it is written and expanded, if a list of them comes next.
+    /// Reads a macro's arguments, if a list of them comes next. Returns each both as written and
+    /// expanded.
     fn arguments(
         &mut self,
         input: &mut Vec<String>,

@@ -33,13 +33,14 @@ use crate::kernel::{Kernel, MAX_INSTRUCTIONS};
 use crate::reflect::reflect;
 use crate::spirv::{self, Decoration, Module, Op, check_weight};
 
-/// glslang recurses once for each operator of an expression. Untouched stack costs nothing.
+/// glslang recurses once for each operator of an expression. Stack that is never touched uses no
+/// memory.
 const STACK_BYTES: usize = 256 << 20;
 
 const NOT_ASCII: &str =
     "a character outside a comment is not ASCII, such as a pasted dash or quote";
 
-/// A shader, and all else that decides what it compiles to.
+/// A shader, and everything else that affects what it compiles to.
 pub(crate) struct Source<'a> {
     /// Its name in messages. For a file it is the path, from which quoted includes are found.
     pub name: &'a str,
@@ -57,7 +58,7 @@ impl Source<'_> {
 }
 
 pub(crate) trait Compiler: Send + Sync {
-    /// One line that tells it from other compilers.
+    /// One line that identifies the compiler and its version.
     fn version(&self) -> &str;
 
     /// The source with its includes and macros expanded.
@@ -89,7 +90,7 @@ pub(crate) fn preprocess(compiler: &dyn Compiler, source: &Source<'_>) -> Result
 impl Compiled {
     pub fn new(compiler: &dyn Compiler, source: &Source<'_>, preprocessed: String) -> Result<Self> {
         let (declared, warnings) = compiler.compile(source, false)?;
-        // The validator would refuse some of this too, but name no remedy.
+        // The validator would refuse some of these too, but its messages do not say what to do.
         let check = || {
             let module = spirv::parse(&declared)?;
             check_weight(&module, MAX_INSTRUCTIONS)?;
@@ -102,7 +103,7 @@ impl Compiled {
         Ok(Self { preprocessed, declared, optimized, warnings })
     }
 
-    /// Reflects and guards it. This needs no compiler.
+    /// Reflects the modules and adds the guards. This needs no compiler.
     pub fn kernel(&self, clamp: bool) -> Result<Kernel> {
         let hints = outline::hints(&self.preprocessed);
         let declared = spirv::parse(&self.declared)?;
@@ -114,7 +115,7 @@ impl Compiled {
 }
 
 /// The optimizer drops `precise` from the copies that it makes of an unrolled loop, and then fuses
-/// their arithmetic. A shader with both is left to the driver, which unrolls it soundly.
+/// their arithmetic. So a shader with both stays unoptimized, and the driver unrolls it correctly.
 fn survives_optimizer(module: &Module<'_>) -> bool {
     let precise = module.all(Op::Decorate).any(|it| it.word(2) == Decoration::NoContraction as u32);
     let unrolls = module.all(Op::LoopMerge).any(|it| it.word(3) & LoopControl::UNROLL.bits() != 0);

@@ -33,7 +33,8 @@ pub(super) fn hints(text: &str) -> Hints {
     let (mut in_push, mut in_bool) = (false, false);
     let code = text.lines().filter(|line| !line.trim_ascii_start().starts_with('#'));
     for (place, token) in code.flat_map(tokens).enumerate() {
-        // By its keywords, since `#extension all : warn` turns the extension on too.
+        // Look for the keywords and not the `#extension`, since `#extension all : warn` enables it
+        // too.
         hints.intrinsics |= token.strip_prefix("spirv_").is_some_and(|it| INTRINSICS.contains(&it));
         match token.as_bytes() {
             b"{" => braces += 1,

@@ -37,7 +37,7 @@ pub(super) fn normalize(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
 }
 
-/// Makes normalized text fit for the compiler.
+/// Works around the compiler's problems with normalized text.
 pub(crate) fn prepare(text: &str) -> Result<String> {
     if let Some((before, _)) = text.split_once('\0') {
         let line = before.split('\n').count();

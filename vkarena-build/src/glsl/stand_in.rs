@@ -1,7 +1,8 @@
 //! Builds a stand-in for glslc, on a system that has the shaderc library and not the program.
 //!
-//! A build script can compile GLSL even with `default-features = false`, which worked in 0.1.0
-//! because `vkarena` turned the feature `glsl` on. Such a build has the library, and nothing else.
+//! A build script can compile GLSL even with `default-features = false`. That worked in 0.1.0,
+//! because `vkarena` turned the feature `glsl` on, so it must keep working. Such a system is only
+//! known to have the library.
 
 use std::ffi::OsStr;
 use std::fs;

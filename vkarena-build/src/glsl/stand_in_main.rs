@@ -1,6 +1,6 @@
-//! A whole program that does what `glslc.rs` asks of glslc, with the system's shaderc library.
-//! `stand_in.rs` builds it with rustc alone, so it uses no crate. Its options are those of
-//! `glslc::OPTIONS`, and it ignores them on its command line.
+//! A standalone program that does what `glslc.rs` needs of glslc, using the system's shaderc
+//! library. `stand_in.rs` builds it with rustc alone, so it uses no crate. It always applies
+//! `glslc::OPTIONS`, and ignores them on its command line.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::Write;
@@ -72,8 +72,8 @@ unsafe extern "C" {
     fn shaderc_result_get_bytes(result: Handle) -> *const u8;
 }
 
-/// An empty name tells shaderc that the content is an error. The process is short, so nothing is
-/// ever freed.
+/// An empty name tells shaderc that the content is an error message. The process is short-lived, so
+/// nothing is freed.
 extern "C" fn resolve(_: Handle, name: Text, _: c_int, _: Text, _: usize) -> *mut IncludeResult {
     // SAFETY: shaderc passes a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();

@@ -1,7 +1,7 @@
 //! Compiles GLSL that a running program supplies.
 //!
-//! The driver alone optimizes it. shaderc's optimizer would run in the user's process, where a long
-//! unrolled loop stalls it and folding `INT_MIN / -1` kills it.
+//! Only the driver optimizes it. shaderc's optimizer would run in the user's process, which a long
+//! unrolled loop would stall, and which folding `INT_MIN / -1` would crash.
 
 use spirq::spirv::LoopControl;
 
@@ -10,7 +10,7 @@ use crate::error::{Error, bail};
 use crate::kernel::Kernel;
 use crate::spirv::{self, Editor, Op, check_weight};
 
-/// With every call inlined. A driver takes seconds over this many.
+/// The limit on instructions after inlining. A driver takes seconds to compile this many.
 const MAX_INSTRUCTIONS: u64 = 100_000;
 
 /// Compiles a string that may include the built-in includes, and no other file.
@@ -57,8 +57,9 @@ fn unoptimized_kernel(words: &[u32], expanded: &str) -> Result<Kernel, Error> {
     Kernel::new(&module, &module, &outline::hints(expanded), true)
 }
 
-/// shaderc validates only on its way to optimizing. Behind a branch that is never taken, the whole
-/// shader is validated, and then dropped before the optimizer works on any of it.
+/// shaderc validates a module only as a step of optimizing it. So this puts the whole shader behind
+/// a branch that is never taken: it is validated, and then removed before the optimizer works on
+/// it.
 fn validate(compiler: &Linked, source: &Source<'_>, expanded: &str) -> Result<(), Error> {
     let text = format!("{}\n\n#undef main\nvoid main() {{ if (false) vka_main(); }}", source.text);
     let defines = [("main".into(), "vka_main".into())];

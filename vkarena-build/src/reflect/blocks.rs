@@ -1,8 +1,8 @@
 //! Asks spirq for the members of a block.
 //!
-//! spirq gives up on a whole module at any type or constant expression that it does not know, and
-//! expands shared types into trees. So it is shown a module that holds the one block, of bounded
-//! size, in which device addresses are integers and specialized arrays are runtime arrays.
+//! spirq rejects a whole module if it meets a type or a constant expression that it does not know,
+//! and it expands shared types into trees. So it is given a small module with only the one block,
+//! in which device addresses are integers and specialized arrays are runtime arrays.
 
 use std::collections::HashSet;
 

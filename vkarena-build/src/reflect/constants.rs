@@ -24,7 +24,7 @@ pub(super) fn reflect(module: &Module<'_>) -> Result<Vec<Constant>> {
     if declared.len() > MAX_CONSTANTS {
         bail!("it has {} specialization constants; the most is {MAX_CONSTANTS}", declared.len());
     }
-    // Of several with one id, the one with a name speaks for all.
+    // If several constants share an id, prefer the one that has a name.
     declared.sort_by_key(|(_, it)| module.name(it.word(2)).is_none());
     let group = group_size(module);
     let mut constants = BTreeMap::new();

@@ -74,7 +74,7 @@ fn check_format(format: u32) -> Result<()> {
     }
 }
 
-/// Whether no lookup that may reach this sampler is one that texel coordinates forbid.
+/// Whether every lookup that may use this sampler is allowed with texel coordinates.
 fn is_plain(module: &Module<'_>, sampler: u32) -> bool {
     let offsets = ImageOperands::CONST_OFFSET | ImageOperands::OFFSET;
     !module.instructions[module.code_start..].iter().any(|it| {
@@ -95,7 +95,7 @@ fn is_plain(module: &Module<'_>, sampler: u32) -> bool {
     })
 }
 
-/// The variable that a value was loaded from; `None` if it came by way of a parameter.
+/// The variable that a value was loaded from, or `None` if it came through a function parameter.
 fn origin(module: &Module<'_>, mut id: u32) -> Option<u32> {
     for _ in 0..8 {
         let it = module.get(id)?;

@@ -126,7 +126,7 @@ pub(super) fn scalar(ty: &ScalarType) -> Result<Scalar> {
     }
 }
 
-/// As std430 has it.
+/// The struct's alignment under std430.
 fn struct_alignment(of: &StructType) -> u32 {
     of.members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1)
 }

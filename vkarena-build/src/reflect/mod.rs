@@ -12,10 +12,10 @@ use crate::interface::{Contents, Descriptor, Interface, Member, Resource, Scalar
 use crate::names::check_distinct;
 use crate::spirv::{Decoration, Instruction, Module, Op, StorageClass};
 
-/// More than any device binds at once; it keeps the work on a hostile module small.
+/// More than any device binds at once. The limit keeps the work on a malicious module small.
 const MAX_DESCRIPTORS: usize = 1024;
 
-/// What GLSL says and SPIR-V forgets.
+/// Facts from the GLSL source that SPIR-V does not keep.
 #[derive(Default)]
 pub(crate) struct Hints {
     /// The push constants that are `bool`: SPIR-V has them as `uint`.
@@ -104,7 +104,7 @@ fn add_alias(first: &mut Descriptor, alias: Descriptor) -> Result<()> {
             alias.name
         );
     }
-    // Only the first block's size is asked of the buffer: robust access covers the others.
+    // The buffer's size is checked only against the first block. Robust access covers its aliases.
     if let Resource::Storage { writes, .. } = &mut first.resource {
         *writes |= matches!(alias.resource, Resource::Storage { writes: true, .. });
     }

@@ -11,11 +11,11 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use super::sources::{IncludeHash, Origin, Sources};
 use crate::glsl::Compiled;
 
-/// The first line is this, and then the version.
+/// The first line is this text followed by the version.
 pub(super) const MAGIC: &str = "vkarena kernel ";
 const VERSION: u32 = 1;
 const LINE_LENGTH: usize = 100;
-/// Far above what the largest modules take. It bounds what a damaged file can allocate.
+/// Far more than the largest modules need. It limits what a damaged file can make us allocate.
 const MAX_BODY_BYTES: usize = 128 << 20;
 /// The words of a SPIR-V module before its first instruction.
 const HEADER_WORDS: usize = 5;

@@ -20,7 +20,8 @@ use sources::Difference;
 
 pub(crate) const EXTENSION: &str = "vka";
 
-/// What the file of a kernel is worth. Each reason is part of a sentence about the shader.
+/// Whether a kernel's stored file is up to date. Each reason is a fragment of a sentence about the
+/// shader.
 pub(crate) enum Status {
     Fresh(Stored),
     /// A foreign include has changed. The stored kernel works as it did.

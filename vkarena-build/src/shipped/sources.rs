@@ -20,7 +20,7 @@ pub(super) struct IncludeHash {
     pub hash: u64,
 }
 
-/// Who controls an included file, which decides what a change to it means.
+/// Who controls an included file. That decides whether a change to it is an error or a warning.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     /// It is part of the package, so it is always there and only the author changes it.

@@ -38,7 +38,7 @@ pub(crate) fn guard<'m>(editor: &mut Editor<'m>, declared: &'m Module<'m>, clamp
 #[derive(Clone, Copy)]
 enum Length {
     Fixed(u32),
-    /// The id of a specialization constant. The library refuses a value below one.
+    /// The id of a specialization constant. The library refuses a value less than one.
     Specialized(u32),
     /// The id of a cooperative matrix type. The driver chooses how much each invocation holds.
     OfMatrix(u32),
@@ -51,14 +51,15 @@ struct Guard<'e, 'm> {
     clamp: bool,
 }
 
-// A rewrite returns `None` where it meets invalid SPIR-V, and leaves the rest as it is.
+// Each rewrite returns `None` if it meets invalid SPIR-V, and leaves that instruction unchanged.
 impl Guard<'_, '_> {
     fn access_chain(&mut self, it: &Instruction<'_>, words: &mut [u32]) -> Option<()> {
         let module = self.editor.module;
         let (class, mut ty) = module.pointee(it.word(3))?;
         let indices = match class {
             StorageClass::PhysicalStorageBuffer => 0,
-            // Robust access covers the inside of a block, but not the choice among blocks.
+            // Robust access covers indices within a block, but not the index into an array of
+            // blocks.
             StorageClass::StorageBuffer | StorageClass::Uniform => {
                 usize::from(ty.op == Op::TypeArray && module.get(it.word(3))?.op == Op::Variable)
             }
