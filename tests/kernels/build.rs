@@ -10,5 +10,12 @@ fn main() -> Result<(), Error> {
         .generic("Only", ["f32"], ["generic/single.comp"])
         .variant("generic/sized.comp", "generic/sized/by_8", [("LEN", "8")])
         .compile()?;
+    Builder::new("../format-1")
+        .name("format_1")
+        .generic("Real", ["f32", "f64"], ["scale.comp"])
+        .shipped()
+        // That folder is marked as a downloaded package, so its files are never refreshed.
+        .env("CARGO_MANIFEST_DIR", "../format-1")
+        .compile()?;
     Builder::new("../../examples/shaders").name("examples").compile()
 }

@@ -11,5 +11,10 @@ pub mod examples {
     vkarena::include_kernels!("examples");
 }
 
+/// The kernels in `tests/format-1`, as version 1 of the shipped format stores them.
+pub mod format_1 {
+    vkarena::include_kernels!("format_1");
+}
+
 /// Where the generated code is, for the tests that read or compile it.
 pub const OUT_DIR: &str = env!("OUT_DIR");

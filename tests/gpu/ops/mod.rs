@@ -3,6 +3,7 @@
 
 mod custom;
 mod elementwise;
+mod format_1;
 mod histogram;
 mod levels;
 mod math;
