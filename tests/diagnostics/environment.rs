@@ -1,4 +1,4 @@
-//! `VKARENA_PROFILE`, in programs that know nothing of it.
+//! `VKARENA_PROFILE`, which profiles a program without any change to its code.
 
 use std::fs::{self, File};
 
@@ -22,7 +22,7 @@ fn each_context_writes_a_file_of_its_own_when_its_device_closes() {
     if is_child() {
         let (first, second) = (gpu(), gpu());
         compute(&first, 3);
-        // A profile of the program's own goes on beside it.
+        // The program can take its own profile at the same time.
         let own = second.profile().unwrap();
         compute(&second, 4);
         assert_eq!(own.finish().unwrap().activity().dispatches, 4);
@@ -54,7 +54,7 @@ fn a_program_that_exits_with_its_context_open_still_gets_its_profile() {
         let mut x = gpu.zeros(64).unwrap();
         gpu.frame().run(64, Count { x: &mut x, step: 1 }).unwrap();
         gpu.flush().unwrap();
-        // A driver that is still at work may not survive the exit itself.
+        // Some drivers crash at exit if work is still running.
         std::thread::sleep(std::time::Duration::from_millis(500));
         std::process::exit(0);
     }

@@ -1,5 +1,5 @@
-//! What the library tells of itself: log messages, printed lines, debug names, and the files that
-//! it keeps. A logger is the whole process's, so these have a program of their own, and take turns.
+//! Tests of log messages, shader printing, debug names, and the files that the library writes.
+//! A process has one logger, so these tests have their own program, and run one at a time.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -49,7 +49,7 @@ impl Log for Logger {
     fn flush(&self) {}
 }
 
-/// A test's turn with the log, which starts empty.
+/// Gives one test the log to itself, starting empty.
 struct Turn {
     _alone: MutexGuard<'static, ()>,
 }

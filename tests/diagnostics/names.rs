@@ -1,4 +1,4 @@
-//! What RenderDoc and Nsight are told.
+//! The debug names and labels that tools such as RenderDoc and Nsight show.
 
 use ash::vk::ObjectType;
 use vkarena::{Format, TextureDesc};
@@ -10,7 +10,7 @@ use crate::{Turn, compute, traced};
 #[test]
 fn objects_are_named_after_their_lines_and_dispatches_after_their_kernels() {
     let _turn = Turn::take();
-    // The layer is a tool, so names are on by default; without it, they can be asked for.
+    // Names are on by default under the validation layer. Without it, they must be asked for.
     for layer in [true, false] {
         let gpu = traced(
             |builder| if layer { builder } else { builder.validation(false).debug_names(true) },
@@ -21,13 +21,16 @@ fn objects_are_named_after_their_lines_and_dispatches_after_their_kernels() {
         let _texture = gpu.texture(TextureDesc::d2(Format::R8Unorm, [4, 4])).unwrap();
         gpu.frame().run(64, Count { x: &mut x, step: 1 }).unwrap();
         gpu.flush().unwrap();
-        let _graph = gpu.record(|frame| frame.run(64, Count { x: &mut x, step: 1 })).unwrap();
+        // A graph of only a command or two would not be encoded in advance.
+        let _graph = gpu
+            .record(|frame| (0..8).try_for_each(|_| frame.run(64, Count { x: &mut x, step: 1 })))
+            .unwrap();
 
         let seen = take_trace();
         let is_named = |kind, start: &str| {
             seen.names.iter().any(|(other, name)| *other == kind && name.starts_with(start))
         };
-        // The second buffer is the first one's memory, under a new name.
+        // The second buffer reuses the first one's memory, under a new name.
         let lines = [(ObjectType::BUFFER, "buffer"); 2].into_iter();
         for ((kind, noun), line) in lines.chain([(ObjectType::IMAGE, "texture")]).zip(first..) {
             assert!(is_named(kind, &format!("{noun} at {}:{line}:", file!())), "{seen:?}");

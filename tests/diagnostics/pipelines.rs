@@ -1,4 +1,4 @@
-//! Pipelines built ahead, and the file that keeps them.
+//! `Context::prepare`, and the pipeline cache file.
 
 use std::fs;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::shaders::mapping::{Constants, constants};
 use crate::support::shim::take_trace;
 use crate::{Turn, assert_fails, compute, traced};
 
-/// Computes with that cache. Returns the bytes that the driver was handed from it.
+/// Computes with that cache. Returns how many of its bytes were given to the driver.
 fn run_with(cache: &Path) -> usize {
     compute(&traced(|builder| builder.pipeline_cache(cache)), 2);
     let seen = take_trace();
@@ -29,7 +29,7 @@ fn the_cache_is_written_at_the_close_and_handed_to_the_next_context() {
     let (turn, folder) = (Turn::take(), Folder::new());
     let cache = folder.path("new/folder/cache");
     assert_eq!(run_with(&cache), 0);
-    // Vulkan's own header is that long.
+    // The header of Vulkan's cache data alone has 32 bytes.
     assert!(run_with(&cache) >= 32);
     assert!(!was_logged(&turn, Level::Info, "cache") && !was_logged(&turn, Level::Warn, ""));
     assert_eq!(fs::read_dir(folder.path("new/folder")).unwrap().count(), 1);

@@ -1,4 +1,4 @@
-//! A profile while the driver fails.
+//! Profiles stay right when Vulkan calls fail.
 
 use crate::shaders::core::Count;
 use crate::support::shim::failing;

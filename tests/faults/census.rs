@@ -1,4 +1,4 @@
-//! The memory contract, counted at the Vulkan call and not by the library's own ledger.
+//! The memory contract, checked by counting Vulkan calls instead of trusting the library's ledger.
 
 use std::any::Any;
 
@@ -14,7 +14,7 @@ use crate::{assert_closed, builder, open};
 #[test]
 fn the_statistics_are_what_the_driver_saw_and_trim_and_shutdown_leave_nothing() {
     for fallbacks in [false, true] {
-        // A thread of its own has a census of its own.
+        // A new thread starts with an empty census.
         let test = move || {
             let gpu = open(fallbacks);
             let empty = census().objects;
@@ -83,7 +83,7 @@ fn ever_new_texture_sizes_leave_a_bounded_number_of_images() {
         gpu.frame().texture(desc(2)).unwrap();
         open.nested().texture(desc(3)).unwrap();
         gpu.wait().unwrap();
-        // Those within the idle limit, the open frame's spares, and the two that frames last lent.
+        // 16 idle images, 8 spares of the open frame, and the last two temporaries.
         assert!(census().count("Image") <= 16 + 8 + 2, "{:?}", census());
     }
 }
@@ -118,7 +118,7 @@ fn handles(gpu: &Context) -> Vec<Box<dyn Any>> {
     vec![Box::new(buffer), Box::new(texture), Box::new(arena), Box::new(graph), Box::new(download)]
 }
 
-/// Drops them in the order with this number, among the factorial of their count.
+/// Drops the handles in one of their n! orders, which `order` picks.
 fn drop_in_order(mut handles: Vec<Box<dyn Any>>, mut order: usize) {
     for left in (1..=handles.len()).rev() {
         assert_eq!(census().count("Device"), 1, "a handle keeps the device open");
@@ -141,7 +141,7 @@ fn handles_are_dropped_in_every_order() {
 
 #[test]
 fn the_device_closes_with_the_last_handle_whichever_that_is() {
-    // Each of these leaves another handle for last.
+    // Each of these orders drops a different handle last.
     let orders = short_or_long(vec![0, 5, 28, 111, 314, 517], (0..720).collect());
     for order in orders {
         let gpu = open(false);

@@ -1,4 +1,4 @@
-//! Particular failures of the driver, and what the library makes of each.
+//! Particular failures of the driver, and how the library handles each.
 
 use ash::vk;
 use vkarena::{Context, Error, Result};
@@ -16,7 +16,7 @@ fn count_in_a_graph(gpu: &Context) -> Result<u32> {
     x.item()
 }
 
-/// Pipelines and command buffers take device memory too, which the pool may be sitting on.
+/// Pipelines and command buffers need device memory too, so the pool must give up its idle blocks.
 #[test]
 fn idle_memory_makes_way_for_the_drivers_own_needs_and_live_memory_is_named() {
     let gpu = open(false);

@@ -1,4 +1,5 @@
-//! Tests at the Vulkan call: what the library holds there, and what it does when a call fails.
+//! Tests through the loader shim: which objects the library holds, what it does when a Vulkan call
+//! fails, and how it behaves on simulated devices.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -22,8 +22,8 @@ pub const SCENES: &[(&str, Scene)] = &[
     ("shared memory", shared_memory),
 ];
 
-/// If memory runs out, it is found again and the call is repeated. So a scene gives the right
-/// result only if a call that fails has done nothing, and has lost nothing of earlier calls.
+/// If the call runs out of memory, this ends the injected fault and repeats the call. So a scene's
+/// result is right only if the failed call had no effect, and lost no work of earlier calls.
 pub fn again<T>(mut call: impl FnMut() -> Result<T>) -> Result<T> {
     match call() {
         Err(error @ Error::OutOfMemory { .. }) => {
@@ -96,7 +96,7 @@ fn textures(gpu: &Context) -> Result<()> {
     Ok(())
 }
 
-/// With host data, and temporaries of both kinds.
+/// A graph with uploaded data, a temporary slice and a temporary image.
 fn graphs(gpu: &Context) -> Result<()> {
     let mut x = again(|| gpu.upload(&[1, 1]))?;
     let graph = again(|| {
@@ -179,7 +179,7 @@ fn host_import(gpu: &Context) -> Result<()> {
     Ok(())
 }
 
-/// Export, import, and commands of the caller's own, which a change of ownership is.
+/// Export and import. The ownership transfers also take the path of custom commands.
 fn shared_memory(gpu: &Context) -> Result<()> {
     #[cfg(unix)]
     if gpu.device().features.fd_memory {

@@ -1,7 +1,7 @@
 //! Fails the Nth fallible Vulkan call, for every N.
 //!
-//! A lost device costs a context for each N, so the short run takes every few, and on a real GPU
-//! fewer still. `VKARENA_TEST_LONG=1` takes them all.
+//! Each lost device needs a new context, which is slow. So by default the sweeps skip some N, and
+//! more on a real GPU. `VKARENA_TEST_LONG=1` tries every N.
 
 use std::collections::BTreeSet;
 
@@ -17,8 +17,8 @@ use crate::{assert_closed, assert_fails, builder, open};
 const NO_DEVICE_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
 const NO_HOST_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
 const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
-/// More failures in a row than any call retries. It is finite, since a drop that cannot wait for
-/// the device cannot free either, and so keeps trying.
+/// More consecutive failures than any call retries. It must be finite, because a drop retries its
+/// wait for the device until that succeeds.
 const PERSISTENTLY: usize = 100;
 
 fn stride(software: usize, hardware: usize) -> usize {
@@ -43,7 +43,7 @@ fn sweep(
     }
 }
 
-/// The sweep is worth little unless it reaches the calls behind each feature.
+/// Checks that a sweep which skipped no call made each of these Vulkan functions fail.
 fn assert_reached(failed: &BTreeSet<&str>, stride: usize, calls: &str) {
     assert!(!failed.is_empty());
     for call in calls.split_whitespace().filter(|_| stride == 1) {
@@ -61,7 +61,8 @@ fn out_of_memory(fallbacks: bool, times: usize, code: vk::Result) {
     let empty = census().objects;
     for (first, (name, scene)) in SCENES.iter().enumerate() {
         sweep(name, (first + times, stride), &mut failed, |skip| {
-            // Its work is still in the open batch when the fault strikes. It has a page of its own.
+            // This buffer's fill is still unsubmitted when the fault comes, and must not be lost.
+            // It is large enough to have a dedicated allocation.
             let mut earlier = gpu.host_buffer::<u32>(1 << 17).unwrap();
             gpu.frame().fill(&mut earlier, 7).unwrap();
             shim::inject(Fault::After { skip, times, code });
@@ -177,7 +178,7 @@ fn a_fault_in_any_call_of_opening_and_closing_leaves_nothing_open() {
         let gpu = builder(false).pipeline_cache(&file).build()?;
         let mut x = gpu.alloc(1)?;
         gpu.frame().run(1, Count { x: &mut x, step: 1 })?;
-        // The handle is the last to go, with its work not yet submitted.
+        // `x` outlives the context, and is dropped with its work not yet submitted.
         drop(gpu);
         Ok(())
     };

@@ -91,12 +91,30 @@ fn a_wild_place_in_a_buffer_or_an_image_harms_nothing_else() -> Result<()> {
 }
 
 #[test]
+fn division_of_32_bit_integers_is_defined_on_a_device_with_no_other_widths() -> Result<()> {
+    let gpu = support::gpu();
+    let pairs = [i32::MIN, i32::MAX, -100, 0].map(|a| [-1, 0, 7].map(|b| [a, b])).concat();
+    let (given, mut results) = (gpu.upload(&pairs)?, gpu.zeros(pairs.len())?);
+    gpu.frame().run(pairs.len(), wild::Division32 { pairs: &given, results: &mut results })?;
+    for ([a, b], results) in pairs.into_iter().zip(results.to_vec()?) {
+        let b = if b == 0 { 1 } else { b };
+        let unsigned = [a as u32 / b as u32, a as u32 % b as u32].map(|it| it as i32);
+        assert_eq!(results, [a.wrapping_div(b), unsigned[0], unsigned[1]], "{a} / {b}");
+    }
+    Ok(())
+}
+
+#[test]
 fn signed_division_wraps_and_a_zero_divisor_counts_as_one() -> Result<()> {
     let gpu = support::gpu();
     let dividends = [i64::MIN, i64::MAX, 100 << 56, -100 << 56, 0];
     let pairs = dividends.map(|a| [-1, 0, 1, 7, -7].map(|b| [a, b])).concat();
     let (given, mut results) = (gpu.upload(&pairs)?, gpu.zeros(pairs.len())?);
-    gpu.frame().run(pairs.len(), wild::Division { pairs: &given, results: &mut results })?;
+    let ran = gpu.frame().run(pairs.len(), wild::Division { pairs: &given, results: &mut results });
+    let has = gpu.device().features;
+    if support::if_supported(&gpu, has.i8 && has.i16 && has.i64, ran).is_none() {
+        return Ok(());
+    }
     for ([a, b], results) in pairs.into_iter().zip(results.to_vec()?) {
         let b = if b == 0 { 1 } else { b };
         let int = (a >> 32) as i32;

@@ -24,7 +24,7 @@ fn resident_mib() -> f64 {
     line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
-/// NVIDIA's view of its cards.
+/// Asks `nvidia-smi` about the GPUs.
 struct Smi;
 
 impl Smi {
@@ -50,7 +50,7 @@ impl Smi {
         ids.filter_map(|line| line.split(':').nth(1)?.trim().parse().ok()).collect()
     }
 
-    /// What is used once that is at most `mib`, or after a while: the driver frees lazily.
+    /// The driver frees lazily. This waits up to 10 s for usage to fall to `mib`, and returns the usage.
     fn settled(&self, mib: u64) -> u64 {
         let start = Instant::now();
         loop {
@@ -89,12 +89,18 @@ fn after_shutdown_the_process_holds_nothing_on_the_card() {
     }
 }
 
-/// NVIDIA's driver fails the thirtieth time unless it is helped, so the short run passes that.
+/// Without the library's workaround, NVIDIA's driver fails the thirtieth instance, so even the short
+/// run makes more than thirty.
 #[test]
 fn a_context_opens_runs_and_closes_again_and_again() {
     let _alone = alone();
     let (cycles, start, mut warm) = (short_or_long(32, 200), Instant::now(), None);
-    let open_files = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+    let open_files = || {
+        let files = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        let targets = files.filter_map(|file| std::fs::read_link(file.path()).ok());
+        // SwiftShader leaks this one each time that it is loaded: see docs/drivers.md.
+        targets.filter(|target| !target.to_string_lossy().contains("memfd:swiftshader_jit")).count()
+    };
     let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
     for cycle in 0..cycles {
         let gpu = counted_context();
@@ -117,7 +123,7 @@ fn a_full_card_gives_an_error_that_names_the_line_and_trim_gives_all_back() {
     let _alone = alone();
     let gpu = counted_context();
     compute(&gpu, 1).and_then(|()| gpu.trim()).unwrap();
-    // NVIDIA's driver keeps a little for itself the first time, in step with what was mapped.
+    // NVIDIA's driver keeps some memory after the first fill, in proportion to what was mapped.
     fill_the_card_and_trim(&gpu, 8 + gpu.device().memory_bytes / MIB / 2048);
     fill_the_card_and_trim(&gpu, 8);
     compute(&gpu, 2).unwrap();
@@ -189,13 +195,15 @@ fn frames_without_a_wait_leave_resident_and_reserved_memory_flat() {
     assert!(end.0 < warm.0 + 4.0);
 }
 
-/// Left to itself, NVIDIA's driver gives such a binding a length of zero.
+/// Without the library's workaround, NVIDIA's driver gives such a binding a length of zero.
 #[test]
 fn a_binding_of_3_gib_or_the_largest_there_is_is_right_at_its_last_element() {
     let _alone = alone();
     let gpu = gpu();
     let (most, frame) = (gpu.device().limits.binding_bytes, gpu.frame());
-    let len = (most.min(3 << 30).min(gpu.device().memory_bytes / 2) / 4) as usize;
+    // The buffer is one element longer than the binding.
+    let room = (gpu.device().memory_bytes / 2).min(gpu.device().limits.buffer_bytes - 4);
+    let len = (most.min(3 << 30).min(room) / 4) as usize;
     let (mut x, mut seen) = (gpu.zeros::<u32>(len + 1).unwrap(), gpu.zeros::<u32>(2).unwrap());
     let mut bound = x.view_mut(..len).unwrap();
     bound.view_mut(len - 1..).unwrap().write(&[5]).unwrap();

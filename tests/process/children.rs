@@ -58,7 +58,7 @@ fn with_no_loader_no_driver_or_no_layer_the_error_says_what_to_install() {
         None => {}
     }
     let _alone = alone();
-    // A file that is no library stands first in the search for the loader.
+    // An empty file with the loader's name comes first on the library path.
     let folder = std::env::temp_dir().join(format!("vkarena-loader-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("libvulkan.so.1"), "").unwrap();
@@ -95,7 +95,7 @@ fn the_environment_picks_a_device_by_part_of_its_name_and_the_builder_wins() {
 #[test]
 fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() {
     if role().is_none() {
-        // In a process with no other test's thread, which might hold a lock at the fork.
+        // The fork happens in a new process, where no other test's thread can be holding a lock.
         return (alone(), run_child("fork", &[], 0)).1;
     }
     let gpu = builder(shim::install).build().unwrap();
@@ -214,7 +214,7 @@ fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
         std::thread::spawn(move || {
             let gpu = Context::builder().validation(validation).build().unwrap();
             if validation {
-                // No hook can come before that of a global which the layer is only just making.
+                // The layer creates globals on first use, and an exit at that moment cannot be guarded.
                 compute(&gpu, 1).unwrap();
             }
             let mut x = gpu.zeros(1).unwrap();

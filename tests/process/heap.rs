@@ -31,7 +31,8 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static HEAP: Counting = Counting;
 
-/// The warm-up is three turns: too few to fill a batch, or to run ahead of the device.
+/// Checks that `turn` allocates nothing after three turns of warm-up. That is too few to fill a
+/// batch, so whatever a long queue of batches needs must have been allocated in advance.
 fn assert_free(what: &str, gpu: &Context, mut turn: impl FnMut() -> Result<()>) {
     (0..3).try_for_each(|_| turn()).unwrap();
     gpu.wait().unwrap();

@@ -17,13 +17,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use vkarena::{Context, Result};
 
-/// Each test holds this, so that what it measures is its own.
+/// Each test holds this lock, so that no other test disturbs what it measures.
 fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Prints past the harness, which would show it only on failure.
+/// Prints to standard error directly, since the harness shows `eprintln!` only on failure.
 fn report(figures: std::fmt::Arguments<'_>) {
     std::io::stderr().write_all(format!("    {figures}\n").as_bytes()).unwrap();
 }

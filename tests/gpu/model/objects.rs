@@ -6,9 +6,8 @@ use std::ops::DerefMut;
 use vkarena::{Area, Format, Frame, Grid, Image, ImageViewMut, Pitch, Result, Slice, ViewMut};
 
 use super::program::{Command, Id, Patch, Span};
-use crate::frames::mix;
 use crate::shaders::contract::{Blend, Fetch};
-use crate::shaders::core::Count;
+use crate::shaders::core::{Count, Mix, mix};
 
 /// Each is an owner, a temporary, or a borrow of an outer scope's.
 #[derive(Default)]
@@ -92,7 +91,8 @@ impl Objects<'_> {
             }
             Command::Mix(from, to, add) => {
                 let (from, mut to) = self.spans(from, to)?;
-                mix(frame, &from.cast()?, &mut to.cast_mut()?, *add)
+                let (from, to) = (&*from.cast()?, &mut *to.cast_mut()?);
+                frame.run(to.len(), Mix { from, to, params: mix::Params::new(*add) })
             }
             Command::Fetch(from, to) => {
                 let (from, to) = self.spans(from, to)?;
@@ -117,7 +117,10 @@ impl Objects<'_> {
                 frame.copy_image(source, area(from), target, area(to))
             }),
             Command::Blend(from, to) => self.with_levels((from, to), |source, target| {
-                frame.run(to.size, Blend { from: source, to: target })
+                // SwiftShader fetches from the wrong level of a longer view: see docs/drivers.md.
+                let is_faulty = frame.context().device().driver.contains("SwiftShader");
+                let from = if is_faulty { &source.level(0)? } else { source };
+                frame.run(to.size, Blend { from, to: target })
             }),
         }
     }

@@ -13,6 +13,33 @@ fn groups_run(gpu: &vkarena::Context) -> Result<u32> {
 }
 
 #[test]
+fn on_intel_the_sort_fits_its_groups_to_subgroups_of_8_or_16() -> Result<()> {
+    type Narrow = fn(&mut vkarena::Limits);
+    let widths: [(u32, Narrow); 2] =
+        [(8, |limits| limits.subgroup_size = 8), (16, |limits| limits.subgroup_size = 16)];
+    for (width, narrow) in widths {
+        let gpu = support::gpu_with(|builder, quirks| {
+            quirks.limits = Some(narrow);
+            // The width is not the real device's, so no pipeline may rely on it.
+            quirks.features = Some(|features| {
+                (features.full_subgroups, features.subgroup_arithmetic) = (false, false);
+                (features.subgroup_ballot, features.subgroup_shuffle) = (false, false);
+            });
+            shim::install(builder, quirks)
+        });
+        let mut keys = noise::<u32>(1 << 14, width.into());
+        let mut on_device = gpu.upload(&keys)?;
+        shim::start_trace();
+        ops::sort(&gpu.frame(), &mut on_device)?;
+        keys.sort_unstable();
+        assert_same(&on_device.to_vec()?, &keys, width);
+        // The last dispatch scatters. Each group is 8 subgroups, with 16 keys for each invocation.
+        assert_eq!(shim::take_trace().groups.last(), Some(&[(1 << 14) / (8 * width * 16), 1, 1]));
+    }
+    Ok(())
+}
+
+#[test]
 fn on_a_raspberry_pi_shared_memory_does_not_grow_with_the_input() -> Result<()> {
     // Its driver allocates shared memory for every group of a dispatch.
     let gpu = support::simulated(shim::Device {

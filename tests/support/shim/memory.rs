@@ -1,7 +1,7 @@
 //! Simulated heaps and memory types, each backed by a real type.
 //!
-//! A mapping of memory that is not coherent is a separate copy, as if the host's cache held all of
-//! it. Only a flush or an invalidation moves bytes between the two, and it moves all of its range.
+//! A mapping of non-coherent memory is a separate copy, as if all of it were in the host's cache.
+//! Only a flush or an invalidation copies bytes between the two, and it copies its whole range.
 
 use std::collections::HashMap;
 use std::ffi::c_void;
@@ -181,9 +181,11 @@ impl State {
         }
     }
 
-    fn synchronize_all(&mut self, ranges: &[vk::MappedMemoryRange<'_>], flush: bool) {
+    /// Returns whether the memory is simulated. The real memory behind that is coherent, so the
+    /// driver then needs no call.
+    fn synchronize_all(&mut self, ranges: &[vk::MappedMemoryRange<'_>], flush: bool) -> bool {
         if self.device.heaps.is_empty() {
-            return;
+            return false;
         }
         for range in ranges {
             if let Err(why) = self.synchronize(range, flush) {
@@ -191,6 +193,7 @@ impl State {
                 self.violations.push(format!("memory cannot be {verb}: {why}"));
             }
         }
+        true
     }
 }
 
@@ -333,14 +336,14 @@ intercept! {
     fn vkFlushMappedMemoryRanges(
         device: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange<'_>
     ) -> vk::Result = {
-        shim.state().synchronize_all(array(ranges, count), true);
-        real(device, count, ranges)
+        let is_simulated = shim.state().synchronize_all(array(ranges, count), true);
+        if is_simulated { vk::Result::SUCCESS } else { real(device, count, ranges) }
     };
 
     fn vkInvalidateMappedMemoryRanges(
         device: vk::Device, count: u32, ranges: *const vk::MappedMemoryRange<'_>
     ) -> vk::Result = {
-        shim.state().synchronize_all(array(ranges, count), false);
-        real(device, count, ranges)
+        let is_simulated = shim.state().synchronize_all(array(ranges, count), false);
+        if is_simulated { vk::Result::SUCCESS } else { real(device, count, ranges) }
     };
 }
