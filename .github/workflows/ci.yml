@@ -21,3 +21,20 @@ jobs:
           micromamba-binary-path: /home/runner/.local/bin/micromamba
           init-shell: none
       - run: .ci/run
+
+  # These runners have no GPU, so the jobs build the library and run nothing on a device.
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
+      - run: cargo build --locked --package vkarena --features interop,spirv
+      - run: cargo clippy --locked --package vkarena --features interop,spirv -- -D warnings

@@ -1,0 +1,5 @@
+struct Particle {
+    vec3 position;
+    float mass;
+    vec2 velocity;
+};
