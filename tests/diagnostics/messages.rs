@@ -107,3 +107,26 @@ fn a_finding_of_the_layer_is_logged_as_an_error_and_returned() {
     assert_fails!(copied.and_then(|()| gpu.wait()), Validation, "SYNC-HAZARD");
     assert!(turn.logged("vkarena::validation", Level::Error)[0].contains("vkCmdCopyBuffer"));
 }
+
+#[test]
+fn the_environment_turns_checked_mode_on_and_a_bad_access_is_never_lost() {
+    if crate::is_child() {
+        let overrun = |builder: vkarena::ContextBuilder| {
+            let gpu = builder.validation(true).build().unwrap();
+            let mut x = gpu.zeros(63).unwrap();
+            gpu.frame().run(64, crate::shaders::wild::Overrun { x: &mut x }).unwrap();
+            gpu
+        };
+        overrun(vkarena::Context::builder().check_access(false)).shutdown().unwrap();
+        crate::assert_fails!(overrun(vkarena::Context::builder()).shutdown(), BadAccess, "Overrun");
+        // Nothing waits for this one, and there is no logger.
+        return drop(overrun(vkarena::Context::builder()));
+    }
+    let printed = crate::rerun(&[("VKARENA_CHECK", "1".as_ref())]).stderr;
+    let printed = String::from_utf8_lossy(&printed);
+    assert_eq!(
+        printed.matches("never waited for: kernel Overrun read `x`").count(),
+        1,
+        "{printed}"
+    );
+}

@@ -58,3 +58,15 @@ fn runtime_kernel_checks_itself_and_applies_an_expression() {
     assert_has(&Folder::new().succeeds("runtime_kernel", &[]), "agrees with the CPU");
     assert_has(&Folder::new().succeeds("runtime_kernel", &["x * x - 1", "-3.5"]), "11.25");
 }
+
+#[test]
+fn monte_carlo_agrees_with_the_closed_form() {
+    assert_has(&Folder::new().succeeds("monte_carlo", &[]), "standard errors away");
+}
+
+#[test]
+fn foreign_memory_is_freed_once_and_only_after_its_last_use() {
+    let printed = Folder::new().succeeds("foreign_memory", &[]);
+    assert_has(&printed, "while a graph still uses it: 0");
+    assert_has(&printed, "frees after shutdown: 1");
+}

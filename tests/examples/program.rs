@@ -49,7 +49,8 @@ impl Folder {
         let Output { status, stdout, stderr } = self.run(example, arguments);
         let printed = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
         assert!(status.success(), "{example} {arguments:?}: {status}\n{printed}");
-        assert!(!printed.contains("VUID") && !printed.contains("SYNC-HAZARD"), "{printed}");
+        let findings = ["VUID", "SYNC-HAZARD", "a bad access"];
+        assert!(!findings.iter().any(|finding| printed.contains(finding)), "{printed}");
         printed
     }
 
