@@ -119,13 +119,17 @@ impl Frame<'_> {
         }
     }
 
-    /// Like [`run`](Self::run), for a kernel that accesses memory through [device
-    /// addresses](Slice::device_address). Such accesses are not bounds-checked.
+    /// Like [`run`](Self::run), for a kernel whose accesses are not all bounds-checked. Such a
+    /// kernel uses [device addresses](Slice::device_address), loads or stores of cooperative
+    /// matrices, or `GL_EXT_spirv_intrinsics`.
     ///
     /// # Safety
-    /// Every address that the kernel dereferences must be aligned, and must point into memory that
-    /// stays alive while the kernel runs. If that memory belongs to the context, `uses` must
-    /// declare it.
+    /// - Every address that the kernel dereferences must be aligned, and must point into memory
+    ///   that stays alive while the kernel runs. If that memory belongs to the context, `uses` must
+    ///   declare it.
+    /// - Every cooperative matrix that it loads or stores must lie within its array, with the start
+    ///   and the stride aligned as Vulkan requires.
+    /// - Its SPIR-V intrinsics must have no undefined behaviour.
     ///
     /// # Errors
     /// As [`run`](Self::run).

@@ -77,7 +77,8 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
         if properties.vendor_id == nvidia::VENDOR_ID {
             nvidia::guard_forked_exits();
         }
-        let offered = offered.map_err(failure("a device's extensions"))?;
+        let mut offered = offered.map_err(failure("a device's extensions"))?;
+        offered.retain(|extension| !instance.is_too_new(extension));
         let version = properties.api_version.min(instance.version);
         let modern = version >= vk::API_VERSION_1_2;
         let set = match modern {

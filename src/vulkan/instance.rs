@@ -21,6 +21,8 @@ pub struct Instance {
     /// The newest version that may be used.
     pub version: u32,
     pub has_debug_utils: bool,
+    /// The Vulkan version that the validation layer was written for, if the layer is on.
+    layer_version: Option<u32>,
     pub validation_errors: Arc<ValidationErrors>,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     owned: bool,
@@ -52,10 +54,18 @@ impl Instance {
             entry: None,
             version,
             has_debug_utils: false,
+            layer_version: None,
             validation_errors,
             messenger: None,
             owned: false,
         }
+    }
+
+    /// Whether a device extension is newer than the validation layer. The layer would report its
+    /// structures as errors, so it must not be used.
+    pub fn is_too_new(&self, extension: &vk::ExtensionProperties) -> bool {
+        extension.extension_name_as_c_str() == Ok(khr::cooperative_matrix::NAME)
+            && self.layer_version.is_some_and(|it| it < vk::make_api_version(0, 1, 3, 255))
     }
 
     fn create(entry: &ash::Entry, settings: &Settings) -> Result<Self> {
@@ -136,6 +146,7 @@ impl Instance {
             entry: Some(entry.clone()),
             version,
             has_debug_utils,
+            layer_version: layered.then(|| layer_version(entry)).flatten(),
             validation_errors,
             messenger: None,
             owned: true,
@@ -158,6 +169,12 @@ fn layer_values() -> [vk::LayerSettingEXT<'static>; 3] {
         p_values: std::ptr::from_ref(value).cast(),
         ..vk::LayerSettingEXT::default().layer_name(VALIDATION).setting_name(name).ty(kind)
     })
+}
+
+fn layer_version(entry: &ash::Entry) -> Option<u32> {
+    // SAFETY: the call takes no handle.
+    let layers = unsafe { entry.enumerate_instance_layer_properties() }.ok()?;
+    Some(layers.iter().find(|it| it.layer_name_as_c_str() == Ok(VALIDATION))?.spec_version)
 }
 
 fn layer_takes_settings(entry: &ash::Entry) -> bool {

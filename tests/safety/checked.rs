@@ -263,8 +263,7 @@ fn an_indirect_grid_that_is_cut_short_is_reported() -> Result<()> {
 
 #[test]
 fn a_cooperative_matrix_that_leaves_its_buffer_is_reported_and_not_loaded() -> Result<()> {
-    let gpu = checked();
-    let Some(shape) = matrices::shape(&gpu) else { return Ok(()) };
+    let Some((gpu, shape)) = matrices::open(true) else { return Ok(()) };
     matrices::multiply(&gpu, shape, shape.k)?;
     let access = bad_access(matrices::multiply(&gpu, shape, 2 * shape.k));
     let last = (shape.m - 1) * 2 * shape.k + shape.k - 1;

@@ -10,9 +10,20 @@ use vkarena_runtime::__private::Kernel;
 
 use crate::{assert_fails, support};
 
+/// A context that has cooperative matrices, if the device does. An old validation layer hides them,
+/// so after checking that refusal this tries without the layer.
+pub fn open(check_access: bool) -> Option<(support::Gpu, MatrixShape)> {
+    [true, false].into_iter().find_map(|validation| {
+        let gpu = support::gpu_with(|builder, _| {
+            builder.validation(validation).check_access(check_access)
+        });
+        shape(&gpu).map(|shape| (gpu, shape))
+    })
+}
+
 /// The device's first shape with `f16` factors and `f32` sums. If it has none, this checks that the
 /// kernel is refused.
-pub fn shape(gpu: &Context) -> Option<MatrixShape> {
+fn shape(gpu: &Context) -> Option<MatrixShape> {
     use MatrixElement::{F16, F32};
     let shapes = &gpu.device().cooperative_matrices;
     assert_eq!(gpu.device().features.cooperative_matrix, !shapes.is_empty());
@@ -60,8 +71,7 @@ pub fn multiply(gpu: &Context, shape: MatrixShape, stride: u32) -> Result<()> {
 
 #[test]
 fn a_product_of_a_listed_shape_runs_and_any_other_is_refused() -> Result<()> {
-    let gpu = support::gpu();
-    let Some(shape) = shape(&gpu) else { return Ok(()) };
+    let Some((gpu, shape)) = open(false) else { return Ok(()) };
     multiply(&gpu, shape, shape.k)?;
     let odd = program(&gpu, [shape.m, shape.n, 24])?;
     assert_fails!(odd.prepare(&gpu), Unsupported, "×24", "f16", "cooperative_matrices");

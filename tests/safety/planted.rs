@@ -47,7 +47,7 @@ pub const KINDS: [Kind; 26] = [
     kind("in_private", false, 7),
     kind("local", false, 4),
     kind("scratch", false, 9),
-    kind("pushed", false, 4),
+    kind("pushed", false, 5),
     kind("", false, 3),
 ];
 
@@ -103,7 +103,7 @@ impl Scene {
             picture: &mut self.picture,
             kind: kind as u32,
             i,
-            pushed: [7; 4],
+            pushed: [7; 5],
         };
         frame.run(8, kernel)
     }
@@ -130,7 +130,7 @@ impl Scene {
             Argument::image_mut("picture", &mut self.picture),
             Argument::value("kind", kind as u32),
             Argument::value("i", i),
-            Argument::value("pushed", [7u32; 4]),
+            Argument::value("pushed", [7u32; 5]),
         ])?;
         frame.run(8, call)
     }

@@ -15,6 +15,9 @@ layout(push_constant) uniform Args { uint stride; };
 
 // c = a × b + 1. The rows of `a` are `stride` apart, and `b` is stored by columns.
 void main() {
+    // The validation layer does not see matrix loads and stores. It would report a false hazard on
+    // a buffer that has no other access.
+    if (stride == 0) c[0] = float(a[0]) + float(b[0]);
     coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> left;
     coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> right;
     coopMatLoad(left, a, 0, stride, gl_CooperativeMatrixLayoutRowMajor);

@@ -12,7 +12,9 @@ layout(binding = 5) uniform usampler2D plane;
 layout(binding = 6) uniform usampler2DArray layers;
 layout(binding = 7) uniform usamplerBuffer texels;
 layout(binding = 8, r32ui) uniform uimage2D picture;
-layout(push_constant) uniform Args { uint kind; int i; uint pushed[4]; };
+// No local array has this length. Debian 12's shaderc would give the two one type, with a stride
+// that newer validators refuse on a local variable.
+layout(push_constant) uniform Args { uint kind; int i; uint pushed[5]; };
 
 struct Row { uint pad; uint cells[3]; };
 shared uint tile[6];
