@@ -83,7 +83,7 @@ class Tokens:
 
 
 def paths(file: str, source: str) -> Iterator[tuple[int, Name, bool]]:
-    """Each path into this crate: its line, its name from the root, and whether it is re-exported."""
+    """Each path into this crate: its line, its absolute name, and whether it is re-exported."""
     tokens = Tokens(source)
     module = tuple(part for part in file.removesuffix(".rs").split("/") if part != "mod")
     # For each open brace, the inline module that it starts, if any.
@@ -120,7 +120,8 @@ def problem(layer: str, name: Name, is_exported: bool) -> str | None:
         return f"uses `{'::'.join(name)}`, but `{target}` is not below `{layer}`"
     is_outside = RANKS[layer] > RANKS["engine"] or (layer == "engine" and is_exported)
     if target in CLOSED and is_outside and name[:2] not in OPEN:
-        return f"{'exports' if is_exported else 'uses'} `{'::'.join(name)}`, which only `engine` may use"
+        verb = "exports" if is_exported else "uses"
+        return f"{verb} `{'::'.join(name)}`, which only `engine` may use"
     return None
 
 

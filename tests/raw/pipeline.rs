@@ -1,4 +1,4 @@
-//! Builds a kernel's pipeline, with the default values of its specialization constants.
+//! Builds a kernel's pipeline.
 
 use ash::vk::{self, DescriptorType as Type};
 use vkarena::__private::{BindingKind, Shader};
@@ -11,11 +11,15 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
+    /// `constants` are the ids and values of the specialization constants that are not to keep their
+    /// defaults.
+    ///
     /// # Safety
-    /// The device has every feature that the shader needs.
+    /// The device must have every feature that the shader needs.
     pub unsafe fn new(
         device: &'a ash::Device,
         shader: &Shader,
+        constants: &[(u32, u32)],
         flags: vk::PipelineCreateFlags,
     ) -> Self {
         let stage = vk::ShaderStageFlags::COMPUTE;
@@ -32,6 +36,12 @@ impl<'a> Pipeline<'a> {
         });
         let bindings: Vec<_> = bindings.collect();
         let push = [vk::PushConstantRange::default().stage_flags(stage).size(shader.push_bytes)];
+        let entries = (0..).zip(constants).map(|(index, &(constant_id, _))| {
+            vk::SpecializationMapEntry { constant_id, offset: 4 * index, size: 4 }
+        });
+        let entries: Vec<_> = entries.collect();
+        let values: Vec<_> = constants.iter().flat_map(|(_, value)| value.to_ne_bytes()).collect();
+        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&values);
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             let sets = [device.create_descriptor_set_layout(&info, None).unwrap()];
@@ -44,6 +54,7 @@ impl<'a> Pipeline<'a> {
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .stage(stage)
                 .module(module)
+                .specialization_info(&constants)
                 .name(c"main");
             let info =
                 vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(layout);

@@ -17,6 +17,12 @@ fn shipped_shaders() -> Vec<&'static Shader> {
     vkarena::testing::shipped_shaders().collect()
 }
 
+/// The sort's group size has no useful default, so it gets the one that `ops::sort` picks for AMD.
+fn constants(shader: &Shader) -> &'static [(u32, u32)] {
+    const LOCAL_SIZE_X: u32 = 1;
+    if shader.name == "RadixScatter" { &[(LOCAL_SIZE_X, 256)] } else { &[] }
+}
+
 /// Opens the first device with all of its features of Vulkan 1.2, robust buffer access among them.
 unsafe fn open(instance: &ash::Instance) -> ash::Device {
     let mut driver = vk::PhysicalDeviceDriverProperties::default();
@@ -73,7 +79,8 @@ fn every_shipped_kernel_compiles_for_amd() {
         println!("{:24}{}", "kernel", COLUMNS.map(|name| format!("{name:>15}")).concat());
         for shader in shaders {
             let flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
-            let values = measure(&queries, &Pipeline::new(&device, shader, flags));
+            let values =
+                measure(&queries, &Pipeline::new(&device, shader, constants(shader), flags));
             println!("{:24}{}", shader.name, values.map(|value| format!("{value:15}")).concat());
             assert!(values[1] > 0, "every kernel uses registers");
         }

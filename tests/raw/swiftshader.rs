@@ -106,7 +106,7 @@ fn fetched_levels(gpu: &Context, first: u32, count: u32) -> Vec<u32> {
         let view = device.create_image_view(&info, None).unwrap();
         let info = vk::SamplerCreateInfo::default().max_lod(vk::LOD_CLAMP_NONE);
         let sampler = device.create_sampler(&info, None).unwrap();
-        let pipeline = Pipeline::new(device, FetchLevels::__shader(), Default::default());
+        let pipeline = Pipeline::new(device, FetchLevels::__shader(), &[], Default::default());
 
         let types = [Type::COMBINED_IMAGE_SAMPLER, Type::STORAGE_BUFFER];
         let sizes = types.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 1 });
