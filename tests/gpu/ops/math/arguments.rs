@@ -34,7 +34,7 @@ fn special<T: Real>() -> Vec<f64> {
     let (epsilon, least) = (scalbn(1.0, 1 - T::DIGITS), scalbn(1.0, 1 - T::MAX_EXPONENT));
     let most = scalbn(2.0 - epsilon, T::MAX_EXPONENT);
     let sizes = [0.0, least, 0.5, 1.0, 2.0, 2.5, 3.0, most, f64::INFINITY, f64::NAN];
-    let subnormal = [least * epsilon, least * 0.75];
+    let subnormal = [least * epsilon, least * 0.75, least * (1.0 - epsilon)];
     let edges = [1.0 - epsilon / 2.0, 1.0 + epsilon, 2.0 / epsilon - 1.0, 2.0 / epsilon];
     // The float and the double that are nearest to a multiple of π/2.
     let angles = [scalbn(16_367_173.0, 72), scalbn(6_381_956_970_095_103.0, 797)];

@@ -183,9 +183,11 @@ vkam_real vka_atanh(vkam_real x) {
 precise vkam_real vka_erf(vkam_real x) {
     vkam_real a = vkam_limit(vkam_abs(x), VKAM_ERF_LIMIT), size;
     if (a < 1.0) {
-        // Scaled up meanwhile, so that the smaller term of a tiny result is not flushed to zero.
-        vkam_real scaled = a * VKAM_POW2(32);
-        size = (scaled + scaled * vkam_erf_series(a * a)) * VKAM_POW2(-32);
+        // The exponent is applied last, so that a device that flushes subnormals to zero loses
+        // neither a subnormal `x`, whose erf may be normal, nor the smaller term of a tiny result.
+        int e;
+        vkam_real m = vkam_frexp(a, e);
+        size = vkam_scale(m + m * vkam_erf_series(a * a), e);
     } else {
         size = 1.0 - vkam_exp(VKAM_EXACT(vkam_log_erfc_series(a - 1.0)));
     }
