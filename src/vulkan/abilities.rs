@@ -134,6 +134,10 @@ impl Abilities {
             _ => Vec::new(),
         };
 
+        // SwiftShader refuses an allocation of the largest size that it reports.
+        if v12.driver_id == vk::DriverId::GOOGLE_SWIFTSHADER {
+            v11.max_memory_allocation_size = v11.max_memory_allocation_size.saturating_sub(1);
+        }
         // A little under the largest allocation, since a buffer may need more memory than its size.
         let largest = v11.max_memory_allocation_size.min(maintenance4.max_buffer_size);
         let buffer_bytes = largest.min(isize::MAX as u64) & !0xffff;
