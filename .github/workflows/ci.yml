@@ -36,5 +36,5 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
-      - run: cargo build --locked --package vkarena --features interop,spirv
-      - run: cargo clippy --locked --package vkarena --features interop,spirv -- -D warnings
+      - run: cargo build --locked --package vkarena --package vkarena-array --features vkarena/interop
+      - run: cargo clippy --locked --package vkarena --package vkarena-array --features vkarena/interop -- -D warnings
