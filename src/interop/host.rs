@@ -120,8 +120,8 @@ impl Context {
                 .map_err(|(error, _)| error)
         });
         match adopted {
-            // SAFETY: the block was just made over exactly these pages.
             Ok(block) => {
+                // SAFETY: the block was just made over exactly these pages.
                 Ok(Imported { buffer: unsafe { Buffer::new(block, 0..bytes, true) }, memory })
             }
             Err(error) => Err(Refused { error, value: take_back(&memory) }),

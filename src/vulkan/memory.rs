@@ -46,7 +46,8 @@ impl Device {
             let (local, cached) = (has(Flags::DEVICE_LOCAL), has(Flags::HOST_CACHED));
             match placement {
                 Placement::Device => {
-                    [!local, !is_discrete && !(cached && has(COHERENT)), has(VISIBLE)]
+                    let is_quick_to_map = cached && has(COHERENT);
+                    [!local, !is_discrete && !is_quick_to_map, has(VISIBLE)]
                 }
                 // Reading memory that is not cached is far slower than flushing memory that is.
                 Placement::Host => [!cached, !has(COHERENT), local],

@@ -8,25 +8,29 @@ mod model {
     pub mod device;
     pub mod generate;
     mod objects;
+    mod pressure;
     mod program;
 }
 
-use test_kernels::tests as shaders;
-use vkarena::{Context, Result, ops};
-
-fn gpu() -> Context {
-    let gpu = Context::builder().validation(true).build().unwrap();
-    let has = gpu.device().features;
-    assert!(!has.device_addresses && !has.fd_memory, "another package has turned `interop` on");
-    gpu
+mod support {
+    pub fn gpu() -> vkarena::Context {
+        let gpu = vkarena::Context::builder().validation(true).build().unwrap();
+        let has = gpu.device().features;
+        assert!(!has.device_addresses && !has.fd_memory, "another package has turned `interop` on");
+        gpu
+    }
 }
+
+use support::gpu;
+use test_kernels::tests as shaders;
+use vkarena::{Result, ops};
 
 #[test]
 fn random_programs_agree_with_the_model() -> Result<()> {
     let gpu = gpu();
     for seed in 0..8 {
         let program = model::generate::program(seed, 200);
-        model::device::run(&gpu, &program, model::cpu::expected(&program))?;
+        model::device::run(&gpu, &program, model::cpu::expected(&program), None)?;
     }
     gpu.shutdown()
 }

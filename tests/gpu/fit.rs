@@ -142,7 +142,7 @@ fn a_graph_pins_no_page_and_replays_on_its_memory_after_a_move() {
         let long = gpu.record(record).unwrap();
         let first = &mut kept[0].1;
         let short = gpu
-            .record(|frame| frame.run(64, Count { x: &mut *first.view_mut(..64)?, step: 1 }))
+            .record(|frame| frame.run(64, Count { x: &mut first.view_mut(..64)?, step: 1 }))
             .unwrap();
         let replay = || long.replay(1).and_then(|()| short.replay(65)).unwrap();
         replay();
@@ -180,7 +180,7 @@ fn a_chunk_shrinks_around_its_temporaries_even_with_no_room_for_a_second_copy() 
         (0..5).for_each(|seed| assert_holds(&kept[seed], seed));
         let expected = words(3, 1024);
         assert_eq!(kept[3].view(..256).unwrap().map(<[u32]>::to_vec).unwrap(), expected);
-        frame.run(64, Count { x: &mut *kept[3].view_mut(64..128).unwrap(), step: 7 }).unwrap();
+        frame.run(64, Count { x: &mut kept[3].view_mut(64..128).unwrap(), step: 7 }).unwrap();
         assert_eq!(kept[3].view(64..65).unwrap().item().unwrap(), counted(expected[64], [7]));
         let [second, third] = [1, 2].map(|index| kept[index].raw().unwrap());
         assert_eq!((second.buffer, second.offset + 5 * MIB as u64), (third.buffer, third.offset));

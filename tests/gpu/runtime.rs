@@ -204,7 +204,7 @@ fn malformed_input_is_an_error_that_names_its_fault() {
     let cases = [
         (&[][..], "not SPIR-V"),
         (b"#version 450\nvoid main() {}\n", "not SPIR-V"),
-        (&whole[..whole.len() - 1], "no whole words"),
+        (&whole[..whole.len() - 1], "not a whole number of words"),
         (&whole[..whole.len() - 4], "cut short"),
         (&vertex, "Vertex shader"),
         (&whole.repeat(50_000), "the most is"),

@@ -242,7 +242,7 @@ fn an_indirect_grid_that_is_cut_short_is_reported() -> Result<()> {
     });
     let mut seen = gpu.zeros(4)?;
     let mut run = |groups: [u32; 3]| {
-        gpu.frame().run(Grid::indirect(&*gpu.upload(&groups)?), Groups { seen: &mut seen })?;
+        gpu.frame().run(Grid::indirect(&gpu.upload(&groups)?), Groups { seen: &mut seen })?;
         gpu.wait()
     };
     run([7, 5, 4])?;

@@ -54,10 +54,12 @@ fn a_range_may_span_every_integer() -> Result<()> {
     Ok(())
 }
 
+type Histogram<T> = fn(&Frame<'_>, &Slice<T>, RangeInclusive<T>, &mut Slice<u32>) -> Result<()>;
+
 /// Checks the first and the last integer of bins, over ranges of every width, against `bin`, which
 /// takes the offset in the range, the range's length and the number of bins.
 fn check_edges<T: Sample + Into<i128> + TryFrom<i128>>(
-    histogram: fn(&Frame<'_>, &Slice<T>, RangeInclusive<T>, &mut Slice<u32>) -> Result<()>,
+    histogram: Histogram<T>,
     bin: fn(i128, i128, i128) -> i128,
 ) -> Result<()> {
     let (least, most) = (T::EDGES[0].into(), T::EDGES[T::EDGES.len() - 1].into());

@@ -26,7 +26,7 @@ pub struct Expr<'a, T> {
     /// Every slice in the graph is borrowed for `'a`. The node has no lifetime of its own, so that
     /// the borrow ends at the expression's last use and not at its drop.
     node: Checked,
-    borrow: PhantomData<(&'a (), fn() -> T)>,
+    borrow: PhantomData<fn() -> (&'a (), T)>,
 }
 
 /// A node, or the first mistake that was made on the way to it.

@@ -17,6 +17,7 @@ macro_rules! unary {
     ($bound:ident -> $out:ty: $($(#[$doc:meta])* $name:ident $build:expr;)*) => {$(
         $(#[$doc])*
         #[track_caller]
+        #[allow(clippy::wrong_self_convention, reason = "`is_nan` takes its operand as the others do")]
         fn $name(self) -> Expr<'a, $out> where T: $bound {
             self.into().apply(stringify!($name), $build)
         }
