@@ -1,4 +1,4 @@
-//! Feeds a kernel's output back into it 10,000 times, in three ways. Memory stays flat in each.
+//! Feeds a kernel's output back into it 10,000 times, in four ways. Memory stays flat in each.
 //!
 //! usage: feedback [STEPS]
 
@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use kernels::{Normal, Resolvent, ResolventInto};
 use std::time::Instant;
 use vkarena::{Buffer, Context, Frame, Slice};
+use vkarena_array::prelude::*;
 
 mod kernels {
     vkarena::include_kernels!();
@@ -43,6 +44,21 @@ fn through_a_new_buffer(frame: &Frame<'_>, problem: &mut Problem) -> vkarena::Re
     Ok(())
 }
 
+/// The same step with no GLSL. It becomes one kernel, which works in place.
+fn with_arrays(frame: &Frame<'_>, Problem { p, f, normal }: &mut Problem) -> vkarena::Result<()> {
+    // These give shapes to the buffers, and copy nothing.
+    let (rows, columns) = (HEIGHT as usize, WIDTH as usize);
+    let mut p = Array::new([rows, columns, 2], p.cast_mut::<f32>()?)?;
+    let normal = Array::new([rows, columns, 2], normal.cast::<f32>()?)?;
+    let f = Expr::from_slice([rows, columns], f);
+    p.update(frame, |p| {
+        let s = 2.0 * LAMBDA.sqrt() * &normal;
+        let v = p + &s;
+        let length = (&v * &v).sum_axis(2).sqrt();
+        v / (length / (2.0 * (f + LAMBDA).sqrt())).maximum(1.0).insert_axis(2) - s
+    })
+}
+
 fn step_into(frame: &Frame<'_>, from: &Problem, next: &mut Slice<[f32; 2]>) -> vkarena::Result<()> {
     let Problem { p, f, normal } = from;
     let kernel = ResolventInto { next, p, f, normal, lambda: LAMBDA, width: WIDTH, height: HEIGHT };
@@ -54,7 +70,8 @@ fn main() -> Result<()> {
     let steps = steps.ok().filter(|&it| it > 0).context("usage: feedback [STEPS], from 1")?;
     run("in place", in_place, steps)?;
     run("through a temporary", through_a_temporary, steps)?;
-    run("through a new buffer", through_a_new_buffer, steps)
+    run("through a new buffer", through_a_new_buffer, steps)?;
+    run("with arrays", with_arrays, steps)
 }
 
 fn run(name: &str, step: Step, steps: u32) -> Result<()> {

@@ -1,7 +1,9 @@
 //! Removes the noise from a photograph: 10,000 iterations on the GPU, in flat memory.
 //!
-//! `solver.rs` is the mathematics. This file drives it, and shows what it cost.
+//! `solver.rs` is the mathematics with GLSL kernels, and `arrays.rs` the same with arrays. This file
+//! drives either, and shows what it cost.
 
+mod arrays;
 #[path = "../common/mod.rs"]
 mod common;
 mod scene;
@@ -11,15 +13,16 @@ mod kernels {
 }
 
 use anyhow::{Result, ensure};
+use arrays::ArraySolver;
 use common::{cli, memory, output::Output, picture::Picture};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use solver::Solver;
+use solver::{KernelSolver, Solver};
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 use vkarena::{Context, DeviceKind, Graph};
 
 const USAGE: &str = "\
-usage: denoise [IN [OUT]] [--weight W] [--iterations N] [--no-graph] [--strip-rows N]
+usage: denoise [IN [OUT]] [--weight W] [--iterations N] [--no-graph] [--arrays | --strip-rows N]
 
 Smooths the PNG or JPEG file IN by total variation, and writes the PNG file OUT, which is by
 default NAME-denoised.png in the current folder. With no IN, it makes a noisy picture of its own.
@@ -28,6 +31,7 @@ IN may have up to 268 megapixels. For each, it needs 20 MB on the device and 10 
   --weight      more is smoother; by default 0.1
   --iterations  for each channel; by default 10000
   --no-graph    issue each iteration as a frame, instead of replaying a recording
+  --arrays      compute with array expressions, instead of the hand-written kernels
   --strip-rows  bind at most this many rows at once; by default, as many as the device can";
 
 const WEIGHT: f32 = 0.1;
@@ -36,6 +40,7 @@ struct Settings {
     weight: f32,
     iterations: usize,
     graph: bool,
+    arrays: bool,
     strip_rows: Option<usize>,
 }
 
@@ -49,8 +54,13 @@ fn main() -> std::process::ExitCode {
             weight: weight.unwrap_or(WEIGHT),
             iterations: iterations.unwrap_or(10_000),
             graph: !arguments.contains("--no-graph"),
+            arrays: arguments.contains("--arrays"),
             strip_rows,
         };
+        ensure!(
+            !settings.arrays || strip_rows.is_none(),
+            "--strip-rows is for the hand-written kernels: arrays cut their work themselves"
+        );
         let Some((input, output)) = cli::files(arguments, "denoised")? else {
             return demonstrate(&settings);
         };
@@ -88,7 +98,7 @@ fn demonstrate(settings: &Settings) -> Result<()> {
 /// a closed terminal or pipe cannot lose the work.
 fn denoise(gpu: Context, picture: &mut Picture, settings: &Settings) -> Result<String> {
     let pixels = (picture.width * picture.height) as u64;
-    memory::check_with_device(&gpu, 4 * pixels, Solver::PIXEL_BYTES * pixels)?;
+    memory::check_with_device(&gpu, 4 * pixels, solver::PIXEL_BYTES * pixels)?;
     let cost = solve(&gpu, picture, settings)?;
     gpu.trim()?;
 
@@ -122,11 +132,14 @@ struct Cost {
 fn solve(gpu: &Context, picture: &mut Picture, settings: &Settings) -> Result<Cost> {
     let (size, stride) = ([picture.width, picture.height], picture.channels());
     let colors = stride - usize::from(picture.color.has_alpha());
-    let mut solver = Solver::new(gpu, size, settings.weight, settings.strip_rows)?;
+    let solver: &mut dyn Solver = match settings.arrays {
+        true => &mut ArraySolver::new(gpu, size, settings.weight)?,
+        false => &mut KernelSolver::new(gpu, size, settings.weight, settings.strip_rows)?,
+    };
     let graph = settings.graph.then(|| gpu.record(|frame| solver.step(frame))).transpose()?;
 
     // The warm-up builds the pipelines, and lets the arena find its size.
-    iterate(gpu, &mut solver, graph.as_ref(), 3, 1, &ProgressBar::hidden())?;
+    iterate(gpu, solver, graph.as_ref(), 3, 1, &ProgressBar::hidden())?;
 
     let mut cost = Cost { steps: settings.iterations.saturating_mul(colors), ..Cost::default() };
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")?;
@@ -140,7 +153,7 @@ fn solve(gpu: &Context, picture: &mut Picture, settings: &Settings) -> Result<Co
         gpu.wait()?;
 
         let (memory, activity, start) = (gpu.memory(), gpu.activity(), Instant::now());
-        iterate(gpu, &mut solver, graph.as_ref(), settings.iterations, burst, &bar)?;
+        iterate(gpu, solver, graph.as_ref(), settings.iterations, burst, &bar)?;
         cost.time += start.elapsed();
         cost.dispatches += gpu.activity().dispatches - activity.dispatches;
         cost.driver_allocations += gpu.memory().driver_allocations - memory.driver_allocations;
@@ -156,7 +169,7 @@ fn solve(gpu: &Context, picture: &mut Picture, settings: &Settings) -> Result<Co
 /// Issues the iterations in bursts, and returns when they are done.
 fn iterate(
     gpu: &Context,
-    solver: &mut Solver,
+    solver: &mut dyn Solver,
     graph: Option<&Graph>,
     iterations: usize,
     burst: usize,

@@ -1,13 +1,27 @@
 //! Minimises ½‖u − f‖² + weight·TV(u) for one channel, by Chambolle and Pock's primal-dual method.
 
-use crate::kernels::denoise::{Dual, Primal};
+use super::kernels::denoise::{Dual, Primal};
 use vkarena::{Buffer, Context, Download, Frame, Result};
 
 /// The primal and dual step sizes. The method converges when τ·σ·8 ≤ 1.
-const TAU: f32 = 0.02;
-const SIGMA: f32 = 1.0 / (8.0 * TAU);
+pub const TAU: f32 = 0.02;
+pub const SIGMA: f32 = 1.0 / (8.0 * TAU);
 
-pub struct Solver {
+/// The device memory for each pixel: `f`, `u`, `p` and one temporary.
+pub const PIXEL_BYTES: u64 = 20;
+
+/// What the solver with GLSL kernels and the one with arrays have in common.
+pub trait Solver {
+    /// Starts again, from a new channel, in the same memory.
+    fn load(&mut self, frame: &Frame<'_>, noisy: &[f32]) -> Result<()>;
+    /// One iteration. It runs at once or is recorded, as `frame` decides.
+    fn step(&mut self, frame: &Frame<'_>) -> Result<()>;
+    /// A read that is ready once the iterations issued so far are done.
+    fn marker(&self) -> Result<Download<f32>>;
+    fn read(&self, result: &mut [f32]) -> Result<()>;
+}
+
+pub struct KernelSolver {
     /// A picture is cut into strips where it is too large to bind at once.
     strips: Vec<Strip>,
     width: u32,
@@ -21,10 +35,7 @@ struct Strip {
     p: Buffer<[f32; 2]>,
 }
 
-impl Solver {
-    /// The device memory for each pixel: `f`, `u`, `p` and one temporary.
-    pub const PIXEL_BYTES: u64 = 20;
-
+impl KernelSolver {
     pub fn new(
         gpu: &Context,
         [width, height]: [usize; 2],
@@ -42,9 +53,10 @@ impl Solver {
         let strips = (0..height).step_by(rows).map(strip).collect::<Result<_>>()?;
         Ok(Self { strips, width: width as u32, weight })
     }
+}
 
-    /// Starts again, from a new channel, in the same memory.
-    pub fn load(&mut self, frame: &Frame<'_>, noisy: &[f32]) -> Result<()> {
+impl Solver for KernelSolver {
+    fn load(&mut self, frame: &Frame<'_>, noisy: &[f32]) -> Result<()> {
         let parts = noisy.chunks(self.strips[0].f.len());
         for (Strip { f, u, p }, part) in self.strips.iter_mut().zip(parts) {
             f.write(part)?;
@@ -54,8 +66,7 @@ impl Solver {
         Ok(())
     }
 
-    /// One iteration. It runs at once or is recorded, as `frame` decides.
-    pub fn step(&mut self, frame: &Frame<'_>) -> Result<()> {
+    fn step(&mut self, frame: &Frame<'_>) -> Result<()> {
         let (width, weight) = (self.width, self.weight);
         // The temporaries. They go back when the frame is dropped, or are packed into the graph.
         let mut ahead = Vec::with_capacity(self.strips.len());
@@ -81,12 +92,11 @@ impl Solver {
         Ok(())
     }
 
-    /// A read that is ready once the iterations issued so far are done.
-    pub fn marker(&self) -> Result<Download<f32>> {
+    fn marker(&self) -> Result<Download<f32>> {
         self.strips[0].u.view(..1)?.download()
     }
 
-    pub fn read(&self, result: &mut [f32]) -> Result<()> {
+    fn read(&self, result: &mut [f32]) -> Result<()> {
         let parts = result.chunks_mut(self.strips[0].u.len());
         self.strips.iter().zip(parts).try_for_each(|(strip, part)| strip.u.read(part))
     }

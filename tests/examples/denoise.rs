@@ -226,3 +226,14 @@ fn a_bad_command_line_gets_one_line() {
         assert_has(&folder.fails("denoise", arguments), cause);
     }
 }
+
+#[test]
+fn arrays_give_the_picture_of_the_kernels_within_one_grey_level() {
+    for (width, height, how) in [(24, 16, &[][..]), (23, 17, &["--no-graph"]), (1, 9, &[])] {
+        let file = encoded(&noisy(width, height).to_rgb8().into(), ImageFormat::Png);
+        let with = |more: &[&str]| denoised(&file, &[&["--iterations", "200"], how, more].concat());
+        let (kernels, arrays) = (with(&[]).into_bytes(), with(&["--arrays"]).into_bytes());
+        assert_eq!(kernels.len(), arrays.len());
+        assert!(kernels.iter().zip(&arrays).all(|(a, b)| a.abs_diff(*b) <= 1), "{width}×{height}");
+    }
+}

@@ -8,9 +8,9 @@ mod warp;
 use program::{Folder, assert_has};
 
 #[test]
-fn feedback_agrees_with_the_cpu_in_flat_memory_all_three_ways() {
+fn feedback_agrees_with_the_cpu_in_flat_memory_all_four_ways() {
     let printed = Folder::new().succeeds("feedback", &["200"]);
-    assert_eq!(printed.matches("the CPU agrees").count(), 3, "{printed}");
+    assert_eq!(printed.matches("the CPU agrees").count(), 4, "{printed}");
 }
 
 #[test]
