@@ -61,3 +61,8 @@ pub use types::{Axis, Bits, Edge, Element, Float, Fourier, Inexact, Integer, Rea
 pub mod prelude {
     pub use crate::{Array, Complex, Edge, Expr, Operand, try_update, update};
 }
+
+/// Runs the code in the manual as tests.
+#[cfg(all(doctest, feature = "testing"))]
+#[doc = include_str!("../../docs/arrays.md")]
+mod manual {}

@@ -11,6 +11,7 @@ mod elementwise;
 mod errors;
 mod functions;
 mod host;
+mod memory;
 mod plans;
 mod random;
 mod reductions;

@@ -26,7 +26,7 @@ fn measure(gpu: &Context, work: impl FnOnce(&Frame<'_>) -> Result<()>) -> (u64, 
     (after.dispatches - before.dispatches, arena.high_water())
 }
 
-fn project(
+pub fn project(
     frame: &Frame<'_>,
     p: &mut Array<f32>,
     n: &Array<f32>,
