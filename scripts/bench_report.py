@@ -16,6 +16,7 @@ COLUMNS = {
     "wgpu": "#0072b2",
     "CuPy": "#009e73",
     "PyTorch": "#cc79a7",
+    "torch.compile": "#e69f00",
 }
 
 
@@ -32,7 +33,8 @@ def column(entry: Json) -> str:
 
 def title(row: Json) -> str:
     if row["unit"] in ("GB/s", "Gkeys/s"):
-        return f"{row['title']}, 2^{row['len'].bit_length() - 1} elements"
+        count = f"2^{row['len'].bit_length() - 1}" if row["len"].bit_count() == 1 else row["len"]
+        return f"{row['title']}, {count} elements"
     return str(row["title"])
 
 

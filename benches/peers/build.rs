@@ -6,6 +6,7 @@ const RAW: [&str; 4] = ["shared/step", "shared/step_into", "shared/axpy", "raw/s
 
 fn main() -> Result<(), Box<dyn Error>> {
     vkarena_build::compile("shaders/shared")?;
+    vkarena_build::Builder::new("../../examples/shaders/denoise").name("denoise").compile()?;
     println!("cargo:rerun-if-changed=shaders/raw");
 
     let compiler = shaderc::Compiler::new()?;

@@ -91,6 +91,10 @@ class Peer(ABC):
     @abstractmethod
     def sort(self, len_: int) -> Job: ...
 
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The form in which it runs a function of arrays."""
+        return function
+
     def job(self, row: str, len_: int, repeat: int) -> Job | None:
         if row == "ops-sort":
             return self.sort(len_)
@@ -166,6 +170,16 @@ class PyTorch(Peer):
             calls=1,
             note="i32, and it always gives indices too",
         )
+
+
+class TorchCompile(PyTorch):
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        self.xp.compiler.reset()  # Rows share code, and it gives up after a few recompilations.
+        compiled: Callable[..., Any] = self.xp.compile(function, dynamic=False, fullgraph=True)
+        return compiled
+
+    def job(self, row: str, len_: int, repeat: int) -> Job | None:
+        return None
 
 
 class CuPy(Peer):
@@ -284,13 +298,17 @@ class CuPy(Peer):
         return job
 
 
+# The rows that other modules add.
+MORE_ROWS: list[Callable[[Peer, str, int, int], Job | None]] = []
+
+
 @dataclass
 class Server:
     peers: dict[str, Peer] = field(default_factory=dict)
     jobs: dict[str, tuple[Job, int]] = field(default_factory=dict)
 
     def open(self, name: str, device: str) -> str:
-        peer = CuPy() if name == "CuPy" else PyTorch()
+        peer = CuPy() if name == "CuPy" else PyTorch() if name == "PyTorch" else TorchCompile()
         if peer.device_name() != device:
             raise RuntimeError(f"it runs on {peer.device_name()}; set CUDA_VISIBLE_DEVICES")
         self.peers[name] = peer
@@ -298,8 +316,11 @@ class Server:
 
     def set_up(self, name: str, row: str, len_: int, repeat: int) -> str | None:
         self.jobs.pop(name, None)
-        self.peers[name].release()
-        job = self.peers[name].job(row, len_, repeat)
+        peer = self.peers[name]
+        peer.release()
+        job = peer.job(row, len_, repeat)
+        for rows in MORE_ROWS:
+            job = job or rows(peer, row, len_, repeat)
         if job is None:
             return None
         self.jobs[name] = job, repeat
@@ -338,7 +359,3 @@ def main() -> None:
         except Exception as error:
             answer = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer), file=answers, flush=True)
-
-
-if __name__ == "__main__":
-    main()

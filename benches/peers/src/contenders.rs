@@ -3,7 +3,7 @@
 use crate::cuda::{self, Python};
 use crate::job::Sampler;
 use crate::raw::{self, Binding, Raw};
-use crate::{ours, row::Row};
+use crate::{arrays, ours, row::Row};
 use anyhow::Result;
 use vkarena::{Context, DeviceKind};
 
@@ -29,8 +29,9 @@ pub fn open(gpu: &Context, wanted: impl Fn(&str) -> bool) -> Vec<Contender> {
     let python = (has_cuda && cuda::NAMES.into_iter().any(&wanted)).then(Python::start);
 
     if wanted(ours::NAME) {
-        let gpu = gpu.clone();
+        let (gpu, same) = (gpu.clone(), gpu.clone());
         add(ours::NAME, "", Box::new(move |row| ours::sampler(&gpu, row)));
+        add(arrays::BY_HAND, "", Box::new(move |row| arrays::sampler_by_hand(&same, row)));
     }
     match wanted("ash").then(|| Raw::open(&device)) {
         Some(Ok(raw)) => {

@@ -9,7 +9,22 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::{cell::RefCell, env, rc::Rc};
 
-pub const NAMES: [&str; 2] = ["CuPy", "PyTorch"];
+pub const NAMES: [&str; 3] = ["CuPy", "PyTorch", "torch.compile"];
+
+/// The name and the source of each module. They are part of this program, so that it can be copied
+/// to another machine alone.
+const MODULES: &[[&str; 2]] = &[
+    ["cuda_peers", include_str!("../cuda_peers.py")],
+    ["array_peers", include_str!("../array_peers.py")],
+];
+
+const LOAD_AND_SERVE: &str = "
+import sys, types
+for name, source in zip(sys.argv[1::2], sys.argv[2::2]):
+    sys.modules[name] = module = types.ModuleType(name)
+    exec(compile(source, name + '.py', 'exec'), module.__dict__)
+sys.modules['cuda_peers'].main()
+";
 
 #[derive(Clone)]
 pub struct Python(Rc<RefCell<Process>>);
@@ -22,7 +37,8 @@ struct Process {
 impl Python {
     pub fn start() -> Result<Self> {
         let mut child = Command::new(env::var_os("PYTHON").unwrap_or("python3".into()))
-            .args(["-c", include_str!("../cuda_peers.py")])
+            .args(["-c", LOAD_AND_SERVE])
+            .args(MODULES.as_flattened())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

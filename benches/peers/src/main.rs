@@ -1,5 +1,6 @@
 //! Times vkarena beside hand-written ash, wgpu, CuPy and PyTorch, on the same work in one run.
 
+mod arrays;
 mod contenders;
 mod cuda;
 mod job;
@@ -40,7 +41,7 @@ fn run() -> Result<()> {
     let rounds = args.opt_value_from_str("--rounds")?.map_or(9, NonZeroUsize::get);
     let only: Option<String> = args.opt_value_from_str("--only")?;
     let only: Vec<_> = only.iter().flat_map(|it| it.split(',')).map(str::to_lowercase).collect();
-    let known = ["vkarena", "ash", "wgpu", "cupy", "pytorch"];
+    let known = ["vkarena", "ash", "wgpu", "cupy", "pytorch", "torch.compile"];
     if let Some(name) = only.iter().find(|name| !known.contains(&name.as_str())) {
         bail!("there is no contender `{name}`\n{USAGE}");
     }
@@ -54,7 +55,7 @@ fn run() -> Result<()> {
     }
     rows.retain(|row| prefixes.is_empty() || prefixes.iter().any(|it| row.id.starts_with(it)));
     if list {
-        let line = |row: &row::Row| writeln!(io::stdout(), "{:<16}{}", row.id, row.title);
+        let line = |row: &row::Row| writeln!(io::stdout(), "{:<22}{}", row.id, row.title);
         return Ok(rows.iter().try_for_each(line)?);
     }
 

@@ -29,7 +29,7 @@ impl Figures {
 
     /// The interquartile range, as a share of the median.
     pub fn spread(&self) -> f64 {
-        (self.quantile(0.75) - self.quantile(0.25)) / self.median()
+        (self.quantile(0.75) - self.quantile(0.25)) / self.median().max(f64::MIN_POSITIVE)
     }
 }
 

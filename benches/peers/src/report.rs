@@ -11,7 +11,7 @@ use vkarena::{DeviceInfo, DeviceKind};
 pub fn heading(out: &mut dyn Write, device: &DeviceInfo, rounds: usize) -> Result<()> {
     writeln!(out, "{} ({}), medians of {rounds} interleaved samples", device.name, device.driver)?;
     writeln!(out, "spread: the interquartile range; ratio: how many times better vkarena is\n")?;
-    writeln!(out, "{:<16}{:<14}{:>8}{:>15}{:>8}", "row", "contender", "median", "spread", "ratio")
+    writeln!(out, "{:<22}{:<14}{:>8}{:>15}{:>8}", "row", "contender", "median", "spread", "ratio")
 }
 
 pub fn row(out: &mut dyn Write, measured: &Measured) -> Result<()> {
@@ -26,17 +26,17 @@ pub fn row(out: &mut dyn Write, measured: &Measured) -> Result<()> {
             }
             Err(error) => format!("FAILED: {error:#}"),
         };
-        writeln!(out, "{id:<16}{name:<14}{}", cells.trim_end())?;
+        writeln!(out, "{id:<22}{name:<14}{}", cells.trim_end())?;
     }
     Ok(())
 }
 
 pub fn targets(out: &mut dyn Write, device: &DeviceInfo, all: &[Measured]) -> Result<()> {
-    writeln!(out, "\n{:<16}{:<26}{:>14}", "row", "target", "found")?;
+    writeln!(out, "\n{:<22}{:<26}{:>14}", "row", "target", "found")?;
     for measured in all {
         for it in verdicts(measured, all, device.kind == DeviceKind::Software) {
             let id = measured.row.id;
-            writeln!(out, "{id:<16}{:<26}{:>14}  {}", it.target, it.found(), it.word())?;
+            writeln!(out, "{id:<22}{:<26}{:>14}  {}", it.target, it.found(), it.word())?;
         }
     }
     Ok(())

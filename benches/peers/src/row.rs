@@ -27,6 +27,8 @@ pub enum Work {
     Axpy,
     /// A ready-made operation: see `ops.rs`.
     Op,
+    /// An expression of `vkarena-array`: see `arrays`.
+    Array,
 }
 
 #[derive(Clone, Copy, PartialEq)]

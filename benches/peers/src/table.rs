@@ -32,7 +32,8 @@ impl Sizes {
 }
 
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
-    let groups = [steps, host_costs, allocations, bandwidths, crate::ops::rows];
+    let groups =
+        [steps, host_costs, allocations, bandwidths, crate::ops::rows, crate::arrays::rows];
     groups.into_iter().flat_map(|rows| rows(sizes)).collect()
 }
 
