@@ -32,7 +32,7 @@ impl Body {
     /// Wraps or rounds a register to a type that is narrower than it.
     pub fn narrow(&mut self, dtype: DType, id: Id) -> Id {
         match dtype {
-            DType::F16 => self.add(Reg::F32, Inst::RoundToHalf(id)),
+            DType::F16 => self.round_to_f16(id),
             DType::U8 | DType::U16 => self.core_with(Op::BitwiseAnd, id, dtype.bounds()[1][0]),
             DType::I8 | DType::I16 => {
                 let spare = u64::from(32 - dtype.bits());
@@ -41,6 +41,32 @@ impl Body {
             }
             _ => id,
         }
+    }
+
+    /// Adds a power of two so large that the sum has no more places than an `f16`, and takes it
+    /// away again. A conversion would not do: a driver may round it either way, or drop it.
+    fn round_to_f16(&mut self, x: Id) -> Id {
+        let [least_normal, too_large, infinity] =
+            [2f64.powi(-14), 65536.0, f64::INFINITY].map(|it| DType::F32.number(it)[0]);
+        let bits = self.bitcast(Reg::U32, x);
+        let [sign, exponent] =
+            [1 << 31, infinity].map(|mask| self.core_with(Op::BitwiseAnd, bits, mask));
+        let [low, high] = [least_normal, too_large].map(|it| self.constant(Reg::U32, it));
+        let exponent = self.glsl(GLOp::UClamp, &[exponent, low, high]);
+        // An `f32` has 13 places more.
+        let power = self.core_with(Op::IAdd, exponent, 13 << 23);
+        let (power, size) = (self.bitcast(Reg::F32, power), self.glsl(GLOp::FAbs, &[x]));
+        let sum = self.core(Op::FAdd, &[size, power]);
+        let rounded = self.core(Op::FSub, &[sum, power]);
+        let overflows = self.compare_with(Op::FOrdGreaterThanEqual, rounded, too_large);
+        let rounded = self.bitcast(Reg::U32, rounded);
+        let rounded = self.replace(overflows, infinity, rounded);
+        let signed = self.core(Op::BitwiseOr, &[rounded, sign]);
+        self.bitcast(Reg::F32, signed)
+    }
+
+    fn bitcast(&mut self, to: Reg, x: Id) -> Id {
+        self.add(to, Inst::Core(Op::Bitcast, one(x)))
     }
 
     pub fn is_nan(&mut self, x: Id) -> Id {

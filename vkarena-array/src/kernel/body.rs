@@ -78,8 +78,7 @@ pub enum Inst {
     /// An integer that orders as the size of a float does. Drivers may assume that no float is
     /// NaN, so tests for NaN use this.
     Magnitude(Id),
-    /// Rounds an `f32` to the nearest `f16`.
-    RoundToHalf(Id),
+
     /// Combines real values of one type, pairwise.
     Fold(Fold, DType, Ids),
     /// Combines each value with those of the invocations whose places differ only in the bits from
@@ -101,7 +100,7 @@ impl Inst {
             Self::Invocation | Self::Group => Ids::new(),
             Self::Index(index) | Self::Load(Address { index, .. }) => index.atoms().collect(),
             Self::Quotient(id, _) | Self::Remainder(id, _) | Self::Part(id, _) => [*id][..].into(),
-            Self::Magnitude(id) | Self::RoundToHalf(id) => [*id][..].into(),
+            Self::Magnitude(id) => [*id][..].into(),
             Self::Core(_, ids) | Self::Glsl(_, ids) => ids.clone(),
             Self::Call(.., ids) | Self::Fold(.., ids) => ids.clone(),
             Self::Team { strides, values, .. } => strides.iter().chain(values).copied().collect(),

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Device, Node, NodeId, Team, Work};
 use crate::graph::{Binary, Op, Unary};
-use crate::types::Shape;
+use crate::types::{DType, Shape};
 
 /// The most that one element of a kernel may cost, in units of about one instruction.
 const BUDGET: usize = 512;
@@ -122,6 +122,8 @@ fn cost(node: &Node) -> usize {
             12 * width
         }
         Work::Plain(Op::Pad { .. } | Op::Concatenate { .. } | Op::Reduce { .. }) => 2,
+        // The result is rounded by hand.
+        Work::Plain(op) if op.is_elementwise() && node.dtype == DType::F16 => 4,
         Work::Plain(_) => 1,
         Work::Reduce { .. } | Work::Scan { .. } | Work::Scatter | Work::Routine(_) => 4,
     }

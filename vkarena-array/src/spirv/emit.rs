@@ -155,11 +155,6 @@ impl Emitter<'_> {
                 let (_, reg) = self.kernel.code[x].as_ref().expect("an operand is live");
                 module.magnitude(*reg, operands[0])
             }
-            Inst::RoundToHalf(_) => {
-                let half = module.float(16);
-                let rounded = module.op(Op::FConvert, half, &operands);
-                module.on(reg, Op::FConvert, &[rounded])
-            }
             Inst::Fold(fold, dtype, _) => module.fold(fold, dtype, &operands),
             Inst::Team { fold, dtype, scans, .. } => {
                 return self.team(fold, dtype, scans, [operands[0], operands[1]], &operands[2..]);

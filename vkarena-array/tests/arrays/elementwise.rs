@@ -281,3 +281,19 @@ fn f16_and_complex_numbers_convert() {
         );
     }
 }
+
+#[test]
+fn every_tie_between_two_f16_rounds_to_the_even_one() {
+    let gpu = gpu();
+    if has::<f16>(&gpu) {
+        let above =
+            |bits: u16| if bits == 0x7bff { 65536.0 } else { f16::from_bits(bits + 1).to_f32() };
+        let ties = (0..0x7c00).map(|bits| (f16::from_bits(bits).to_f32() + above(bits)) / 2.0);
+        let values = Vec::from_iter(ties.flat_map(|it| [it, -it, it.next_up(), it.next_down()]));
+        let x = Array::upload(&gpu, [values.len()], &values).unwrap();
+        let found = run(&gpu, x.convert::<f16>().convert::<f32>()).data;
+        for (value, found) in values.into_iter().zip(found) {
+            assert_eq!(found.to_bits(), f16::from_f32(value).to_f32().to_bits(), "{value:e}");
+        }
+    }
+}
