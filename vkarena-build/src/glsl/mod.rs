@@ -16,7 +16,7 @@ pub(crate) mod stand_in;
 #[cfg(feature = "glsl")]
 mod string;
 
-use spirq::spirv::LoopControl;
+use vkarena_spirv::spirv::LoopControl;
 
 pub(crate) use directives::require_extension;
 pub(crate) use glslc::Glslc;

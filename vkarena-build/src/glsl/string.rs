@@ -3,7 +3,7 @@
 //! Only the driver optimizes it. shaderc's optimizer would run in the user's process, which a long
 //! unrolled loop would stall, and which folding `INT_MIN / -1` would crash.
 
-use spirq::spirv::LoopControl;
+use vkarena_spirv::spirv::LoopControl;
 
 use super::{Compiler, Linked, Source, budget, on_compiler_threads, outline, source};
 use crate::error::{Error, bail};

@@ -1,135 +1,137 @@
-//! Asks spirq for the members of a block.
-//!
-//! spirq rejects a whole module if it meets a type or a constant expression that it does not know,
-//! and it expands shared types into trees. So it is given a small module with only the one block,
-//! in which device addresses are integers and specialized arrays are runtime arrays.
+//! Reads the type of a block as a tree, with the names, offsets and strides that its module declares.
+//! `layout` then checks those, and turns the tree into Rust types.
 
-use std::collections::HashSet;
-
-use spirq::spirv::{AddressingModel, ExecutionModel, MemoryModel};
-use spirq::ty::{StructType, Type};
-use spirq::{ReflectConfig, var::Variable};
-
-use crate::error::{Error, Result, bail};
-use crate::spirv::{Decoration, Instruction, Module, Op, StorageClass, encode, encode_string};
+use crate::error::{Result, bail};
+use crate::interface::Scalar;
+use crate::spirv::{Decoration, Instruction, Module, Op};
 
 const MAX_DEPTH: usize = 32;
-const MAX_MEMBERS: usize = 4096;
+/// The most nodes in a tree. A type counts once for each use, so a small module can ask for many.
+const MAX_PARTS: usize = 4096;
+const MAX_NAME_CHARS: usize = 1024;
 
-pub(super) fn reflect(module: &Module<'_>, block: Instruction<'_>) -> Result<StructType> {
-    let mut extract = Extract {
-        module,
-        next_id: module.header[3],
-        copied: HashSet::new(),
-        visits: 0,
-        annotations: Vec::new(),
-        types: Vec::new(),
-    };
-    let [main, pointer, variable, uint] = [(); 4].map(|()| extract.new_id());
-    encode(&mut extract.types, Op::TypeInt, &[uint, 32, 0]);
-    extract.copy(block.word(1), uint, 0)?;
+pub(super) struct Struct {
+    pub name: Option<String>,
+    pub members: Vec<Member>,
+}
 
-    let mut words = module.header.to_vec();
-    words[3] = extract.next_id;
-    let model = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
-    encode(&mut words, Op::MemoryModel, &model);
-    let entry = [vec![ExecutionModel::GLCompute as u32, main], encode_string("main")];
-    encode(&mut words, Op::EntryPoint, &entry.concat());
-    let mut named = HashSet::new();
-    for it in module.globals().iter().filter(|it| matches!(it.op, Op::Name | Op::MemberName)) {
-        let start = if it.op == Op::Name { 2 } else { 3 };
-        if let Some(target) = it.words.get(1..start)
-            && extract.copied.contains(&it.word(1))
-            && named.insert(target)
-        {
-            let name: String = it.string(start).chars().take(1024).collect();
-            encode(&mut words, it.op, &[target, &encode_string(&name)].concat());
-        }
-    }
-    words.extend(extract.annotations);
-    words.extend(extract.types);
-    let class = StorageClass::PushConstant as u32;
-    encode(&mut words, Op::TypePointer, &[pointer, class, block.word(1)]);
-    encode(&mut words, Op::Variable, &[pointer, variable, class]);
+pub(super) struct Member {
+    pub name: Option<String>,
+    pub offset: Option<u32>,
+    pub ty: Type,
+}
 
-    let entries = ReflectConfig::new().spv(words).ref_all_rscs(true).reflect();
-    let entries =
-        entries.map_err(|error| Error::new(format!("it cannot be reflected: {error}")))?;
-    match entries.into_iter().flat_map(|entry| entry.vars).next() {
-        Some(Variable::PushConstant { ty: Type::Struct(block), .. }) => Ok(block),
+pub(super) enum Type {
+    /// A number, or a device address, which is a `u64`.
+    Scalar(Scalar),
+    Vector(Scalar, u32),
+    /// `count` vectors of `lanes` components: the columns, or the rows if it is row-major.
+    Matrix {
+        scalar: Scalar,
+        lanes: u32,
+        count: u32,
+        stride: Option<u32>,
+    },
+    /// `len` is `None` for a runtime array, and for a length that can be specialized.
+    Array {
+        element: Box<Type>,
+        len: Option<u32>,
+        stride: Option<u32>,
+    },
+    Struct(Struct),
+}
+
+pub(super) fn reflect(module: &Module<'_>, block: Instruction<'_>) -> Result<Struct> {
+    match (Reader { module, parts: 0 }).read(block.word(1), MatrixLayout::default(), 0)? {
+        Type::Struct(block) => Ok(block),
         _ => bail!("it is not a block"),
     }
 }
 
-struct Extract<'m> {
-    module: &'m Module<'m>,
-    next_id: u32,
-    copied: HashSet<u32>,
-    /// The size of the tree that spirq will build.
-    visits: usize,
-    annotations: Vec<u32>,
-    types: Vec<u32>,
+/// The scalar that a numeric type stands for.
+pub(super) fn scalar(ty: Instruction<'_>) -> Result<Scalar> {
+    match (ty.op, ty.words_from(2)) {
+        // A further operand would name an encoding other than IEEE's.
+        (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Ok(Scalar::Float(bits / 8)),
+        (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), 0]) => Ok(Scalar::Uint(bits / 8)),
+        (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => Ok(Scalar::Int(bits / 8)),
+        (Op::TypeFloat | Op::TypeInt, &[bits, ..]) => {
+            bail!("it holds an Op{:?} of {bits} bits, which has no Rust counterpart", ty.op)
+        }
+        (other, _) => bail!("it holds an Op{other:?}, which has no Rust counterpart"),
+    }
 }
 
-impl Extract<'_> {
-    fn new_id(&mut self) -> u32 {
-        self.next_id += 1;
-        self.next_id - 1
+/// SPIR-V decorates the struct member with these, even if the matrix is within an array.
+#[derive(Clone, Copy, Default)]
+struct MatrixLayout {
+    stride: Option<u32>,
+    is_row_major: bool,
+}
+
+struct Reader<'m> {
+    module: &'m Module<'m>,
+    parts: usize,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, id: u32, matrices: MatrixLayout, depth: usize) -> Result<Type> {
+        self.parts += 1;
+        if depth > MAX_DEPTH || self.parts > MAX_PARTS {
+            bail!("its types nest deeper than {MAX_DEPTH}, or have over {MAX_PARTS} parts in all");
+        }
+        let module = self.module;
+        let Some(ty) = module.get(id) else { bail!("type {id} is not defined") };
+        let mut element = || self.read(ty.word(2), matrices, depth + 1);
+        Ok(match ty.op {
+            Op::TypePointer => Type::Scalar(Scalar::Uint(8)),
+            Op::TypeVector => match element()? {
+                Type::Scalar(scalar) => Type::Vector(scalar, ty.word(3)),
+                _ => bail!("the components of vector type {id} are not scalars"),
+            },
+            Op::TypeMatrix => {
+                let Type::Vector(scalar, rows) = element()? else {
+                    bail!("the columns of matrix type {id} are not vectors");
+                };
+                let (lanes, count) = match matrices.is_row_major {
+                    true => (ty.word(3), rows),
+                    false => (rows, ty.word(3)),
+                };
+                Type::Matrix { scalar, lanes, count, stride: matrices.stride }
+            }
+            Op::TypeArray | Op::TypeRuntimeArray => {
+                let len = match module.constant(ty.word(3)).filter(|_| ty.op == Op::TypeArray) {
+                    Some(0) => bail!("it holds an array of length zero"),
+                    len => len.map(|len| len.try_into().unwrap_or(u32::MAX)),
+                };
+                let stride = module.decoration(id, Decoration::ArrayStride);
+                Type::Array { element: Box::new(element()?), len, stride }
+            }
+            Op::TypeStruct => {
+                let members = (0..).zip(ty.words_from(2));
+                let members = members.map(|(index, &ty)| self.member(id, index, ty, depth + 1));
+                let members = members.collect::<Result<_>>()?;
+                Type::Struct(Struct { name: name(module.name(id)), members })
+            }
+            _ => Type::Scalar(scalar(ty)?),
+        })
     }
 
-    /// Copies a type, after those that it is made of.
-    fn copy(&mut self, id: u32, uint: u32, depth: usize) -> Result<()> {
-        self.visits += 1;
-        if depth > MAX_DEPTH || self.visits > MAX_MEMBERS {
-            bail!(
-                "its types nest deeper than {MAX_DEPTH}, or have over {MAX_MEMBERS} parts in all"
-            );
-        }
-        let Some(ty) = self.module.get(id) else { bail!("type {id} is not defined") };
-        let parts = match ty.op {
-            Op::TypeInt | Op::TypeBool | Op::TypePointer => &[],
-            // A further operand names an encoding other than IEEE's.
-            Op::TypeFloat if ty.words.len() == 3 => &[],
-            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
-                &[ty.word(2)][..]
-            }
-            Op::TypeStruct => ty.words_from(2),
-            other => bail!("it holds an Op{other:?}, which has no Rust counterpart"),
+    fn member(&mut self, parent: u32, index: u32, ty: u32, depth: usize) -> Result<Member> {
+        let module = self.module;
+        let decoration = |kind| module.member_decoration(parent, index, kind);
+        let matrices = MatrixLayout {
+            stride: decoration(Decoration::MatrixStride),
+            is_row_major: decoration(Decoration::RowMajor).is_some(),
         };
-        for &part in parts {
-            self.copy(part, uint, depth + 1)?;
-        }
-        if !self.copied.insert(id) {
-            return Ok(());
-        }
-        match (ty.op, self.module.constant(ty.word(3))) {
-            (Op::TypePointer, _) => encode(&mut self.types, Op::TypeInt, &[id, 64, 0]),
-            (Op::TypeArray, Some(len)) => {
-                let constant = self.new_id();
-                let len = len.try_into().unwrap_or(u32::MAX);
-                encode(&mut self.types, Op::Constant, &[uint, constant, len]);
-                encode(&mut self.types, Op::TypeArray, &[id, ty.word(2), constant]);
-            }
-            (Op::TypeArray, None) => {
-                encode(&mut self.types, Op::TypeRuntimeArray, &[id, ty.word(2)]);
-            }
-            _ => self.types.extend_from_slice(ty.words),
-        }
-        self.copy_layout(id, parts.len() as u32);
-        Ok(())
+        Ok(Member {
+            name: name(module.member_name(parent, index)),
+            offset: decoration(Decoration::Offset),
+            ty: self.read(ty, matrices, depth)?,
+        })
     }
+}
 
-    fn copy_layout(&mut self, id: u32, members: u32) {
-        let out = &mut self.annotations;
-        if let Some(stride) = self.module.decoration(id, Decoration::ArrayStride) {
-            encode(out, Op::Decorate, &[id, Decoration::ArrayStride as u32, stride]);
-        }
-        for member in 0..members {
-            for kind in [Decoration::Offset, Decoration::MatrixStride, Decoration::RowMajor] {
-                if let Some(value) = self.module.member_decoration(id, member, kind) {
-                    encode(out, Op::MemberDecorate, &[id, member, kind as u32, value]);
-                }
-            }
-        }
-    }
+fn name(declared: Option<&str>) -> Option<String> {
+    declared.filter(|it| !it.is_empty()).map(|it| it.chars().take(MAX_NAME_CHARS).collect())
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use spirq::spirv::{BuiltIn, ExecutionMode};
-use spirq::ty::ScalarType;
+use vkarena_spirv::spirv::{BuiltIn, ExecutionMode};
 
-use super::layout;
+use super::blocks;
 use crate::error::{Result, bail};
 use crate::interface::{Constant, Scalar};
 use crate::names::check_distinct;
@@ -48,12 +47,9 @@ pub(super) fn reflect(module: &Module<'_>) -> Result<Vec<Constant>> {
 }
 
 fn scalar(module: &Module<'_>, constant: &Instruction<'_>) -> Result<Scalar> {
-    match module.get(constant.word(1)).map(|ty| (ty.op, ty.words_from(2))) {
-        Some((Op::TypeBool, [])) => Ok(Scalar::Bool),
-        Some((Op::TypeFloat, &[bits])) => layout::scalar(&ScalarType::Float { bits }),
-        Some((Op::TypeInt, &[bits, signed])) => {
-            layout::scalar(&ScalarType::Integer { bits, is_signed: signed != 0 })
-        }
+    match module.get(constant.word(1)) {
+        Some(ty) if ty.op == Op::TypeBool => Ok(Scalar::Bool),
+        Some(ty) if matches!(ty.op, Op::TypeInt | Op::TypeFloat) => blocks::scalar(ty),
         _ => bail!("its type has no Rust counterpart"),
     }
 }

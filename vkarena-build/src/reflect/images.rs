@@ -1,6 +1,6 @@
 //! Reflects samplers and images.
 
-use spirq::spirv::{Dim, ImageFormat, ImageOperands};
+use vkarena_spirv::spirv::{Dim, ImageFormat, ImageOperands};
 
 use crate::error::{Result, bail};
 use crate::interface::{Number, Resource, Shape};

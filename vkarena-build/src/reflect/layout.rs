@@ -1,28 +1,27 @@
 //! Turns the offsets and strides of a block into types whose plain Rust layout is the same.
 
-use spirq::ty::{self as reflected, MatrixAxisOrder, ScalarType, StructMember, StructType};
-
+use super::blocks as reflected;
 use crate::error::{Error, Result, bail};
-use crate::interface::{Contents, Member, Scalar, Struct, Type};
+use crate::interface::{Contents, Member, Struct, Type};
 use crate::names::check_distinct;
 
 /// Keeps every size and offset, and the sum of two, within `u32`.
 const MAX_BYTES: u64 = (1 << 31) - 64;
 
 /// A block with no runtime array.
-pub(super) fn fixed_block(block: &StructType) -> Result<Struct> {
+pub(super) fn fixed_block(block: &reflected::Struct) -> Result<Struct> {
     let mut fixed = tight_struct(block, &block.members)?;
     fixed.bytes = fixed.bytes.next_multiple_of(struct_alignment(block));
     Ok(fixed)
 }
 
 /// A `buffer` block.
-pub(super) fn contents(block: &StructType) -> Result<Contents> {
+pub(super) fn contents(block: &reflected::Struct) -> Result<Contents> {
     let Some((last, before)) = block.members.split_last() else { bail!("the block is empty") };
-    let Some(array) = last.ty.as_array().filter(|array| array.nelement.is_none()) else {
+    let reflected::Type::Array { element, len: None, stride } = &last.ty else {
         return Ok(Contents::Block(fixed_block(block)?));
     };
-    let element = strided(convert(&array.element_ty)?, array.stride)?;
+    let element = strided(convert(element)?, *stride)?;
     let start = bytes(last.offset)?;
     if before.is_empty() && start == 0 {
         return Ok(Contents::Array(element));
@@ -36,7 +35,7 @@ pub(super) fn contents(block: &StructType) -> Result<Contents> {
 }
 
 /// A struct that ends with its last member.
-fn tight_struct(of: &StructType, declared: &[StructMember]) -> Result<Struct> {
+fn tight_struct(of: &reflected::Struct, declared: &[reflected::Member]) -> Result<Struct> {
     let mut sorted: Vec<_> = declared.iter().collect();
     sorted.sort_by_key(|member| member.offset);
     let mut members = Vec::new();
@@ -46,11 +45,11 @@ fn tight_struct(of: &StructType, declared: &[StructMember]) -> Result<Struct> {
         let name = member.name.clone().unwrap_or_else(|| format!("offset_{offset}"));
         let mut ty = convert(&member.ty).map_err(|error| error.within(format!("`{name}`")))?;
         // Give a nested struct the size that it has in an array, so that both are one Rust type.
-        if let (Type::Struct(inner), Some(reflected)) = (&mut ty, member.ty.as_struct()) {
-            let alignment = struct_alignment(reflected);
+        if let (Type::Struct(inner), reflected::Type::Struct(nested)) = (&mut ty, &member.ty) {
+            let alignment = struct_alignment(nested);
             let full = inner.bytes.next_multiple_of(alignment);
             let next = sorted.get(at + 1).and_then(|next| next.offset);
-            if offset % alignment == 0 && next.is_none_or(|next| (offset + full) as usize <= next) {
+            if offset % alignment == 0 && next.is_none_or(|next| offset + full <= next) {
                 inner.bytes = full;
             }
         }
@@ -65,25 +64,20 @@ fn tight_struct(of: &StructType, declared: &[StructMember]) -> Result<Struct> {
 }
 
 fn convert(ty: &reflected::Type) -> Result<Type> {
-    match ty {
-        reflected::Type::Scalar(one) => Ok(Type::Scalar(scalar(one)?)),
-        reflected::Type::Vector(it) => array(Type::Scalar(scalar(&it.scalar_ty)?), it.nscalar),
-        reflected::Type::Matrix(it) => {
-            let (rows, columns) = (it.vector_ty.nscalar, it.nvector);
-            let by_rows = it.axis_order == Some(MatrixAxisOrder::RowMajor);
-            let (inner, outer) = if by_rows { (columns, rows) } else { (rows, columns) };
-            let vector = array(Type::Scalar(scalar(&it.vector_ty.scalar_ty)?), inner)?;
-            array(strided(vector, it.stride)?, outer)
+    match *ty {
+        reflected::Type::Scalar(scalar) => Ok(Type::Scalar(scalar)),
+        reflected::Type::Vector(scalar, lanes) => array(Type::Scalar(scalar), lanes),
+        reflected::Type::Matrix { scalar, lanes, count, stride } => {
+            array(strided(array(Type::Scalar(scalar), lanes)?, stride)?, count)
         }
-        reflected::Type::Array(it) => match it.nelement {
-            Some(len) => array(strided(convert(&it.element_ty)?, it.stride)?, len),
-            None => bail!(
-                "only the last member of a buffer block can have a specialized or open length; \
-                 write a number or a define"
-            ),
-        },
-        reflected::Type::Struct(it) => Ok(Type::Struct(tight_struct(it, &it.members)?)),
-        other => bail!("{other} has no Rust counterpart"),
+        reflected::Type::Array { ref element, len: Some(len), stride } => {
+            array(strided(convert(element)?, stride)?, len)
+        }
+        reflected::Type::Array { len: None, .. } => bail!(
+            "only the last member of a buffer block can have a specialized or open length; \
+             write a number or a define"
+        ),
+        reflected::Type::Struct(ref it) => Ok(Type::Struct(tight_struct(it, &it.members)?)),
     }
 }
 
@@ -93,7 +87,7 @@ fn array(element: Type, len: u32) -> Result<Type> {
 }
 
 /// Pads an element to its stride.
-fn strided(element: Type, stride: Option<usize>) -> Result<Type> {
+fn strided(element: Type, stride: Option<u32>) -> Result<Type> {
     let (size, stride) = (element.bytes(), bytes(stride)?);
     if stride == 0 || stride < size {
         bail!("an element of {size} bytes has a stride of {stride}");
@@ -116,40 +110,24 @@ fn strided(element: Type, stride: Option<usize>) -> Result<Type> {
     })
 }
 
-pub(super) fn scalar(ty: &ScalarType) -> Result<Scalar> {
-    match *ty {
-        ScalarType::Float { bits: bits @ (16 | 32 | 64) } => Ok(Scalar::Float(bits / 8)),
-        ScalarType::Integer { bits: bits @ (8 | 16 | 32 | 64), is_signed } => {
-            Ok(if is_signed { Scalar::Int(bits / 8) } else { Scalar::Uint(bits / 8) })
-        }
-        _ => bail!("{ty} has no Rust counterpart"),
-    }
-}
-
 /// The struct's alignment under std430.
-fn struct_alignment(of: &StructType) -> u32 {
+fn struct_alignment(of: &reflected::Struct) -> u32 {
     of.members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1)
 }
 
 fn alignment(ty: &reflected::Type) -> u32 {
-    let vector = |of, lanes: u32| {
-        scalar(of).map_or(1, Scalar::bytes) * lanes.clamp(1, 4).next_power_of_two()
-    };
-    match ty {
-        reflected::Type::Scalar(it) => vector(it, 1),
-        reflected::Type::Vector(it) => vector(&it.scalar_ty, it.nscalar),
-        reflected::Type::Matrix(it) => {
-            let by_rows = it.axis_order == Some(MatrixAxisOrder::RowMajor);
-            vector(&it.vector_ty.scalar_ty, if by_rows { it.nvector } else { it.vector_ty.nscalar })
+    match *ty {
+        reflected::Type::Scalar(scalar) => scalar.bytes(),
+        reflected::Type::Vector(scalar, lanes) | reflected::Type::Matrix { scalar, lanes, .. } => {
+            scalar.bytes() * lanes.clamp(1, 4).next_power_of_two()
         }
-        reflected::Type::Array(it) => alignment(&it.element_ty),
-        reflected::Type::Struct(it) => struct_alignment(it),
-        _ => 1,
+        reflected::Type::Array { ref element, .. } => alignment(element),
+        reflected::Type::Struct(ref it) => struct_alignment(it),
     }
 }
 
-fn bytes(decoration: Option<usize>) -> Result<u32> {
-    within_limit(decoration.ok_or_else(|| Error::new("an offset or a stride is missing"))? as u64)
+fn bytes(decoration: Option<u32>) -> Result<u32> {
+    within_limit(decoration.ok_or_else(|| Error::new("an offset or a stride is missing"))?.into())
 }
 
 fn within_limit(bytes: u64) -> Result<u32> {

@@ -1,7 +1,7 @@
 //! What is known of 32-bit integers at build time: an upper bound, read as unsigned, and a power of
 //! two that divides them. An index that is plainly in range then needs no clamp.
 
-use spirq::spirv::{BuiltIn, ExecutionMode, GLOp};
+use vkarena_spirv::spirv::{BuiltIn, ExecutionMode, GLOp};
 
 use super::{Decoration, Instruction, Module, Op};
 

@@ -184,7 +184,7 @@ fn only_an_index_that_may_be_wild_is_clamped_and_only_without_the_opt_out() {
 
 #[test]
 fn precise_holds_in_every_round_of_an_unrolled_loop() {
-    use spirq::spirv::{Decoration, Op};
+    use vkarena_spirv::spirv::{Decoration, Op};
 
     let declarations = "#extension GL_EXT_control_flow_attributes : require
         buffer Y { float y[]; };";
