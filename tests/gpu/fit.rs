@@ -359,7 +359,11 @@ fn threads_that_each_stay_within_their_share_never_fail_and_lose_nothing() {
                 assert_holds(&scalar, seed(49));
             }
         };
-        std::thread::scope(|scope| (0..4).for_each(|thread| _ = scope.spawn(move || work(thread))));
-        assert!(moves(gpu) > 0);
+        // Whether anything must move depends on how the threads interleave, so it may take rounds.
+        let round = |_| {
+            std::thread::scope(|scope| (0..4).for_each(|it| _ = scope.spawn(move || work(it))));
+            moves(gpu) > 0
+        };
+        assert!((0..20).any(round));
     });
 }
