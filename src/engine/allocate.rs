@@ -2,10 +2,10 @@
 //! one. Every block is released here too.
 
 use super::reclaim::{Effort, Need};
-use super::{BlockRef, Engine, State};
+use super::{BlockRef, Engine, Shared, State};
 use crate::memory::{BlockId, LedgerEntry, Request};
 use crate::stream::command::{Command, CommandKind, Operand, Place};
-use crate::types::CommandNumber;
+use crate::types::SyncPoint;
 use crate::types::error::{Error, Result};
 use crate::types::stats::{Bytes, HolderKind, Site};
 use crate::types::texture_desc::TextureDesc;
@@ -86,7 +86,7 @@ impl Engine {
         effort: Effort,
     ) -> Result<BlockRef<'_>> {
         let mut state = self.lock_checked()?;
-        let reused = state.pool.reuse(request);
+        let reused = state.pool.reuse(request, self.queue, true);
         self.collect(&mut state);
         let (mut state, block) = match reused {
             Some(block) => (state, block),
@@ -95,28 +95,30 @@ impl Engine {
                     Request::Image(layout) => TextureDesc::of_layout(layout).bytes(),
                     _ => request.buffer_bytes(),
                 };
-                self.make_room_for(state, Need { bytes, site, effort }, |state, fit| {
-                    state.pool.reuse(request).map_or_else(|| state.pool.create(request, fit), Ok)
-                })?
+                // An idle block may have been passed over only because its work seemed unfinished.
+                if state.scheduler.could_overtake(self.queue) {
+                    state.scheduler.poll()?;
+                }
+                self.make_room_for(
+                    state,
+                    Need { bytes, site, effort },
+                    |State { pool, .. }, fit| {
+                        let reused = pool.reuse(request, self.queue, true);
+                        reused.map_or_else(|| pool.create(request, fit), Ok).or_else(|error| {
+                            let can_do = error.is_out_of_memory();
+                            can_do
+                                .then(|| pool.reuse(request, self.queue, false))
+                                .flatten()
+                                .ok_or(error)
+                        })
+                    },
+                )?
             }
         };
         state.pool.set_ledger_entry(block, entry);
+        state.pool.blocks[block].home = self.queue;
         // SAFETY: the pool has just given us a reference.
         Ok(unsafe { BlockRef::new(self, block) })
-    }
-
-    /// Frees what lies past the idle limit, if the device is done with it.
-    #[inline]
-    pub(super) fn collect(&self, state: &mut State) {
-        let due = state.pool.next_collection();
-        if self.device.is_lost() {
-            state.stream.abandon();
-            state.release_idle(0);
-            // SAFETY: `abandon` has drained the queue and forgotten the open batch.
-            unsafe { state.pool.free_idle_until(CommandNumber::NEVER) };
-        } else if due <= state.stream.submitted() && self.is_done(due).unwrap_or(false) {
-            state.pool.collect();
-        }
     }
 
     /// Drops a reference to a block.
@@ -136,6 +138,29 @@ impl Engine {
         if _is_foreign {
             // SAFETY: that was its last reference.
             unsafe { self.free_foreign(state, block) };
+        }
+    }
+}
+
+impl Shared {
+    /// Frees what lies past the idle limit, if the device is done with it.
+    #[inline]
+    pub(super) fn collect(&self, state: &mut State) {
+        if self.device.is_lost() {
+            state.scheduler.abandon();
+            state.release_idle(0);
+            // SAFETY: `abandon` has drained the queues and forgotten their open batches.
+            unsafe { state.pool.free_idle_until(&SyncPoint::NEVER) };
+        } else if let Some(due) = state.pool.next_collection() {
+            let mut queues = state.scheduler.queues().iter().map(|queue| queue.id());
+            if queues.any(|queue| state.scheduler.has_ended(queue, due.on(queue)).unwrap_or(false))
+            {
+                // A block may have been used on other queues too.
+                if state.scheduler.queues().len() > 1 {
+                    _ = state.scheduler.poll();
+                }
+                state.pool.collect();
+            }
         }
     }
 }

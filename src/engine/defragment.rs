@@ -10,12 +10,15 @@
 use super::{State, Target};
 use crate::memory::{BlockId, Fit, Group, Move, Request};
 use crate::stream::command::{self, Command, CommandKind, Emit, Operand, Place};
+use crate::types::QueueId;
 use crate::types::area::Area;
 use crate::types::error::{Error, Result};
 use crate::types::log::{Level, log};
 use crate::types::stats::Bytes;
 use crate::types::texture_desc::TextureDesc;
 
+/// Moves start once every queue is idle, so this one needs no wait for the others.
+const QUEUE: QueueId = QueueId::FIRST;
 /// The most that a spill passes through staging memory at a time.
 const LARGEST_WINDOW: u64 = 8 << 20;
 /// In a spill each range or level starts at a multiple of this, which suits every texel.
@@ -47,7 +50,7 @@ impl State {
     /// `is_needed` says that an allocation depends on it.
     pub(super) fn defragment(&mut self, fraction: u64, is_needed: bool) -> Result<()> {
         self.restore()?;
-        self.stream.finish(&mut self.pool.blocks)?;
+        self.scheduler.finish(&mut self.pool.blocks)?;
         let (before, chunks) = (self.pool.stats().reserved, self.arenas.by_chunk());
         for group in self.plan_moves(fraction) {
             let move_of = |&id: &BlockId| {
@@ -78,10 +81,10 @@ impl State {
             for (&moved, &destination) in moves.iter().zip(destinations) {
                 for (from, to) in parts(moved, moved.block).zip(parts(moved, destination)) {
                     // SAFETY: both blocks have the part, and the lock keeps all others off them.
-                    unsafe { state.push(|emit| copy_part(emit, &from, &to)) };
+                    unsafe { state.push(QUEUE, |emit| copy_part(emit, &from, &to)) };
                 }
             }
-            state.stream.finish(&mut state.pool.blocks)
+            state.scheduler.finish(&mut state.pool.blocks)
         })
     }
 
@@ -98,7 +101,9 @@ impl State {
             if let Request::Image(layout) = moved.class {
                 let levels = [Operand::new(Place::Block(id), 0..layout.levels as u64).written()];
                 // SAFETY: the image is new, and has these levels.
-                unsafe { self.push(|emit| emit(Command::new(CommandKind::PrepareImage, &levels))) };
+                unsafe {
+                    self.push(QUEUE, |emit| emit(Command::new(CommandKind::PrepareImage, &levels)))
+                };
                 self.pool.blocks[id].needs_layout = false;
             }
         }
@@ -119,9 +124,9 @@ impl State {
 
     /// Reads the blocks to the host, and frees their memory. If anything fails, they keep it.
     fn spill(&mut self, group: Group, moves: Vec<Move>) -> Result<()> {
-        // The spill's own staging takes the place of the ring.
-        self.stream.finish(&mut self.pool.blocks)?;
-        self.staging.release(&mut self.pool);
+        // The spill's own staging takes the place of the rings.
+        self.scheduler.finish(&mut self.pool.blocks)?;
+        self.staging.release_all(0, &mut self.pool);
         self.pool.free_idle();
         let (mut end, mut layout, mut placed) = (0, Vec::new(), Vec::new());
         for moved in moves {
@@ -158,7 +163,7 @@ impl State {
         }
         let Spilled { group, moves, data } = &mut spilled;
         // An earlier attempt that failed may have left blocks behind.
-        let restored = self.stream.finish(&mut self.pool.blocks).and_then(|()| {
+        let restored = self.scheduler.finish(&mut self.pool.blocks).and_then(|()| {
             self.pool.free_idle();
             let all: Vec<_> = moves.iter().map(|(moved, _)| moved).collect();
             self.relocate(group, &all, |state, destinations| {
@@ -224,9 +229,9 @@ impl State {
                 for (at, part) in layout.iter().take_while(|(at, _)| *at < end) {
                     let (first, last) = (start.max(*at), end.min(at + part.bytes));
                     let staged = Operand::new(Place::Block(staging), first - start..last - start);
-                    self.push(|emit| part.exchange(emit, first - at, staged, inward));
+                    self.push(QUEUE, |emit| part.exchange(emit, first - at, staged, inward));
                 }
-                self.stream.finish(&mut self.pool.blocks)?;
+                self.scheduler.finish(&mut self.pool.blocks)?;
                 if !inward {
                     mapped.invalidate(&device, bytes)?;
                     mapped.pointer().copy_to_nonoverlapping(host.as_mut_ptr(), host.len());
@@ -244,7 +249,9 @@ impl State {
 /// The live ranges or the levels of a block that moves, as they lie in `block`.
 fn parts(moved: &Move, block: BlockId) -> impl Iterator<Item = Target> {
     let (ranges, desc) = match moved.class {
-        Request::Image(layout) => (&[][..], Some(TextureDesc::of_layout(layout))),
+        Request::Image(layout) => {
+            (&[][..], (!moved.is_blank).then(|| TextureDesc::of_layout(layout)))
+        }
         _ => (&moved.ranges[..], None),
     };
     let ranges = ranges.iter().map(move |range| Target {

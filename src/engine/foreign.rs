@@ -78,15 +78,28 @@ impl Engine {
         Ok(read(&block.storage))
     }
 
+    /// Whether other code made the block's buffer, or may share it.
+    pub fn is_foreign(&self, block: BlockId) -> Result<bool> {
+        Ok(self.enter()?.pool.blocks[block].storage.is_foreign())
+    }
+
+    /// The stream's compute queue. From now on the stream uses no other, and what it has issued on
+    /// others is waited for, so that the user's own submits can follow all of its work.
     pub fn raw_queue(&self) -> Result<vk::Queue> {
-        Ok(self.enter()?.stream.queue.raw())
+        let mut state = self.enter()?;
+        state.scheduler[self.stream].is_confined = true;
+        let (queue, mut elsewhere) =
+            (state.scheduler[self.queue].raw.raw(), state.scheduler[self.stream].last);
+        drop(state);
+        elsewhere[self.queue] = Default::default();
+        self.wait_for(elsewhere).map(|()| queue)
     }
 
     /// Waits until the device is done with imported memory. Fails if a graph still uses it.
     pub fn wait_for_import(&self, block: BlockId) -> Result<()> {
         process::check()?;
         let (is_shared, due) = self.report(|state| {
-            (state.pool.blocks[block].is_shared(), state.pool.blocks[block].last_use)
+            (state.pool.blocks[block].is_shared(), state.pool.blocks[block].history.last_use())
         });
         if is_shared {
             let holders =
@@ -107,7 +120,7 @@ impl Engine {
     /// The block must have just lost its last reference.
     #[cold]
     pub(super) unsafe fn free_foreign(&self, state: Guard<'_>, block: BlockId) {
-        let due = state.pool.blocks[block].last_use;
+        let due = state.pool.blocks[block].history.last_use();
         drop(state);
         let mut waited = self.wait_for(due);
         while waited.as_ref().is_err_and(Error::is_out_of_memory) {
@@ -116,8 +129,8 @@ impl Engine {
         }
         let Some(mut state) = self.lock() else { return };
         if waited.is_err() {
-            // Every call fails from here on, so the open batch is of no use to anyone.
-            state.stream.abandon();
+            // Every call fails from here on, so the open batches are of no use to anyone.
+            state.scheduler.abandon();
         }
         // SAFETY: the caller's promise, and the device has finished with it or been drained.
         let owner = unsafe { state.pool.destroy(block) };

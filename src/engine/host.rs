@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::claims::{Access, Claim};
 use super::issue::ClaimGuard;
 use super::reclaim::{Effort, Need};
-use super::{Engine, Target};
+use super::{Engine, State, Target};
 use crate::stream::command::{Operand, Place};
 use crate::stream::ring::Busy;
-use crate::stream::{Reservation, Staging};
+use crate::stream::{Reservation, RingId, Staging};
 use crate::types::error::Result;
 use crate::types::stats::Site;
-use crate::types::{ALIGNMENT, CommandNumber};
+use crate::types::{ALIGNMENT, SyncPoint};
 use crate::vulkan::Mapped;
 
 /// Part of the staging ring that is this thread's alone. A thread holds one at a time and
@@ -87,8 +87,8 @@ pub struct HostAccess<'a> {
     kind: HostUse,
     /// Whether the block was mapped when it was claimed.
     pub(super) is_mapped: bool,
-    /// The command that must finish before the host uses the range in place.
-    pub(super) due: CommandNumber,
+    /// What must finish before the host uses the range in place.
+    pub(super) due: SyncPoint,
 }
 
 /// A range that the host is using in place. Its block cannot move meanwhile.
@@ -161,12 +161,24 @@ impl HostAccess<'_> {
 }
 
 impl Engine {
-    /// Reserves between `wanted.start` and `wanted.end` bytes of the ring; both are 1 or more.
-    pub(super) fn stage(&self, wanted: Range<u64>, site: Site) -> Result<StagingGuard<'_>> {
-        let mut guard = self.lock_checked()?;
+    /// Reserves between `wanted.start` and `wanted.end` bytes of a ring; both are 1 or more.
+    /// `is_large` says that they are part of a large copy.
+    pub(super) fn stage(
+        &self,
+        wanted: Range<u64>,
+        is_large: bool,
+        site: Site,
+    ) -> Result<StagingGuard<'_>> {
+        let (mut guard, own) = (self.lock_checked()?, RingId::of(self.queue, is_large));
+        let mut ring = own;
         loop {
             let state = &mut *guard;
-            match state.staging.reserve(wanted.clone(), self.timeline.seen(), &mut state.pool) {
+            match state.staging.reserve(
+                ring,
+                wanted.clone(),
+                &self.timelines.seen(),
+                &mut state.pool,
+            ) {
                 Some(Ok(reservation)) => {
                     let ring = &state.pool.blocks[reservation.block].storage;
                     // SAFETY: the reservation lies in the ring.
@@ -184,19 +196,30 @@ impl Engine {
                 None => {
                     let bytes = wanted.start.next_power_of_two().max(state.pool.pages.headroom());
                     let need = Need { bytes, site, effort: Effort::Full };
-                    (guard, ()) = self.make_room_for(guard, need, |state, _| {
-                        state.staging.grow(bytes, &mut state.pool)
-                    })?;
+                    // The limit keeps room for only one ring, so a full context's streams share it.
+                    (guard, ring) =
+                        self.make_room_for(guard, need, |State { staging, pool, .. }, _| {
+                            staging.grow(own, bytes, pool).map(|()| own).or_else(|error| {
+                                staging
+                                    .find(wanted.start)
+                                    .filter(|_| error.is_out_of_memory())
+                                    .ok_or(error)
+                            })
+                        })?;
                 }
             }
         }
     }
 
     /// Grows the ring to suit a transfer, if there is room. A small ring is only slower.
-    pub(super) fn widen_staging(&self, bytes: u64) -> Result<()> {
+    pub(super) fn widen_staging(&self, bytes: u64, is_large: bool) -> Result<()> {
         let state = &mut *self.lock_checked()?;
         state.restore()?;
-        _ = state.staging.grow(Staging::ideal(bytes, &state.pool), &mut state.pool);
+        _ = state.staging.grow(
+            RingId::of(self.queue, is_large),
+            Staging::ideal(bytes, &state.pool),
+            &mut state.pool,
+        );
         Ok(())
     }
 
@@ -223,7 +246,7 @@ impl Engine {
         };
         let (claim, (is_mapped, due)) = self.claim(state, claim, |state| {
             let block = &state.pool.blocks[target.block];
-            (block.storage.is_mapped(), block.hazards.last_access(range).due(writes))
+            (block.storage.is_mapped(), block.history.conflicts(range, writes))
         })?;
         Ok(HostAccess { engine: self, _claim: claim, target, writes, kind, is_mapped, due })
     }

@@ -1,16 +1,19 @@
-//! Lets commands into the stream: after back-pressure, and after any replay that uses their memory.
+//! Lets commands into a queue: after back-pressure, after any replay that uses their memory, and
+//! after the commands on other queues that they conflict with.
 
 use std::time::Instant;
+
+use smallvec::SmallVec;
 
 use super::claims::{Access, Claim, Ticket};
 use super::{Engine, Guard, State};
 use crate::profiler::HostCall;
-use crate::stream::Progress;
-use crate::stream::command::Emit;
-use crate::types::CommandNumber;
+use crate::stream::command::{Emit, Operand};
+use crate::stream::{HostCopy, Progress, Purpose, Scheduler};
 use crate::types::error::{Result, refuse};
+use crate::types::{QueueId, SyncPoint};
 
-/// Makes the commands of one call. It may be called twice.
+/// Makes the commands of one call. It may be called several times.
 pub type Work<'a> = &'a dyn Fn(Emit<'_>);
 
 /// A claim that has been granted. Its drop ends the claim.
@@ -29,13 +32,13 @@ impl Drop for ClaimGuard<'_> {
 }
 
 impl Engine {
-    /// Issues all of the work or none, and returns the number of its last command.
+    /// Issues all of the work or none.
     ///
     /// # Safety
     /// Every command must be valid on this device: its operands lie in live blocks, are aligned as
     /// Vulkan requires, and are borrowed by the caller, mutably if the command writes them.
     #[inline]
-    pub unsafe fn issue(&self, work: Work<'_>) -> Result<CommandNumber> {
+    pub unsafe fn issue(&self, work: Work<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.issue_locked(self.enter()?, work, 0) }
     }
@@ -48,34 +51,107 @@ impl Engine {
         state: Guard<'a>,
         work: Work<'_>,
         realigned: u64,
-    ) -> Result<CommandNumber> {
-        let mut state = self.apply_back_pressure(state)?;
+    ) -> Result<()> {
+        let state = self.apply_back_pressure(state, self.queue)?;
+        // SAFETY: the caller's promise.
+        let mut state = unsafe { self.enqueue(state, self.queue, work) }?;
+        state.scheduler.activity.realigned += realigned;
+        state.submit_if_full(self.queue);
+        Ok(())
+    }
+
+    /// Issues a copy between the host and the device, on the queue that suits it. Returns its end.
+    ///
+    /// # Safety
+    /// As [`issue`](Self::issue). The work must be one or more copies, and nothing else.
+    pub(super) unsafe fn issue_copy<'a>(
+        &'a self,
+        mut state: Guard<'a>,
+        copy: HostCopy,
+        work: Work<'_>,
+    ) -> Result<SyncPoint> {
+        let mut operands = SmallVec::<[Operand; 16]>::new();
+        work(&mut |command| operands.extend_from_slice(command.operands));
+        let State { scheduler, pool, .. } = &mut *state;
+        let queue = scheduler.route(self.stream, copy, &operands, &mut pool.blocks)?;
+        if copy.purpose != Purpose::Download {
+            state = self.apply_back_pressure(state, queue)?;
+        }
+        // SAFETY: the caller's promise, and `route` picks a transfer queue only for copies between
+        // buffers that every queue may use.
+        let mut state = unsafe { self.enqueue(state, queue, work) }?;
+        let (end, all) = (state.scheduler[queue].issued(), state.scheduler[self.stream].last);
+        match copy.purpose {
+            // The batch ends here, so that a wait for it is no wait for what comes after.
+            Purpose::Download => state.submit_with(|it, blocks| it.submit_if_room(all, blocks))?,
+            Purpose::Read => state.submit_all(all)?,
+            // If this fails, the copy has been issued all the same, and a later call submits it.
+            _ if queue != self.queue => {
+                _ = state.submit_with(|it, blocks| it.submit(queue, blocks))
+            }
+            _ => {}
+        }
+        state.submit_if_full(queue);
+        Ok(SyncPoint::of(queue, end))
+    }
+
+    /// Adds the work to a queue's open batch, after all that it conflicts with.
+    ///
+    /// # Safety
+    /// As [`issue`](Self::issue), and the commands must be valid on that queue.
+    #[inline]
+    unsafe fn enqueue<'a>(
+        &'a self,
+        mut state: Guard<'a>,
+        queue: QueueId,
+        work: Work<'_>,
+    ) -> Result<Guard<'a>> {
         if state.claims.is_replaying() {
             state = self.wait_for_replays(state, work)?;
         }
         state.restore()?;
-        // SAFETY: the caller's promise, and every block has memory now.
-        unsafe { state.push(work) };
-        state.stream.activity.realigned += realigned;
-        state.submit_if_full();
-        Ok(state.stream.issued())
+        if state.scheduler.could_overtake(queue) {
+            let mut needs = SyncPoint::NONE;
+            work(&mut |command| {
+                let accesses = command.operands.iter().filter_map(Access::of);
+                accesses.for_each(|access| needs.join(&state.conflicts(&access)));
+            });
+            state.submit_with(|scheduler, blocks| scheduler.order_after(queue, &needs, blocks))?;
+        }
+        let before = state.scheduler[queue].issued();
+        // SAFETY: the caller's promise. Every block has memory now, and the queue is ordered.
+        unsafe { state.push(queue, work) };
+        if state.scheduler[queue].issued() > before {
+            self.note_issued(&mut state, queue);
+        }
+        Ok(state)
+    }
+
+    /// Notes that the queue's last command is this stream's.
+    #[inline]
+    pub(super) fn note_issued(&self, state: &mut State, queue: QueueId) {
+        state.scheduler[self.stream].last[queue] = state.scheduler[queue].issued();
     }
 
     /// Blocks while too much is in flight. The device has plenty to do then, so this never spins.
     #[inline]
-    pub(super) fn apply_back_pressure<'a>(&'a self, mut state: Guard<'a>) -> Result<Guard<'a>> {
-        if state.stream.pace.is_full() {
-            state.submit()?;
+    pub(super) fn apply_back_pressure<'a>(
+        &'a self,
+        mut state: Guard<'a>,
+        queue: QueueId,
+    ) -> Result<Guard<'a>> {
+        if state.scheduler[queue].pace.is_full() {
+            state.submit_with(|scheduler, blocks| scheduler.submit(queue, blocks))?;
         }
-        while let Some(due) = state.stream.congestion() {
+        while let Some(due) = state.scheduler[queue].congestion() {
             drop(state);
             let start = Instant::now();
-            let progress =
-                Progress::after_wait(self.timeline.wait(due, false, None)?, start.elapsed());
+            let has_ended = self.timelines[queue].wait(due, false, None)?;
+            let progress = Progress::after_wait(has_ended, start.elapsed());
             self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
             state = self.enter()?;
-            state.stream.time_batches(due, progress);
-            state.stream.retire();
+            state.scheduler[queue].time_batches(due, progress);
+            state.scheduler.retire(queue);
         }
         Ok(state)
     }
@@ -85,7 +161,7 @@ impl Engine {
         let mut accesses = Vec::new();
         work(&mut |command| accesses.extend(command.operands.iter().filter_map(Access::of)));
         let (mut state, ticket) = self.wait_turn(state, Claim::Commands(accesses))?;
-        // The claim can end now, because the lock is kept until the commands are in the stream.
+        // The claim can end now, because the lock is kept until the commands are in their queue.
         state.claims.leave(ticket);
         self.wake(&state);
         self.device.check().map(|()| state)
@@ -119,23 +195,29 @@ impl Engine {
 }
 
 impl State {
-    /// Adds the commands that `work` emits to the open batch.
-    ///
-    /// # Safety
-    /// As [`Engine::issue`], and the commands' blocks must not be spilled.
+    /// What must finish before this access.
     #[inline]
-    pub(super) unsafe fn push(&mut self, work: impl FnOnce(Emit<'_>)) {
-        let Self { stream, pool, .. } = self;
-        // SAFETY: the caller's promise.
-        work(&mut |command| unsafe { stream.push(command, &mut pool.blocks) });
+    pub(super) fn conflicts(&self, access: &Access) -> SyncPoint {
+        Scheduler::conflicts(&self.pool.blocks, access.block, access.range.clone(), access.writes)
     }
 
-    /// The call's work is in the stream, so the call has succeeded. If the submit fails, the next
+    /// Adds the commands that `work` emits to a queue's open batch.
+    ///
+    /// # Safety
+    /// As [`Engine::issue`] and [`Scheduler::push`], and the commands' blocks must not be spilled.
+    #[inline]
+    pub(super) unsafe fn push(&mut self, queue: QueueId, work: impl FnOnce(Emit<'_>)) {
+        let Self { scheduler, pool, .. } = self;
+        // SAFETY: the caller's promise.
+        work(&mut |command| unsafe { scheduler.push(queue, command, &mut pool.blocks) });
+    }
+
+    /// The call's work is in its queue, so the call has succeeded. If the submit fails, the next
     /// call tries it again, and reports the failure before it issues anything.
     #[inline]
-    pub(super) fn submit_if_full(&mut self) {
-        if self.stream.pace.is_full() {
-            _ = self.submit();
+    pub(super) fn submit_if_full(&mut self, queue: QueueId) {
+        if self.scheduler[queue].pace.is_full() {
+            _ = self.submit_with(|scheduler, blocks| scheduler.submit(queue, blocks));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{MutexGuard, PoisonError};
 
-use super::{Engine, State};
+use super::{Shared, State};
 use crate::types::error::Result;
 use crate::types::lock;
 use crate::types::log::Deferral;
@@ -31,7 +31,7 @@ impl DerefMut for Guard<'_> {
     }
 }
 
-impl Engine {
+impl Shared {
     /// Locks, unless this is a forked child. For drops and reports, which work on a lost device.
     #[inline]
     pub(super) fn lock(&self) -> Option<Guard<'_>> {

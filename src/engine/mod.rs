@@ -1,10 +1,11 @@
-//! The engine: one open device with its stream, its pool and its pipelines.
+//! The engine: one open device with its scheduler, its pool and its pipelines.
 //!
-//! Its state is behind one lock, which the layers above never see. No code of the user's runs under
-//! that lock, and waits for the device release it, with two exceptions: defragmentation, and the
-//! drain of a device that is lost or closing.
+//! Each stream has an [`Engine`], and all of them point to one [`Shared`]. Its state is behind one
+//! lock, which the layers above never see. No code of the user's runs under that lock, and waits for
+//! the device release it, with three exceptions: defragmentation, the bind of a sparse buffer, and
+//! the drain of a device that is lost or closing.
 //!
-//! Nothing that the engine owns holds the engine, or the device would never close.
+//! Nothing that `Shared` owns holds an engine, or the device would never close.
 
 mod allocate;
 pub mod arena;
@@ -13,8 +14,10 @@ mod block_ref;
 mod checked;
 mod claims;
 mod defragment;
+mod download;
 #[cfg(feature = "interop")]
 mod foreign;
+mod futures;
 mod host;
 mod issue;
 mod lock;
@@ -27,46 +30,62 @@ mod replay;
 mod sink;
 mod transfer;
 mod wait;
+mod waiter;
 
+use std::ops::Deref;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
 pub use block_ptr::{BlockPtr, Owner};
 pub use block_ref::{BlockRef, OwnedBlockRef};
+pub use download::PendingDownload;
 pub use host::HostUse;
 use lock::Guard;
 pub use recording::{RecordedWork, Recording, Temporary};
 pub use replay::Replay;
 pub use sink::{Scratch, Sink};
 pub use transfer::Target;
+pub use waiter::Wakeup;
 
 use crate::memory::Pool;
 use crate::profiler::Profiler;
-use crate::stream::{Staging, Stream};
+use crate::stream::{Scheduler, Staging, StreamId};
+use crate::types::QueueId;
 use crate::types::error::Result;
 use crate::types::info::DeviceKind;
 use crate::types::settings::Settings;
 use crate::types::stats::{Activity, Holder, MemoryStats};
-use crate::vulkan::{Device, Queue, Timeline, process};
+use crate::vulkan::{Device, Queue, Timelines, process};
 
+/// One stream's way to the device. Each buffer, texture and graph keeps the engine that made it, and
+/// so the host's transfers and replays go to that stream.
 pub struct Engine {
+    shared: Arc<Shared>,
+    stream: StreamId,
+    /// The stream's compute queue.
+    queue: QueueId,
+    this: Weak<Engine>,
+}
+
+/// What all the streams of a device have in common.
+pub struct Shared {
     state: Mutex<State>,
     /// Signals the end of a claim, of a staging reservation or of a mapping.
     changed: Condvar,
     pipelines: pipelines::Pipelines,
     /// Declared after `state`, so that the device is idle when it is dropped.
     checker: checked::Checker,
-    timeline: Arc<Timeline>,
+    timelines: Arc<Timelines>,
+    waiter: waiter::Waiter,
     spin: bool,
     copy_threads: usize,
     /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
     prints: bool,
-    this: Weak<Engine>,
     pub profiler: Arc<Profiler>,
     pub device: Arc<Device>,
 }
 
 struct State {
-    stream: Stream,
+    scheduler: Scheduler,
     pool: Pool,
     staging: Staging,
     claims: claims::Claims,
@@ -81,14 +100,14 @@ struct State {
 }
 
 impl Engine {
-    pub fn new(device: Arc<Device>, queue: Queue, settings: &Settings) -> Result<Arc<Self>> {
-        let timeline = Arc::new(Timeline::new(&device)?);
+    /// The engine of a device's first stream.
+    pub fn new(device: Arc<Device>, queues: Vec<Queue>, settings: &Settings) -> Result<Arc<Self>> {
+        let timelines = Arc::new(Timelines::new(&device)?);
         let pipelines = pipelines::Pipelines::new(&device, settings.pipeline_cache.as_deref())?;
-        device.check()?;
         let profiler = Arc::<Profiler>::default();
         let state = State {
-            stream: Stream::new(&device, queue, timeline.clone(), profiler.clone()),
-            pool: Pool::new(&device, timeline.clone(), profiler.clone(), settings),
+            scheduler: Scheduler::new(&device, queues, timelines.clone(), profiler.clone()),
+            pool: Pool::new(&device, timelines.clone(), profiler.clone(), settings),
             staging: Staging::default(),
             claims: claims::Claims::default(),
             recordings: Vec::new(),
@@ -97,20 +116,33 @@ impl Engine {
             host_copies: 0,
             sleepers: 0,
         };
-        Ok(Arc::new_cyclic(|this| Self {
+        Self::on(Arc::new(Shared {
             state: Mutex::new(state),
             changed: Condvar::new(),
             pipelines,
             checker: Default::default(),
-            timeline,
+            waiter: waiter::Waiter::new(&timelines),
+            timelines,
             // A software device needs the core that would spin.
             spin: settings.spin && device.abilities.info.kind != DeviceKind::Software,
             copy_threads: settings.copy_threads,
             prints: settings.printf,
-            this: this.clone(),
             profiler,
             device,
         }))
+    }
+
+    /// The engine of a new stream on the same device.
+    pub fn open_stream(&self) -> Result<Arc<Self>> {
+        Self::on(self.shared.clone())
+    }
+
+    fn on(shared: Arc<Shared>) -> Result<Arc<Self>> {
+        let mut state = shared.lock_checked()?;
+        let stream = state.scheduler.open_stream();
+        let queue = state.scheduler[stream].queue;
+        drop(state);
+        Ok(Arc::new_cyclic(|this| Self { shared, stream, queue, this: this.clone() }))
     }
 
     /// A counted reference to the engine, for an object that keeps the device open.
@@ -118,6 +150,45 @@ impl Engine {
         self.this.upgrade().expect("the caller borrows from a counted reference")
     }
 
+    /// Whether both are streams of one open device.
+    #[inline]
+    pub fn shares_device_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
+    }
+
+    /// Drops the engine. If nothing else keeps the device open, it closes and the waiter threads
+    /// end. Otherwise this returns who keeps it open.
+    pub fn close(self: Arc<Self>) -> Result<(), Vec<Holder>> {
+        let shared = self.shared.clone();
+        drop(self);
+        let shared = Arc::try_unwrap(shared)
+            .map_err(|shared| shared.report(|state| state.pool.holders(|_| true)))?;
+        let threads = shared.waiter.take_threads();
+        drop(shared);
+        threads.into_iter().for_each(|thread| _ = thread.join());
+        Ok(())
+    }
+}
+
+impl Deref for Engine {
+    type Target = Shared;
+    #[inline]
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // Nobody is left to flush this stream, and its memory is freed only once its work has run.
+        _ = self.start_work();
+        if let Some(mut state) = self.lock() {
+            state.scheduler.close_stream(self.stream);
+        }
+    }
+}
+
+impl Shared {
     /// Fails if the device is lost, or the process has forked.
     #[inline]
     pub fn check(&self) -> Result<()> {
@@ -134,28 +205,24 @@ impl Engine {
         self.report(State::holders)
     }
 
-    /// As `holders`, with the clones of the context too.
-    pub fn all_holders(&self) -> Vec<Holder> {
-        self.report(|state| state.pool.holders(|_| true))
-    }
-
     #[cfg(feature = "testing")]
     pub fn moves(&self) -> u64 {
         self.report(|state| state.pool.moves())
     }
 
     pub fn activity(&self) -> Activity {
-        self.report(|state| state.stream.activity)
+        self.report(|state| state.scheduler.activity)
     }
 }
 
-impl Drop for Engine {
+impl Drop for Shared {
     fn drop(&mut self) {
         let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
         // Other code may share the device, and expect the work that it issued through us.
         if !self.device.is_lost() {
-            _ = state.submit();
+            _ = state.submit_all(state.scheduler.issued());
         }
-        state.stream.abandon();
+        state.scheduler.abandon();
+        self.waiter.stop();
     }
 }

@@ -7,15 +7,16 @@
 //! Only then is it an error, which accounts for every reserved byte.
 
 use super::{Engine, Guard, State};
-use crate::memory::Fit;
+use crate::memory::{Blocks, Fit};
+use crate::stream::Scheduler;
 use crate::types::error::{Error, Result};
 use crate::types::log::{Level, log};
 use crate::types::stats::{Bytes, Holder, HolderKind, Line, Site, Table};
 use crate::vulkan::process;
 
 /// Pages are emptied if they waste more than an eighth of their size. The live bytes are then at
-/// least seven eighths of all pages, and the staging ring takes at most a sixteenth of the memory
-/// limit. So anything fits that keeps the live bytes within 80% of that limit.
+/// least seven eighths of all pages, and one staging ring of at most a sixteenth of the memory
+/// limit is kept. So anything fits that keeps the live bytes within 80% of that limit.
 const WASTEFUL: u64 = 8;
 /// If that is not enough, and this would be, pages are emptied that waste more than a 64th.
 const SLIGHTLY_WASTEFUL: u64 = 64;
@@ -135,7 +136,7 @@ impl Engine {
 
     /// Waits for all issued work, and frees all idle memory but the smallest staging ring.
     fn free_idle_memory(&self) -> Result<Guard<'_>> {
-        self.wait_for(self.flush()?)?;
+        self.wait_for_device()?;
         let mut state = self.lock_checked()?;
         state.free_idle();
         Ok(state)
@@ -151,7 +152,7 @@ impl Engine {
             if state.is_fragmented(WASTEFUL) {
                 state.finish_and_free_idle(0)?;
                 state.defragment(WASTEFUL, false)?;
-                state.stream.trim();
+                state.scheduler.trim();
             }
             Ok(())
         });
@@ -163,13 +164,11 @@ impl Engine {
 }
 
 impl State {
-    /// Hands the pool all that nobody uses, but for a staging ring of at most `ring_to_keep` bytes.
+    /// Hands the pool all that nobody uses, but for one staging ring of at most `ring_to_keep` bytes.
     pub(super) fn release_idle(&mut self, ring_to_keep: u64) {
         self.release_arenas();
-        if self.staging.capacity() > ring_to_keep {
-            self.staging.release(&mut self.pool);
-        }
-        self.stream.trim();
+        self.staging.release_all(ring_to_keep, &mut self.pool);
+        self.scheduler.trim();
     }
 
     /// Frees all idle memory that the device is done with, but the smallest staging ring.
@@ -180,7 +179,7 @@ impl State {
 
     /// Waits with the lock held, so that afterwards nothing is idle and the device uses nothing.
     fn finish_and_free_idle(&mut self, ring_to_keep: u64) -> Result<()> {
-        self.stream.finish(&mut self.pool.blocks)?;
+        self.scheduler.finish(&mut self.pool.blocks)?;
         self.release_idle(ring_to_keep);
         self.pool.free_idle();
         Ok(())
@@ -189,13 +188,17 @@ impl State {
     /// A submit needs the driver's own memory too. Every other way to free idle memory starts with
     /// a submit, so this one frees what it can without.
     #[cold]
-    pub(super) fn submit_again(&mut self, error: Error) -> Result<()> {
+    pub(super) fn submit_again(
+        &mut self,
+        error: Error,
+        submit: &dyn Fn(&mut Scheduler, &mut Blocks) -> Result<()>,
+    ) -> Result<()> {
         if !error.is_out_of_memory() {
             return Err(error);
         }
-        self.stream.progress()?;
+        self.scheduler.poll()?;
         self.free_idle();
-        self.stream.submit(&mut self.pool.blocks).map_err(|error| self.with_holders(error))
+        submit(&mut self.scheduler, &mut self.pool.blocks).map_err(|error| self.with_holders(error))
     }
 
     /// Who holds memory, largest first.

@@ -3,7 +3,7 @@
 //! A long graph is cut into several segments, so that it can be split over submits. A short one
 //! is also unrolled into one segment of many replays, since each command buffer costs the device a
 //! little. The encoded segments are only a cache: they are made again after one of their blocks has
-//! moved, and without one its commands go into the stream one by one.
+//! moved, and without one its commands go into the queue one by one.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -14,7 +14,7 @@ use crate::stream::pace::SEGMENT_WEIGHT;
 use crate::stream::{List, Segment, footprint};
 use crate::types::barrier::Domains;
 use crate::types::error::Result;
-use crate::types::lock;
+use crate::types::{SyncPoint, lock};
 
 /// One replay of this many commands or fewer gets no command buffer of its own. That would cost
 /// the device more time than encoding them again costs the host.
@@ -97,7 +97,7 @@ impl Replay {
         encoded: &'a mut Encoded,
         state: &mut State,
     ) -> Result<&'a Segment> {
-        let State { stream, pool, .. } = state;
+        let State { scheduler, pool, .. } = state;
         let checked = std::mem::replace(&mut encoded.moves, pool.moves());
         let has_moved = |access: &Access| pool.blocks[access.block].moved_at > checked;
         if checked != pool.moves() && self.accesses.iter().any(has_moved) {
@@ -110,7 +110,7 @@ impl Replay {
                 let commands = (0..times).flat_map(|_| self.commands.commands(indices.clone()));
                 // SAFETY: `new` was promised valid commands in live blocks.
                 vacant.insert(unsafe {
-                    stream.encode_segment(commands, self.domains, &mut pool.blocks)
+                    scheduler.encode_segment(commands, self.domains, &mut pool.blocks)
                 }?)
             }
         })
@@ -128,41 +128,51 @@ impl Engine {
         }
         let _claim = self.claim(state, Claim::Replay(graph.accesses.clone()), |_| ())?;
         let (mut state, mut left, unrolled) = (self.enter()?, times, graph.cuts.len());
+        // Once is enough, since the claim keeps conflicting commands out until the replay has ended.
+        if state.scheduler.could_overtake(self.queue) {
+            let mut needs = SyncPoint::NONE;
+            graph.accesses.iter().for_each(|access| needs.join(&state.conflicts(access)));
+            state.submit_with(|scheduler, blocks| {
+                scheduler.order_after(self.queue, &needs, blocks)
+            })?;
+        }
         while left > 0 {
-            let unrolls =
-                (2..=left).contains(&graph.repeats) && state.stream.pace.allows_unrolled();
+            let unrolls = (2..=left).contains(&graph.repeats)
+                && state.scheduler[self.queue].pace.allows_unrolled();
             let (count, segments) = match unrolls {
                 true => (graph.repeats, unrolled..unrolled + 1),
                 false => (1, 0..unrolled),
             };
             for index in segments {
-                // SAFETY: the caller's promise, and we have the claim.
+                // SAFETY: the caller's promise, and we have the claim and have ordered the queue.
                 state = unsafe { self.replay_segment(state, graph, index) }?;
+                self.note_issued(&mut state, self.queue);
             }
-            state.stream.activity.realigned += graph.realigned * count as u64;
+            state.scheduler.activity.realigned += graph.realigned * count as u64;
             left -= count;
         }
-        state.submit_if_full();
+        state.submit_if_full(self.queue);
         Ok(())
     }
 
     /// # Safety
-    /// The graph must have been made for this engine, and the caller must have claimed its memory.
+    /// The graph must have been made for this engine, and the caller must have claimed its memory
+    /// and ordered the queue after its conflicts.
     unsafe fn replay_segment<'a>(
         &'a self,
         state: Guard<'a>,
         graph: &Replay,
         index: usize,
     ) -> Result<Guard<'a>> {
-        let mut state = self.apply_back_pressure(state)?;
+        let mut state = self.apply_back_pressure(state, self.queue)?;
         state.restore()?;
         // A profile times each command, and the layer prints once for each encoded dispatch.
         if graph.is_worth_encoding(index) && !self.prints && !self.profiler.is_on() {
             let mut encoded = lock(&graph.encoded);
             if let Ok(segment) = graph.segment(index, &mut encoded, &mut state) {
-                let State { stream, pool, .. } = &mut *state;
+                let State { scheduler, pool, .. } = &mut *state;
                 // SAFETY: `segment` has just checked that no block has moved.
-                unsafe { stream.push_segment(segment, &mut pool.blocks) };
+                unsafe { scheduler.push_segment(self.queue, segment, &mut pool.blocks) };
                 drop(encoded);
                 return Ok(state);
             }
@@ -171,7 +181,7 @@ impl Engine {
         let (indices, times) = graph.span(index);
         let commands = (0..times).flat_map(|_| graph.commands.commands(indices.clone()));
         // SAFETY: `Replay::new` was promised valid commands, and no block is spilled.
-        unsafe { state.push(|emit| commands.for_each(emit)) };
+        unsafe { state.push(self.queue, |emit| commands.for_each(emit)) };
         Ok(state)
     }
 }

@@ -1,4 +1,4 @@
-//! Where a frame's work goes: into the stream, or into a recording. The code that turns a call
+//! Where a frame's work goes: to its stream, or into a recording. The code that turns a call
 //! into commands is written once, against this.
 
 use std::fmt::Display;
@@ -7,10 +7,13 @@ use super::arena::{ArenaScratch, FrameArena};
 use super::host::StagingGuard;
 use super::issue::Work;
 use super::{BlockPtr, BlockRef, Engine, Owner, Recording, Temporary};
-use crate::stream::command::{Operand, Place};
+use crate::stream::command::{self, Emit, Operand, Place};
+use crate::stream::{HostCopy, Purpose};
 use crate::types::error::{Error, Result};
 use crate::types::stats::Site;
 use crate::vulkan::Placement;
+
+const THROUGH_ANOTHER_FRAME: &str = "issue work through another frame";
 
 #[derive(Clone, Copy)]
 pub struct Sink<'a> {
@@ -57,7 +60,7 @@ impl<'a> Sink<'a> {
     #[inline]
     pub fn admit(&self, ptr: &BlockPtr, what: impl Display) -> Result<Place> {
         let flaw = match (ptr.owner, self.recording) {
-            _ if !std::ptr::eq(ptr.engine(), self.engine) => {
+            _ if !ptr.engine().shares_device_with(self.engine) => {
                 "belongs to another Context: copy it over through the host"
             }
             (Owner::Object | Owner::Wrapper, _) | (Owner::Frame, None) => return Ok(ptr.place()),
@@ -105,7 +108,7 @@ impl<'a> Sink<'a> {
                 _source: Source::Recording,
             });
         }
-        let mut staged = self.engine.stage(bytes as u64..bytes as u64, site)?;
+        let mut staged = self.engine.stage(bytes as u64..bytes as u64, false, site)?;
         // SAFETY: the reservation is new.
         unsafe { staged.write(write) }?;
         Ok(Scratch { operand: staged.operand(), _source: Source::Staging(staged) })
@@ -130,9 +133,32 @@ impl<'a> Sink<'a> {
         }
         let state = self.engine.enter()?;
         if !self.initial {
-            state.check_not_recording("issue work through another frame")?;
+            state.check_not_recording(THROUGH_ANOTHER_FRAME)?;
         }
         // SAFETY: the caller's promise.
-        unsafe { self.engine.issue_locked(state, work, realigned) }.map(drop)
+        unsafe { self.engine.issue_locked(state, work, realigned) }
+    }
+
+    /// Issues or records a copy between two buffers, on a transfer queue if it crosses the bus.
+    ///
+    /// # Safety
+    /// As [`issue`](Self::issue). The operands must be equally long, not empty, and apart.
+    pub unsafe fn copy(&self, from: Operand, to: Operand) -> Result<()> {
+        let work = |emit: Emit<'_>| command::copy(emit, from, to);
+        if self.recording.is_none() && HostCopy::is_large(&self.engine.device, from.len()) {
+            let state = self.engine.enter()?;
+            let is_on_host = |it: Operand| {
+                it.block().is_some_and(|id| state.pool.blocks[id].storage.is_on_host())
+            };
+            if is_on_host(from) != is_on_host(to) {
+                state.check_not_recording(THROUGH_ANOTHER_FRAME)?;
+                let purpose = if is_on_host(to) { Purpose::CopyToHost } else { Purpose::Upload };
+                let copy = HostCopy { purpose, is_large: true };
+                // SAFETY: the caller's promise.
+                return unsafe { self.engine.issue_copy(state, copy, &work) }.map(drop);
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.issue(&work, 0) }
     }
 }

@@ -1,17 +1,17 @@
 //! Moves data between the host and a block: in place where that is mapped, else in pieces through
 //! the staging ring.
 
+use super::Engine;
 use super::host::{HostAccess, HostUse};
 use super::memcpy::{CHUNK, copy, in_chunks};
-use super::{BlockRef, Engine};
-use crate::memory::{BlockId, LedgerEntry};
+use crate::memory::BlockId;
 use crate::profiler::HostCall;
 use crate::stream::command::{self, Emit, Operand, Place};
-use crate::types::CommandNumber;
+use crate::stream::{HostCopy, Purpose};
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
-use crate::types::stats::{HolderKind, Site};
-use crate::vulkan::{ImageCopy, Placement};
+use crate::types::stats::Site;
+use crate::vulkan::ImageCopy;
 
 /// What the host reads or writes, as a run of bytes.
 #[derive(Clone, Copy, Debug)]
@@ -79,11 +79,13 @@ impl Engine {
         site: Site,
     ) -> Result<()> {
         let (start, target, total) = (self.profiler.begin(), &access.target, data.len());
+        let upload = HostCopy::new(&self.device, Purpose::Upload, target.bytes);
         // Whether a small write goes in place depends on timing, and what is reserved must not.
         if !access.is_mapped || total < WORTH_A_WAIT {
-            self.widen_staging(target.bytes)?;
+            self.widen_staging(target.bytes, upload.is_large)?;
         }
-        let in_place = access.is_mapped && (total >= WORTH_A_WAIT || self.is_done(access.due)?);
+        let in_place = access.is_mapped
+            && (total >= WORTH_A_WAIT || self.timelines.has_reached(&access.due)?);
         if let Some(mapping) = if in_place { access.map()? } else { None } {
             // SAFETY: the range is as long as the data and ours alone, and the device is done with it.
             let into = unsafe { std::slice::from_raw_parts_mut(mapping.pointer(), total) };
@@ -93,12 +95,14 @@ impl Engine {
             in_chunks(data.chunks(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
                 while !chunk.is_empty() {
                     let left = chunk.len() as u64;
-                    let mut staged = self.stage(left.min(LEAST)..left, site)?;
+                    let mut staged = self.stage(left.min(LEAST)..left, upload.is_large, site)?;
                     let (part, rest) = chunk.split_at(staged.len());
                     // SAFETY: the reservation is new, and the access vouches for the target.
                     unsafe {
                         staged.write(|into| copy(part, into, total))?;
-                        self.issue(&|emit| target.exchange(emit, offset, staged.operand(), true))?;
+                        let work =
+                            |emit: Emit<'_>| target.exchange(emit, offset, staged.operand(), true);
+                        self.issue_copy(self.enter()?, upload, &work)?;
                     }
                     // This lets the device copy one part while the host fills the next. If it fails,
                     // the part has been issued all the same.
@@ -145,7 +149,7 @@ impl Engine {
 
     /// # Safety
     /// As [`read_claimed`](Self::read_claimed).
-    unsafe fn read_untimed(
+    pub(super) unsafe fn read_untimed(
         &self,
         access: &HostAccess<'_>,
         into: &mut [u8],
@@ -158,16 +162,18 @@ impl Engine {
             let from = unsafe { std::slice::from_raw_parts(mapping.pointer(), total) };
             return self.copy_on_host(from, into);
         }
-        self.widen_staging(target.bytes)?;
+        let read = HostCopy::new(&self.device, Purpose::Read, target.bytes);
+        self.widen_staging(target.bytes, read.is_large)?;
         in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
                 let left = chunk.len() as u64;
-                let staged = self.stage(left.min(LEAST)..left, site)?;
+                let staged = self.stage(left.min(LEAST)..left, read.is_large, site)?;
                 let (part, rest) = chunk.split_at_mut(staged.len());
                 // SAFETY: the access vouches for the target, and the read follows the wait.
                 unsafe {
-                    let due =
-                        self.issue(&|emit| target.exchange(emit, offset, staged.operand(), false))?;
+                    let work =
+                        |emit: Emit<'_>| target.exchange(emit, offset, staged.operand(), false);
+                    let due = self.issue_copy(self.enter()?, read, &work)?;
                     self.wait_as_host(due)?;
                     copy(staged.read()?, part, total);
                 }
@@ -183,55 +189,5 @@ impl Engine {
             copy(part, into, from.len());
             Ok(())
         })
-    }
-
-    /// Starts a copy of the target into a host block of its own, outside the ring. Returns that
-    /// block, and the command to wait for.
-    ///
-    /// # Safety
-    /// The target must lie in a live block, and the caller must have borrowed it.
-    pub unsafe fn download(
-        &self,
-        target: &Target,
-        site: Site,
-    ) -> Result<(BlockRef<'_>, CommandNumber)> {
-        let entry = Some(LedgerEntry::new(site, HolderKind::Download, target.bytes));
-        if target.bytes == 0 {
-            return Ok((
-                self.allocate_buffer(Placement::Host, 0, entry, site)?,
-                CommandNumber::NONE,
-            ));
-        }
-        let start = self.profiler.begin();
-        // SAFETY: the caller's promise.
-        let _access = unsafe { self.claim_for_host(*target, false, HostUse::Copy) }?;
-        let block = self.allocate_buffer(Placement::Host, target.bytes, entry, site)?;
-        let copy = Operand::new(Place::Block(block.id()), 0..target.bytes);
-        // SAFETY: the caller vouches for the target, and the new block is as long.
-        let due = unsafe { self.issue(&|emit| target.exchange(emit, 0, copy, false)) }?;
-        // The batch ends here, so that a wait for it is not a wait for what comes after.
-        self.lock_checked()?.submit()?;
-        self.profiler.end_transfer(start, HostCall::Download, target.bytes, site);
-        Ok((block, due))
-    }
-
-    /// Waits for a download, and copies its values out.
-    ///
-    /// # Safety
-    /// `block` must come from [`download`](Self::download), and `into` be exactly as long.
-    pub unsafe fn finish_download(
-        &self,
-        block: BlockId,
-        into: &mut [u8],
-        site: Site,
-    ) -> Result<()> {
-        if into.is_empty() {
-            return self.check();
-        }
-        let target = Target { block, start: 0, bytes: into.len() as u64, texels: None };
-        // SAFETY: the block is that long, and only its download can reach it.
-        unsafe {
-            self.read_untimed(&self.claim_for_host(target, false, HostUse::Copy)?, into, site)
-        }
     }
 }

@@ -1,84 +1,96 @@
-//! Submits work and waits for it.
+//! Submits work, and blocks until it has ended.
 
 use std::time::Instant;
 
-use super::{Engine, State};
+use super::{Engine, Shared, State};
+use crate::memory::Blocks;
 use crate::profiler::HostCall;
-use crate::stream::Progress;
-use crate::types::CommandNumber;
+use crate::stream::{Progress, Scheduler};
+use crate::types::SyncPoint;
 use crate::types::error::Result;
 
 impl Engine {
-    /// Submits all that is issued, and returns the number of the last command.
-    pub fn flush(&self) -> Result<CommandNumber> {
+    /// Submits all that this stream has issued, and returns its end.
+    pub fn flush(&self) -> Result<SyncPoint> {
         let mut state = self.enter()?;
-        state.submit()?;
-        self.device.check()?;
-        Ok(state.stream.issued())
+        let last = state.scheduler[self.stream].last;
+        state.submit_all(last)?;
+        self.device.check().map(|()| last)
     }
 
-    /// Whether a command has finished. It submits nothing.
-    pub fn is_done(&self, command: CommandNumber) -> Result<bool> {
-        Ok(command <= self.timeline.seen() || command <= self.timeline.poll()?)
+    /// As `flush`, but while many batches are in flight it leaves the submit to a later call.
+    pub fn start_work(&self) -> Result<SyncPoint> {
+        let mut state = self.enter()?;
+        let last = state.scheduler[self.stream].last;
+        state.submit_with(|scheduler, blocks| scheduler.submit_if_room(last, blocks))?;
+        self.device.check().map(|()| last)
     }
 
-    /// Submits all that is issued, and tells whether a command has finished, for a user who polls.
-    pub fn poll(&self, command: CommandNumber) -> Result<bool> {
-        self.flush()?;
-        let done = self.is_done(command)?;
-        let stream = &mut self.lock_checked()?.stream;
-        let end = stream.end_of_batch_with(command);
-        stream.time_batches(end, if done { Progress::Ended } else { Progress::Running });
-        Ok(done)
-    }
-
-    /// Waits for a command to finish. Returns false if the deadline came first.
-    fn wait_until(&self, command: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
-        if command > self.timeline.seen() {
-            let mut state = self.lock_checked()?;
-            if command > state.stream.submitted() {
-                state.submit()?;
-            }
-            let end = state.stream.end_of_batch_with(command);
-            drop(state);
-            let (start, profiled) = (Instant::now(), self.profiler.is_on());
-            let done = self.timeline.wait(end, self.spin, deadline)?;
-            let progress = Progress::after_wait(done, start.elapsed());
-            self.profiler.end(profiled.then_some(start), HostCall::Wait);
-            let stream = &mut self.lock_checked()?.stream;
-            stream.time_batches(end, progress);
-            if profiled {
-                // A profile that is written at exit cannot call the driver, so read its times now.
-                stream.timer.retire(self.timeline.seen());
-            }
-            if !done {
-                return Ok(false);
-            }
-        }
-        if !self.timeline.is_confirmed(command) {
-            self.lock_checked()?.stream.queue.confirm(&self.timeline)?;
-        }
-        self.device.check().map(|()| true)
-    }
-
-    pub(super) fn wait_for(&self, command: CommandNumber) -> Result<()> {
-        self.wait_until(command, None).map(drop)
-    }
-
-    /// Waits for a command whose results the host is about to use.
-    pub(super) fn wait_as_host(&self, due: CommandNumber) -> Result<()> {
-        if self.device.quirks.no_host_waits { Ok(()) } else { self.wait_for(due) }
-    }
-
-    /// Waits for all that is issued, and frees the memory that was waiting for it.
-    pub fn wait_all(&self, deadline: Option<Instant>) -> Result<bool> {
+    /// Waits for all that this stream has issued, and frees the memory that was waiting for it.
+    pub fn wait_for_stream(&self, deadline: Option<Instant>) -> Result<bool> {
         let done = self.wait_until(self.flush()?, deadline)?;
         self.enter().map(|_| done)
     }
 }
 
+impl Shared {
+    /// Waits for all that any stream has issued.
+    pub(super) fn wait_for_device(&self) -> Result<()> {
+        let issued = self.enter()?.scheduler.issued();
+        self.wait_for(issued)
+    }
+
+    pub(super) fn wait_for(&self, point: SyncPoint) -> Result<()> {
+        self.wait_until(point, None).map(drop)
+    }
+
+    /// Waits for commands whose results the host is about to use.
+    pub(super) fn wait_as_host(&self, due: SyncPoint) -> Result<()> {
+        if self.device.quirks.no_host_waits { Ok(()) } else { self.wait_for(due) }
+    }
+
+    /// Returns false if the deadline came first.
+    fn wait_until(&self, point: SyncPoint, deadline: Option<Instant>) -> Result<bool> {
+        for (queue, command) in point.commands() {
+            let timeline = &self.timelines[queue];
+            if command > timeline.seen() {
+                let mut state = self.lock_checked()?;
+                state.submit_all(point)?;
+                let end = state.scheduler[queue].end_of_batch_with(command);
+                drop(state);
+                let (start, profiled) = (Instant::now(), self.profiler.is_on());
+                let done = timeline.wait(end, self.spin, deadline)?;
+                let progress = Progress::after_wait(done, start.elapsed());
+                self.profiler.end(profiled.then_some(start), HostCall::Wait);
+                let scheduler = &mut self.lock_checked()?.scheduler;
+                scheduler[queue].time_batches(end, progress);
+                // A profile that is written at exit cannot call the driver, so read its times now.
+                scheduler.read_times();
+                if !done {
+                    return Ok(false);
+                }
+            }
+            if !timeline.is_confirmed(command) {
+                self.lock_checked()?.scheduler.confirm(queue, command)?;
+            }
+        }
+        self.device.check().map(|()| true)
+    }
+}
+
 impl State {
-    pub(super) fn submit(&mut self) -> Result<()> {
-        self.stream.submit(&mut self.pool.blocks).or_else(|error| self.submit_again(error))
+    /// Submits all that `point` needs.
+    pub(super) fn submit_all(&mut self, point: SyncPoint) -> Result<()> {
+        self.submit_with(|scheduler, blocks| scheduler.submit_all(point, blocks))
+    }
+
+    /// Calls `submit`, and once more if the driver was out of memory for it.
+    #[inline]
+    pub(super) fn submit_with(
+        &mut self,
+        submit: impl Fn(&mut Scheduler, &mut Blocks) -> Result<()>,
+    ) -> Result<()> {
+        submit(&mut self.scheduler, &mut self.pool.blocks)
+            .or_else(|error| self.submit_again(error, &submit))
     }
 }

@@ -102,7 +102,11 @@ impl Frame<'_> {
             Domains::STORAGE | Domains::TRANSFER | Domains::FETCH | Domains::INDIRECT,
         )?;
         sink.check_open()?;
-        let mut pool = CommandPool::new(device, vk::CommandBufferLevel::SECONDARY)?;
+        let mut pool = CommandPool::new(
+            device,
+            device.families.compute.index,
+            vk::CommandBufferLevel::SECONDARY,
+        )?;
         let buffer = process::gate(|| {
             // SAFETY: only this call uses the pool, and the pool outlives `writer`.
             let writer = unsafe { pool.begin(device, false) }?;
@@ -168,7 +172,12 @@ impl Frame<'_> {
     }
 
     fn move_ownership<T: Pod>(&self, shared: &mut Slice<T>, outward: bool) -> Result<()> {
-        let (slice, ours) = (shared.raw()?, self.context().engine.device.family);
+        let (slice, families) = (shared.raw()?, self.context().engine.device.families);
+        // A buffer that all our queue families share has no one family to name.
+        let ptr = shared.region.ptr;
+        let is_exclusive =
+            !families.has_transfer_queues() || ptr.engine().is_foreign(ptr.block_for_host()?)?;
+        let ours = if is_exclusive { families.compute.index } else { vk::QUEUE_FAMILY_IGNORED };
         let (access, theirs) = (
             vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE,
             vk::QUEUE_FAMILY_EXTERNAL,

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::enabled::enabled_features;
 use crate::types::error::{Error, Result, refuse};
-use crate::vulkan::{Abilities, Device, Instance, Queue, process};
+use crate::vulkan::{Abilities, Device, Families, Family, Instance, Queue, process};
 use crate::{Context, ContextBuilder};
 
 /// An open device, for [`ContextBuilder::build_on`].
@@ -80,10 +80,10 @@ impl ContextBuilder {
         process::watch_fork();
         process::watch_exit();
         // SAFETY: the caller's promise.
-        let (device, queue) = process::exclusively(|| unsafe {
+        let (device, queues) = process::exclusively(|| unsafe {
             let version =
                 api_version.min(instance.get_physical_device_properties(physical).api_version);
-            let set = enabled_features(made_with, version.min(vk::API_VERSION_1_3));
+            let mut set = enabled_features(made_with, version.min(vk::API_VERSION_1_3));
             if version < vk::API_VERSION_1_2
                 || set.core.robust_buffer_access & set.v12.timeline_semaphore == vk::FALSE
             {
@@ -92,28 +92,23 @@ impl ContextBuilder {
                      timelineSemaphore turned on",
                 ));
             }
-            check_queue(
-                &instance.get_physical_device_queue_family_properties(physical),
-                made_with,
-                queue,
-            )?;
+            let offered = instance.get_physical_device_queue_family_properties(physical);
+            check_queue(&offered, made_with, queue)?;
+            let can_bind =
+                offered[queue.0 as usize].queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
+            set.core.sparse_binding &= u32::from(can_bind);
+            let families = Families {
+                compute: Family { index: queue.0, count: 1 },
+                transfer: Family::default(),
+                sparse: can_bind.then_some(queue),
+            };
             let abilities = Abilities::new(entry, instance, physical, &set, &self.settings);
-            let (raw_queue, instance) = (
-                device.get_device_queue(queue.0, queue.1),
-                Instance::borrowed(instance.clone(), version),
-            );
-            let device = Device::new(
-                instance,
-                physical,
-                device.clone(),
-                queue.0,
-                abilities,
-                &self.settings,
-                false,
-            );
-            Ok((device.clone(), Queue::new(device, raw_queue)?))
+            let (instance, raw) = (Instance::borrowed(instance.clone(), version), device.clone());
+            let device =
+                Device::new(instance, physical, raw, families, abilities, &self.settings, false);
+            Queue::take_all(&device, [queue].into_iter()).map(|queues| (device, queues))
         })?;
-        self.open(device, queue)
+        self.open(device, queues)
     }
 }
 

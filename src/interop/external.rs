@@ -52,6 +52,13 @@ impl External {
                 "{name} has no memory that is {needed:?} as {kind:?}: copy the data instead"
             )));
         }
+        if device.needs_sparse(bytes) {
+            let (name, most) = (&device.abilities.info.name, device.abilities.allocation_bytes);
+            return Err(Error::too_large(format!(
+                "shared memory is one allocation, and {bytes} bytes are more than the {most} that \
+                 {name} allows for one: split the data over several"
+            )));
+        }
         let (buffer, needs) = Buffer::new(device, bytes, kind)?;
         Ok(Self { buffer, memory: None, needs, dedicated: can.contains(Can::DEDICATED_ONLY) })
     }

@@ -22,8 +22,8 @@ pub struct RawContext<'a> {
     pub device: &'a ash::Device,
     /// The queue's family, which may not support graphics.
     pub queue_family: u32,
-    /// The queue. Do not use it while any thread is calling into the context or dropping one of its
-    /// handles. [`Frame::custom`](crate::Frame::custom) has no such restriction.
+    /// The queue. Do not use it while any thread is calling into one of the device's streams or
+    /// dropping a handle. [`Frame::custom`](crate::Frame::custom) has no such restriction.
     pub queue: vk::Queue,
 }
 
@@ -62,6 +62,9 @@ pub struct RawImage {
 impl Context {
     /// Returns the context's Vulkan objects.
     ///
+    /// From this call on, the context sends all its work to that one queue. It first waits for any
+    /// copies that it has sent to other queues.
+    ///
     /// # Errors
     /// Only the errors that any call can return, such as a lost device.
     pub fn raw(&self) -> Result<RawContext<'_>> {
@@ -70,7 +73,7 @@ impl Context {
             instance: &device.instance.raw,
             physical_device: device.physical,
             device: &device.raw,
-            queue_family: device.family,
+            queue_family: device.families.compute.index,
             queue,
         })
     }

@@ -1,13 +1,13 @@
 //! A block is one buffer or image. It remembers the commands that have used it, so it can go to a
 //! new owner while the device still works on it: the new owner's commands are ordered after those.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::LedgerEntry;
-use super::hazards::Hazards;
+use super::history::History;
 use super::idle::IdleLinks;
 use super::storage::Storage;
-use crate::types::CommandNumber;
+use crate::types::QueueId;
 use crate::types::texture_desc::Layout;
 use crate::vulkan::Placement;
 
@@ -46,9 +46,12 @@ impl Request {
 pub struct Block {
     /// Defragmentation replaces this. The block's id and the offsets in it stay the same.
     pub storage: Storage,
-    pub hazards: Hazards,
-    /// The last command that uses it.
-    pub last_use: CommandNumber,
+    pub history: History,
+    /// The compute queue of the stream that allocated it last.
+    pub home: QueueId,
+    /// Covers the ranges that its owner has copied across the bus without waiting, in copies that
+    /// are large enough for a transfer queue. Such memory rests before it is reused.
+    pub copied: Range<u64>,
     /// It is an image that has not had its first layout transition.
     pub needs_layout: bool,
     /// The user has its raw handle or its address, so it cannot move until its owner lets go.
@@ -76,6 +79,12 @@ impl Block {
     #[cfg(feature = "interop")]
     pub fn is_shared(&self) -> bool {
         self.references > 1
+    }
+
+    /// Whether a transfer queue may use it. All else stays with the compute family.
+    #[inline]
+    pub fn suits_transfer_queues(&self) -> bool {
+        self.storage.class.buffer_bytes() > 0 && !self.exposed
     }
 
     /// Why it cannot move, if it cannot.

@@ -11,7 +11,7 @@ use std::ops::Range;
 use super::idle::counted_bytes;
 use super::pages::{PageId, PageKind};
 use super::storage::{Storage, Unbound};
-use super::{Block, BlockId, LedgerEntry, Pool, Request, pool};
+use super::{Block, BlockId, Fit, LedgerEntry, Pool, Request, pool};
 use crate::types::error::Result;
 
 /// The blocks of one or more pages, which move into one new page together.
@@ -39,6 +39,8 @@ pub struct Move {
     pub class: Request,
     /// The live ranges of a buffer, sorted.
     pub ranges: Vec<Range<u64>>,
+    /// It is a new image that has no layout yet, and so must not be read.
+    pub is_blank: bool,
 }
 
 impl Pool {
@@ -51,7 +53,9 @@ impl Pool {
             let Some(suballocation) = &block.storage.suballocation else { continue };
             let page = pages.entry(suballocation.page).or_insert_with(|| {
                 let desc = self.pages.desc(suballocation.page);
-                let (bytes, memory_type, kind) = (desc.bytes, desc.memory_type, desc.kind);
+                // All the pages of a sparse buffer count as one.
+                let bytes = desc.bytes.max(block.storage.bytes());
+                let (memory_type, kind) = (desc.memory_type, desc.kind);
                 let group =
                     Group { blocks: Vec::new(), bytes, needed: 0, memory_type, kind, pages: 1 };
                 (kind != PageKind::Staging).then_some(group)
@@ -64,7 +68,7 @@ impl Pool {
             let (spare, alignment) =
                 (block.storage.class.buffer_bytes().saturating_sub(live), suballocation.alignment);
             page.needed +=
-                suballocation.bytes().next_multiple_of(alignment) - spare / alignment * alignment;
+                block.storage.bytes().next_multiple_of(alignment) - spare / alignment * alignment;
             page.blocks.push(id);
         }
 
@@ -100,11 +104,11 @@ impl Pool {
     pub fn move_of(&self, id: BlockId, ranges: Option<Vec<Range<u64>>>) -> Move {
         let block = &self.blocks[id];
         let ranges = ranges.unwrap_or_else(|| std::iter::once(0..block.live_bytes).collect());
-        Move { block: id, class: block.storage.class, ranges }
+        Move { block: id, class: block.storage.class, ranges, is_blank: block.needs_layout }
     }
 
     /// For each move, a new block with one reference for the caller. It has the same offsets as
-    /// the block that moves. All lie in one new page.
+    /// the block that moves. All lie in one new page, unless it is one sparse buffer.
     pub fn create_destinations(&mut self, group: &Group, moves: &[&Move]) -> Result<Vec<BlockId>> {
         let mut objects = Vec::new();
         for (index, Move { class, ranges, .. }) in moves.iter().enumerate() {
@@ -114,6 +118,13 @@ impl Pool {
             };
             objects.push((index, object?));
         }
+        // Only pages that need less than a shared page are grouped, so a sparse buffer is alone.
+        if let Some((_, object)) = objects.pop_if(|(index, object)| *index == 0 && object.is_sparse)
+        {
+            let storage = object.bind_sparse(&mut self.pages, Fit::Exact)?;
+            return Ok(vec![self.adopt(storage, 0)]);
+        }
+        assert!(objects.iter().all(|(_, object)| !object.is_sparse), "a sparse buffer moves alone");
         objects.sort_by_key(|(_, object)| Reverse(object.needs.alignment));
         let needs: Vec<_> = objects.iter().map(|(_, object)| object.needs).collect();
         let suballocations = self.pages.take_together(&needs, group.memory_type, group.kind)?;
@@ -154,7 +165,7 @@ impl Pool {
         }
         let old: Storage = std::mem::replace(&mut block.storage, new.storage);
         // Later commands must be ordered after the copy into the new storage, and nothing else.
-        (block.hazards, block.last_use) = (new.hazards, new.last_use);
+        block.history = new.history;
         (block.needs_layout, block.moved_at) = (false, self.moves);
         pool::name(block);
         // A chunk has lost its free ranges, so its frame now holds less.

@@ -1,5 +1,5 @@
-//! Decides where barriers go. Commands are numbered from 1; each block remembers the last
-//! command that read or wrote each range, and [`BarrierHistory`] what the barriers so far cover.
+//! Decides where barriers go on one queue. [`Hazards`] remembers the last command that read or
+//! wrote each range of a block, and [`BarrierHistory`] what the barriers so far cover.
 #![forbid(unsafe_code)]
 
 use std::ops::Range;
@@ -23,7 +23,7 @@ impl BarrierHistory {
         }
     }
 
-    /// Widens `barrier` so that an access to a range with this past is safe behind it.
+    /// Widens `barrier` so that an access that follows `last_access` is safe behind it.
     pub fn require(
         &self,
         barrier: &mut Barrier,
@@ -50,7 +50,7 @@ pub struct LastAccess {
 }
 
 impl LastAccess {
-    /// The last command that must end before the host may read, or write.
+    /// The last command that must end before the host or another queue may read, or write.
     pub fn due(&self, writes: bool) -> CommandNumber {
         (0..DOMAINS).map(|from| self.conflicting(from, writes)).max().unwrap_or_default()
     }
@@ -75,10 +75,10 @@ impl LastAccess {
     }
 }
 
-/// The past of one block, by byte range, or by level for an image.
+/// The last accesses to one block, by byte range, or by level for an image.
 ///
 /// Its size is bounded, so that a dispatch costs the same beside ten temporaries and beside ten
-/// thousand. Past the bound, neighbours with old pasts are joined: that can add a barrier, and
+/// thousand. Past the bound, neighbours that were used longest ago are joined: that can add a barrier, and
 /// never removes one.
 #[derive(Debug, Default)]
 pub struct Hazards {

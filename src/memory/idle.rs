@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::{Block, BlockId, Blocks, Request};
-use crate::types::{ALIGNMENT, CommandNumber};
+use crate::types::{ALIGNMENT, CommandNumber, QueueId, SyncPoint};
 
 /// A small image counts as this much, which bounds how many a stream of new sizes leaves behind.
 const SMALLEST_IMAGE: u64 = 256 << 10;
@@ -74,6 +74,45 @@ pub fn counted_bytes(block: &Block) -> u64 {
     }
 }
 
+/// For each queue, the first of some commands that are waited for.
+#[derive(Clone, Copy)]
+pub struct Earliest(SyncPoint);
+
+impl Default for Earliest {
+    fn default() -> Self {
+        Self(SyncPoint::NEVER)
+    }
+}
+
+impl Earliest {
+    #[inline]
+    pub(super) fn add(&mut self, (queue, command): (QueueId, CommandNumber)) {
+        self.0[queue] = self.0[queue].min(command);
+    }
+
+    /// `NEVER` if there is none on that queue.
+    pub fn on(&self, queue: QueueId) -> CommandNumber {
+        self.0[queue]
+    }
+}
+
+/// The idle blocks of one size class, newest first.
+#[derive(Clone)]
+pub struct Candidates<'a> {
+    next: Option<BlockId>,
+    blocks: &'a Blocks,
+}
+
+impl<'a> Iterator for Candidates<'a> {
+    type Item = (BlockId, &'a Block);
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (id, block) = self.next.map(|id| (id, &self.blocks[id]))?;
+        self.next = block.idle.links[BY_CLASS].older;
+        Some((id, block))
+    }
+}
+
 #[derive(Default)]
 pub struct Idle {
     /// A list that reuse has emptied stays, so that a loop allocates no heap.
@@ -82,8 +121,8 @@ pub struct Idle {
     dropped: List<BY_AGE>,
     /// The blocks that are kept for later frames, whatever the idle limit.
     for_frames: List<BY_AGE>,
-    /// The device is done with no block in `dropped` before this command has finished.
-    earliest: CommandNumber,
+    /// The device is done with no block in `dropped` before one of these commands has finished.
+    earliest: Earliest,
 }
 
 impl Idle {
@@ -98,8 +137,12 @@ impl Idle {
     }
 
     #[inline]
-    pub fn earliest(&self) -> CommandNumber {
+    pub fn earliest(&self) -> Earliest {
         self.earliest
+    }
+
+    pub fn oldest_dropped(&self) -> Option<BlockId> {
+        self.dropped.oldest
     }
 
     /// `frame` is the number of frames that have ended.
@@ -116,21 +159,28 @@ impl Idle {
 
     #[inline]
     fn add_dropped(&mut self, id: BlockId, blocks: &mut Blocks) {
-        self.earliest = self.earliest.min(blocks[id].last_use);
+        self.earliest.add(blocks[id].history.last_uses().next().unwrap_or_default());
         self.dropped.push(id, blocks);
     }
 
-    /// The newest of the smallest blocks that will do, with at most an eighth to spare.
+    /// Finds the smallest class that will do, with at most an eighth to spare and at most
+    /// `most_bytes` bytes, and takes the block that `choose` picks from it.
     #[inline]
-    pub fn take(&mut self, request: Request, blocks: &mut Blocks) -> Option<BlockId> {
+    pub fn take(
+        &mut self,
+        (request, most_bytes): (Request, u64),
+        blocks: &mut Blocks,
+        choose: impl FnOnce(Candidates<'_>) -> Option<BlockId>,
+    ) -> Option<BlockId> {
         let largest = match request {
             Request::Buffer(placement, bytes) => {
-                Request::Buffer(placement, size_class(bytes).max(bytes + bytes / 8))
+                Request::Buffer(placement, size_class(bytes).max(bytes + bytes / 8).min(most_bytes))
             }
             _ => request,
         };
-        let mut classes = self.classes.range_mut(request..=largest);
-        let (id, class) = classes.find_map(|(_, class)| Some((class.newest?, class)))?;
+        let mut classes = self.classes.range_mut(request..=largest).map(|(_, class)| class);
+        let class = classes.find(|class| class.newest.is_some())?;
+        let id = choose(Candidates { next: class.newest, blocks })?;
         class.remove(id, blocks);
         match std::mem::take(&mut blocks[id].for_frames) {
             true => self.for_frames.remove(id, blocks),
@@ -154,24 +204,24 @@ impl Idle {
         Some(blocks[id].storage.class)
     }
 
-    /// Hands the oldest blocks whose last use is `done` or earlier to `destroy`, until at most
+    /// Hands the oldest blocks that are unused after `done` to `destroy`, until at most
     /// `limit` bytes count against the idle limit.
     pub fn evict(
         &mut self,
         limit: u64,
-        done: CommandNumber,
+        done: &SyncPoint,
         blocks: &mut Blocks,
         mut destroy: impl FnMut(Block),
     ) {
-        let (mut next, mut earliest) = (self.dropped.oldest, CommandNumber::NEVER);
+        let (mut next, mut earliest) = (self.dropped.oldest, Earliest::default());
         while let Some(id) = next {
             if self.dropped.bytes <= limit {
                 return;
             }
             let block = &blocks[id];
             next = block.idle.links[BY_AGE].newer;
-            if block.last_use > done {
-                earliest = earliest.min(block.last_use);
+            if let Some(unfinished) = block.history.unfinished(done) {
+                earliest.add(unfinished);
                 continue;
             }
             let class = block.storage.class;

@@ -6,10 +6,12 @@ mod defragment;
 mod frame_allowance;
 mod free_ranges;
 pub mod hazards;
+mod history;
 mod idle;
 mod ledger;
 mod pages;
 mod pool;
+mod reuse;
 mod storage;
 mod usage;
 
@@ -19,5 +21,6 @@ pub use free_ranges::FreeRanges;
 pub use ledger::LedgerEntry;
 pub use pages::Fit;
 pub use pool::Pool;
+pub use reuse::RESTING_TURNS;
 #[cfg(feature = "interop")]
 pub use storage::Storage;

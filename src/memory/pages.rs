@@ -17,6 +17,9 @@ use crate::types::log::{Level, log};
 use crate::types::stats::{Bytes, MemoryStats};
 use crate::vulkan::{Device, Mapped, Memory, Placement};
 
+/// The size of a sparse buffer's pages.
+const SPARSE_PAGE_BYTES: u64 = 1 << 30;
+
 /// Whether an allocation may take more than it needs, for the sake of later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
@@ -90,7 +93,7 @@ impl Pages {
     /// The most that a shared page, an arena's spare room or the staging ring may take of the
     /// memory limit. It is a power of two.
     pub fn share_of_limit(&self) -> u64 {
-        1 << (self.limit / 16).max(ALIGNMENT).ilog2()
+        1 << (self.limit / 16).min(self.device.abilities.allocation_bytes).max(ALIGNMENT).ilog2()
     }
 
     /// The smallest staging ring. The limit keeps this much back, so results can always be read.
@@ -178,6 +181,41 @@ impl Pages {
         Ok(self.fill(page, needs))
     }
 
+    /// Makes the pages of a sparse buffer: all of them, or none.
+    pub(super) fn take_parts(
+        &mut self,
+        needs: &vk::MemoryRequirements,
+        placement: Placement,
+        fit: Fit,
+    ) -> Result<Vec<Suballocation>> {
+        // A driver need not allow sparse buffers in host memory, and the host cannot map one anyway.
+        let types = self.device.memory_types(needs.memory_type_bits, placement);
+        let types = types
+            .or_else(|_| self.device.memory_types(needs.memory_type_bits, Placement::Device))?;
+        let (memory_type, kind) = (types[0], PageKind::Buffer);
+        self.check_limit(PageDesc { memory_type, bytes: needs.size, kind })?;
+        if types.len() == 1 {
+            self.check_budget(PageDesc { memory_type, bytes: needs.size, kind }, fit)?;
+        }
+        let most = SPARSE_PAGE_BYTES.min(self.device.abilities.allocation_bytes);
+        let (step, mut parts) = ((most / needs.alignment).max(1) * needs.alignment, Vec::new());
+        for start in (0..needs.size.div_ceil(step)).map(|index| index * step) {
+            let part = [needs.size(step.min(needs.size - start))];
+            let mut taken = self.take_together(&part, memory_type, kind);
+            for &other in &types[1..] {
+                taken = taken.or_else(|_| self.take_together(&part, other, kind));
+            }
+            match taken {
+                Ok(taken) => parts.extend(taken),
+                Err(error) => {
+                    parts.into_iter().for_each(|part| self.give_back(part));
+                    return Err(error);
+                }
+            }
+        }
+        Ok(parts)
+    }
+
     /// Counts a page that `make` allocates for itself, if the limits have room for it.
     #[cfg(all(feature = "interop", unix))]
     pub(super) fn adopt<T>(
@@ -201,19 +239,28 @@ impl Pages {
     /// Counts an allocation that is about to be made. Fails if it would pass the context's limit
     /// or the driver's budget.
     fn admit(&mut self, desc: PageDesc, fit: Fit) -> Result<()> {
-        let refuse = |why: String| Err(Error::exhausted(desc.bytes, why));
+        self.check_limit(desc)?;
+        self.check_budget(desc, fit)?;
+        self.stats.driver_allocations += 1;
+        Ok(())
+    }
+
+    fn check_limit(&self, desc: PageDesc) -> Result<()> {
         let (reserved, headroom) = (self.stats.reserved, self.headroom_for(desc.kind));
-        if reserved + headroom + desc.bytes > self.limit {
-            let (used, limit) = (Bytes(reserved), Bytes(self.limit));
-            return match reserved + desc.bytes > self.limit {
-                true => refuse(format!("with {used} of the {limit} limit in use")),
-                false => refuse(format!(
-                    "with {used} of the {limit} limit in use, and {} kept for reading results",
-                    Bytes(headroom)
-                )),
-            };
+        if reserved + headroom + desc.bytes <= self.limit {
+            return Ok(());
         }
-        let heap = self.device.heap_of(desc.memory_type);
+        let mut why = format!("with {} of the {} limit in use", Bytes(reserved), Bytes(self.limit));
+        if reserved + desc.bytes <= self.limit {
+            why += &format!(", and {} kept for reading results", Bytes(headroom));
+        }
+        Err(Error::exhausted(desc.bytes, why))
+    }
+
+    fn check_budget(&self, desc: PageDesc, fit: Fit) -> Result<()> {
+        let refuse = |why: String| Err(Error::exhausted(desc.bytes, why));
+        let (heap, headroom) =
+            (self.device.heap_of(desc.memory_type), self.headroom_for(desc.kind));
         let (used, budget) =
             self.device.heap_budget(heap, self.by_heap[heap], fit == Fit::Exact)?;
         // Where staging shares the heap, the driver's budget needs the same headroom.
@@ -225,7 +272,6 @@ impl Pages {
         if self.pages.len() + usize::from(headroom > 0) >= most {
             return refuse(format!("with all {most} allocations that the driver allows in use"));
         }
-        self.stats.driver_allocations += 1;
         Ok(())
     }
 

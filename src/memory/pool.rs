@@ -4,25 +4,29 @@
 use std::sync::Arc;
 
 use super::frame_allowance::FrameAllowance;
-use super::idle::{Idle, counted_bytes, size_class};
+use super::idle::{Earliest, Idle, counted_bytes, size_class};
 use super::pages::{PageKind, Pages};
+use super::reuse::Chooser;
 use super::storage::{Object, Storage, Unbound, exact_size};
 use super::{Block, BlockId, Blocks, Fit, LedgerEntry, Request, ledger};
 use crate::profiler::Profiler;
-use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::settings::Settings;
 use crate::types::stats::{Holder, MemoryStats};
-use crate::vulkan::{Device, Timeline};
+use crate::types::{QueueId, SyncPoint};
+use crate::vulkan::{Device, Timelines};
 
 pub struct Pool {
     // Before `pages`, so that each buffer and image is destroyed before its memory.
     pub blocks: Blocks,
     pub pages: Pages,
     pub(super) device: Arc<Device>,
-    timeline: Arc<Timeline>,
+    timelines: Arc<Timelines>,
     idle: Idle,
     idle_limit: u64,
+    /// The idle bytes after the last drop, and those of the blocks made since. It estimates what
+    /// will be idle once this turn of a loop has dropped its blocks.
+    expected_idle: u64,
     pub(super) frame_allowance: FrameAllowance,
     /// Blocks with no reference that cannot be reused, and that the device still works on.
     retired: Vec<BlockId>,
@@ -34,7 +38,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(
         device: &Arc<Device>,
-        timeline: Arc<Timeline>,
+        timelines: Arc<Timelines>,
         profiler: Arc<Profiler>,
         settings: &Settings,
     ) -> Self {
@@ -43,7 +47,8 @@ impl Pool {
             blocks: Blocks::default(),
             pages: Pages::new(device.clone(), profiler, limit),
             device: device.clone(),
-            timeline,
+            timelines,
+            expected_idle: 0,
             idle: Idle::default(),
             idle_limit: settings.idle_limit,
             frame_allowance: FrameAllowance::new(),
@@ -61,6 +66,10 @@ impl Pool {
         self.pages.stats
     }
 
+    pub fn idle_limit(&self) -> u64 {
+        self.idle_limit
+    }
+
     /// How many times a block has moved.
     #[inline]
     pub fn moves(&self) -> u64 {
@@ -75,16 +84,35 @@ impl Pool {
         ledger::summarize(self.ledger().filter(shown))
     }
 
-    /// An idle block, with one reference for the caller. The device may still be working on it.
+    /// An idle block for a stream on `queue`, with one reference for the caller. The device may still
+    /// be working on it. `None` if there is none, or if `may_grow` is set and a new one is better.
     #[inline]
-    pub fn reuse(&mut self, request: Request) -> Option<BlockId> {
+    pub fn reuse(&mut self, request: Request, queue: QueueId, may_grow: bool) -> Option<BlockId> {
+        let (bytes, most_bytes) = (request.buffer_bytes(), self.largest_class(request));
+        let Self { blocks, idle, pages, timelines, device, .. } = self;
         let id = match request {
-            Request::Nothing => self.blocks.insert(Block::default()),
-            _ => self.idle.take(request, &mut self.blocks)?,
+            Request::Nothing => blocks.insert(Block::default()),
+            _ => idle.take((request, most_bytes), blocks, |candidates| {
+                let size = candidates.clone().next().map_or(0, |(_, block)| counted_bytes(block));
+                let fits = || {
+                    self.expected_idle + size <= self.idle_limit && pages.over_limit_by(size) == 0
+                };
+                let chooser = Chooser { queue, timelines, families: &device.families };
+                chooser.choose(candidates, || may_grow && fits())
+            })?,
         };
-        let block = &mut self.blocks[id];
-        (block.references, block.live_bytes) = (1, request.buffer_bytes());
+        let block = &mut blocks[id];
+        (block.references, block.live_bytes, block.copied) = (1, bytes, 0..0);
         Some(id)
+    }
+
+    /// The most that a buffer may be padded to. Padding never makes it sparse.
+    #[inline]
+    fn largest_class(&self, request: Request) -> u64 {
+        match self.device.needs_sparse(request.buffer_bytes()) {
+            true => exact_size(self.device.limits().buffer_bytes),
+            false => exact_size(self.device.abilities.allocation_bytes),
+        }
     }
 
     /// A new block, with one reference for the caller. The request is for an image that
@@ -92,7 +120,7 @@ impl Pool {
     pub fn create(&mut self, request: Request, fit: Fit) -> Result<BlockId> {
         let (class, kind) = match request {
             Request::Buffer(placement, bytes) => {
-                let largest = exact_size(self.device.limits().buffer_bytes);
+                let largest = self.largest_class(request);
                 let bytes = if fit == Fit::Padded { size_class(bytes) } else { exact_size(bytes) };
                 (Request::Buffer(placement, bytes.min(largest)), PageKind::Buffer)
             }
@@ -101,9 +129,14 @@ impl Pool {
             Request::Nothing => return Ok(self.adopt(Storage::default(), 0)),
         };
         let unbound = Unbound::new(&self.device, class)?;
-        let suballocation = self.pages.take(&unbound.needs, unbound.placement(), kind, fit)?;
-        // SAFETY: the suballocation was just taken for it.
-        let storage = unsafe { unbound.bind(&mut self.pages, suballocation) }?;
+        let storage = if unbound.is_sparse {
+            unbound.bind_sparse(&mut self.pages, fit)?
+        } else {
+            let suballocation = self.pages.take(&unbound.needs, unbound.placement(), kind, fit)?;
+            // SAFETY: the suballocation was just taken for it.
+            unsafe { unbound.bind(&mut self.pages, suballocation) }?
+        };
+        self.expected_idle += storage.bytes();
         Ok(self.adopt(storage, request.buffer_bytes()))
     }
 
@@ -151,7 +184,7 @@ impl Pool {
     /// Marks a block that a frame has just taken, so that it is kept for later frames.
     pub fn keep_for_frames(&mut self, id: BlockId) {
         let block = &mut self.blocks[id];
-        let is_new = block.last_use == CommandNumber::NONE;
+        let is_new = block.history.last_uses().next().is_none();
         block.for_frames = true;
         self.frame_allowance.taken(block.storage.class, counted_bytes(block), is_new);
         self.expire();
@@ -200,6 +233,7 @@ impl Pool {
         }
         if block.storage.is_reusable() {
             self.idle.put(id, self.frame_allowance.frames, &mut self.blocks);
+            self.expected_idle = self.idle.dropped_bytes();
         } else if block.storage.is_foreign() {
             return true;
         } else if block.storage.suballocation.is_none() {
@@ -214,29 +248,37 @@ impl Pool {
     ///
     /// # Safety
     /// The block must have no reference and not be idle, and the device must be done with it.
+    #[cfg(feature = "interop")]
     pub unsafe fn destroy(&mut self, id: BlockId) -> Option<Box<dyn Send>> {
         // SAFETY: the caller's promise.
         unsafe { self.blocks.remove(id).storage.destroy(&mut self.pages) }
     }
 
-    /// The command whose end may let `collect` free something; `NEVER` if there is none.
+    /// The commands whose end may let `collect` free something, if it has anything to free.
     #[inline]
-    pub fn next_collection(&self) -> CommandNumber {
+    pub fn next_collection(&self) -> Option<Earliest> {
         let is_over = self.idle.dropped_bytes() > self.idle_limit;
-        let idle = if is_over { self.idle.earliest() } else { CommandNumber::NEVER };
-        self.retired.iter().map(|&id| self.blocks[id].last_use).fold(idle, CommandNumber::min)
+        (is_over || !self.retired.is_empty()).then(|| {
+            let mut earliest = if is_over { self.idle.earliest() } else { Earliest::default() };
+            let done = self.timelines.seen();
+            for &id in &self.retired {
+                earliest.add(self.blocks[id].history.unfinished(&done).unwrap_or_default());
+            }
+            earliest
+        })
     }
 
-    /// The command to wait for before a new block of `bytes` bytes is made, if too much dropped
+    /// What to wait for before a new block of `bytes` bytes is made, if too much dropped
     /// memory is only waiting for the device.
-    pub fn wait_before_growing(&mut self, bytes: u64) -> Option<CommandNumber> {
+    pub fn wait_before_growing(&mut self, bytes: u64) -> Option<SyncPoint> {
         self.largest_request = self.largest_request.max(bytes);
         let MemoryStats { reserved, used, .. } = self.stats();
         let allowed = self.idle_limit.saturating_add(2 * self.largest_request);
         // A small block may need a whole new page.
         let growth = size_class(bytes).max(self.pages.shared_page_bytes());
         let is_over = reserved.saturating_sub(used) + growth > allowed;
-        (is_over && self.idle.dropped_bytes() > self.idle_limit).then(|| self.idle.earliest())
+        let oldest = self.idle.oldest_dropped().map(|id| self.blocks[id].history.last_use());
+        oldest.filter(|_| is_over && self.idle.dropped_bytes() > self.idle_limit)
     }
 
     /// Whether a wait for the device would let `free_idle` free anything.
@@ -246,36 +288,36 @@ impl Pool {
 
     /// Frees what lies past the idle limit, as far as the device is known to be done with it.
     pub fn collect(&mut self) {
-        // SAFETY: the timeline has reached that command.
-        unsafe { self.free_down_to(self.idle_limit, self.timeline.seen()) }
+        // SAFETY: the timelines have reached that point.
+        unsafe { self.free_down_to(self.idle_limit, &self.timelines.seen()) }
     }
 
     /// Frees every idle block that the device is known to be done with.
     pub fn free_idle(&mut self) {
-        // SAFETY: the timeline has reached that command.
-        unsafe { self.free_idle_until(self.timeline.seen()) }
+        // SAFETY: the timelines have reached that point.
+        unsafe { self.free_idle_until(&self.timelines.seen()) }
     }
 
-    /// Frees every idle block whose last use is `done` or earlier.
+    /// Frees every idle block that is unused after `done`.
     ///
     /// # Safety
     /// The device must be done with every command up to `done`.
-    pub unsafe fn free_idle_until(&mut self, done: CommandNumber) {
+    pub unsafe fn free_idle_until(&mut self, done: &SyncPoint) {
         while self.idle.expire(&mut self.blocks, |_| true).is_some() {}
         self.frame_allowance.reset();
-        self.largest_request = 0;
+        (self.largest_request, self.expected_idle) = (0, 0);
         // SAFETY: the caller's promise.
         unsafe { self.free_down_to(0, done) }
     }
 
     /// # Safety
     /// As [`free_idle_until`](Self::free_idle_until).
-    unsafe fn free_down_to(&mut self, limit: u64, done: CommandNumber) {
+    unsafe fn free_down_to(&mut self, limit: u64, done: &SyncPoint) {
         let Self { blocks, pages, idle, retired, .. } = self;
-        // SAFETY: it is given only blocks whose last use is `done` or earlier.
+        // SAFETY: it is given only blocks that are unused after `done`.
         let mut destroy = |block: Block| _ = unsafe { block.storage.destroy(pages) };
         retired.retain(|&id| {
-            let is_busy = blocks[id].last_use > done;
+            let is_busy = blocks[id].history.unfinished(done).is_some();
             if !is_busy {
                 destroy(blocks.remove(id));
             }

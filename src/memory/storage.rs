@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::Request;
 use super::pages::{Pages, Suballocation};
+use super::{Fit, Request};
 use crate::types::ALIGNMENT;
 use crate::types::error::Result;
 use crate::vulkan::{Buffer, Device, Image, Mapped, Placement};
@@ -33,6 +33,8 @@ pub struct Storage {
     packing: Vec<(u64, u64)>,
     pub(super) class: Request,
     pub(super) suballocation: Option<Suballocation>,
+    /// The pages of a sparse buffer after its first. It has each of its pages to itself.
+    sparse: Vec<Suballocation>,
 }
 
 impl Storage {
@@ -43,7 +45,7 @@ impl Storage {
     }
 
     #[inline]
-    pub(super) fn is_foreign(&self) -> bool {
+    pub fn is_foreign(&self) -> bool {
         matches!(self.object, Object::Foreign(_))
     }
 
@@ -53,10 +55,26 @@ impl Storage {
         matches!(self.class, Request::Buffer(..) | Request::Image(_)) && self.packing.is_empty()
     }
 
-    /// The bytes that it takes of its page.
+    #[inline]
+    pub(super) fn suballocations(&self) -> impl Iterator<Item = &Suballocation> {
+        self.suballocation.iter().chain(&self.sparse)
+    }
+
+    /// The bytes that it takes of its pages.
     #[inline]
     pub(super) fn bytes(&self) -> u64 {
-        self.suballocation.as_ref().map_or(0, Suballocation::bytes)
+        self.suballocations().map(Suballocation::bytes).sum()
+    }
+
+    /// Whether it is a buffer that was asked for in the host's memory.
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        self.is_staging() || matches!(self.class, Request::Buffer(Placement::Host, _))
+    }
+
+    #[inline]
+    pub fn is_staging(&self) -> bool {
+        matches!(self.class, Request::Staging(_))
     }
 
     /// Whether the host can use it in place.
@@ -118,6 +136,7 @@ impl Storage {
             (object, Some(suballocation)) => {
                 drop(object);
                 pages.give_back(suballocation);
+                self.sparse.into_iter().for_each(|page| pages.give_back(page));
                 None
             }
             (Object::Foreign(owner), None) => Some(owner),
@@ -130,6 +149,7 @@ impl Storage {
 pub(super) struct Unbound {
     storage: Storage,
     pub needs: vk::MemoryRequirements,
+    pub is_sparse: bool,
 }
 
 impl Unbound {
@@ -144,7 +164,12 @@ impl Unbound {
             let raw = buffer.raw();
             (Object::Buffer(buffer), raw, needs)
         };
-        Ok(Self { storage: Storage { object, buffer, class, ..Storage::default() }, needs })
+        let is_sparse = device.needs_sparse(class.buffer_bytes());
+        Ok(Self {
+            storage: Storage { object, buffer, class, ..Storage::default() },
+            needs,
+            is_sparse,
+        })
     }
 
     /// A buffer that holds only these ranges of a block, end to end. They are sorted, and each
@@ -179,7 +204,7 @@ impl Unbound {
     /// Binds it to its memory. If that fails, the memory is given back.
     ///
     /// # Safety
-    /// The suballocation must have been taken from `pages` for this object's `needs`.
+    /// It must not be sparse, and the suballocation must have been taken from `pages` for its `needs`.
     pub unsafe fn bind(self, pages: &mut Pages, suballocation: Suballocation) -> Result<Storage> {
         let (memory, mapped) = pages.memory_of(&suballocation, self.placement());
         let offset = suballocation.range.start;
@@ -195,12 +220,36 @@ impl Unbound {
                 Object::None | Object::Foreign(_) => unreachable!("`new` makes neither"),
             }
         };
+        storage.if_bound(bound, pages)
+    }
+
+    /// Gives a sparse buffer pages of its own. The host cannot map it, as they lie apart.
+    pub fn bind_sparse(self, pages: &mut Pages, fit: Fit) -> Result<Storage> {
+        let placement = self.placement();
+        let mut parts = pages.take_parts(&self.needs, placement, fit)?;
+        let memory_of = |part: &Suballocation| (pages.memory_of(part, placement).0, part.bytes());
+        let memory: Vec<_> = parts.iter().map(memory_of).collect();
+        let mut storage =
+            Storage { suballocation: Some(parts.remove(0)), sparse: parts, ..self.storage };
+        let Object::Buffer(buffer) = &mut storage.object else {
+            unreachable!("no image is sparse")
+        };
+        // SAFETY: the pages were taken for it, and `destroy` gives them back after the buffer. Both
+        // the pages and the queues lie behind the engine's lock, so no other thread is using a queue.
+        let bound = unsafe { buffer.bind_sparse(&memory) };
+        storage.if_bound(bound, pages)
+    }
+}
+
+impl Storage {
+    /// Destroys new storage whose bind has failed.
+    fn if_bound(self, bound: Result<()>, pages: &mut Pages) -> Result<Self> {
         if let Err(error) = bound {
             // SAFETY: no command has used it.
-            unsafe { storage.destroy(pages) };
+            unsafe { self.destroy(pages) };
             return Err(error);
         }
-        Ok(storage)
+        Ok(self)
     }
 }
 

@@ -30,9 +30,10 @@ impl Pool {
         let mut pages = BTreeMap::<PageId, (u64, bool)>::new();
         for (_, block) in self.blocks.iter() {
             let Some(suballocation) = &block.storage.suballocation else { continue };
-            let (desc, bytes) = (self.pages.desc(suballocation.page), suballocation.bytes());
+            // The further pages of a sparse buffer are full, so they have nothing free to count.
+            let (desc, bytes) = (self.pages.desc(suballocation.page), block.storage.bytes());
             let (free, is_pinned) = pages.entry(suballocation.page).or_insert((desc.bytes, false));
-            *free -= bytes;
+            *free -= suballocation.bytes();
             if let Some(reason) = block.pinned_because() {
                 *is_pinned = true;
                 overhead.pinned.entry(reason).or_default().extend(block.entry);

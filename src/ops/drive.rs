@@ -96,7 +96,7 @@ impl<'f> Operands<'f> {
         scratch: &'s Frame<'_>,
     ) -> Result<Reduction<'f, 's, A, O>> {
         let out = self.operation.frame.alloc(1)?;
-        // A length fits 32 bits, so three passes always reduce it to a single tile.
+        // Three passes reduce 2⁴² elements to a single tile, and no device holds that many.
         let first = totals_of(self.len);
         let (none, totals) = (scratch.alloc(0)?, scratch.alloc(first)?);
         let totals = [none, totals, scratch.alloc(totals_of(first))?, scratch.alloc(0)?];
@@ -128,13 +128,21 @@ impl Iterator for Dispatches {
         let len = self.step.min(self.len - first);
         self.next = Some(first + len).filter(|&end| end < self.len);
         let groups = len.div_ceil(self.tile);
-        Some(Dispatch { first: first as u32, len: len as u32, mode: self.mode, groups })
+        Some(Dispatch {
+            start: first,
+            first: first as u32,
+            len: len as u32,
+            mode: self.mode,
+            groups,
+        })
     }
 }
 
 /// The elements that one dispatch covers, and its `vka_mode`.
 #[derive(Clone, Copy, Debug)]
 pub struct Dispatch {
+    start: usize,
+    /// The low bits of `start`. Kernels subtract it from positions that wrap in the same way.
     pub first: u32,
     pub len: u32,
     pub mode: u32,
@@ -143,7 +151,7 @@ pub struct Dispatch {
 
 impl Dispatch {
     fn range(self) -> Range<usize> {
-        self.first as usize..self.first as usize + self.len as usize
+        self.start..self.start + self.len as usize
     }
 
     pub fn grid(self) -> Grid<'static> {
@@ -194,10 +202,10 @@ impl<A: Pod, O: Pod> Reduction<'_, '_, A, O> {
             self.dispatches = Dispatches { mode: FROM_TOTALS, ..terms.whole_tiles(REDUCE_TILE) };
         }
         let Some(mut dispatch) = self.dispatches.next() else { return Ok(None) };
-        let nothing = Dispatch { first: 0, len: 0, ..dispatch };
+        let nothing = Dispatch { start: 0, first: 0, len: 0, ..dispatch };
         let from_totals = dispatch.mode == FROM_TOTALS;
         let (inputs, read) = if from_totals { (nothing, dispatch) } else { (dispatch, nothing) };
-        let first = dispatch.first as usize / REDUCE_TILE;
+        let first = dispatch.start / REDUCE_TILE;
         let mut written = first..first + dispatch.groups;
         let [earlier, totals, ..] = &mut self.totals;
         if totals.is_empty() {

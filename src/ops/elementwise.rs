@@ -169,7 +169,7 @@ pub fn axpy<T: Number>(frame: &Frame<'_>, a: T, x: &Slice<T>, y: &mut Slice<T>) 
 /// `out[i] = start + step * i`.
 ///
 /// # Errors
-/// Only [those of every operation](super#errors).
+/// [`TooLarge`](crate::Error::TooLarge) if `out` has 2³² elements or more.
 #[track_caller]
 pub fn iota<T: Number>(frame: &Frame<'_>, start: T, step: T, out: &mut Slice<T>) -> Result<()> {
     iota_for(Operation::new(frame, "iota"), start, step, out)
@@ -183,6 +183,7 @@ pub(super) fn iota_for<T: Number>(
     step: T,
     out: &mut Slice<T>,
 ) -> Result<()> {
+    operation.check_countable("`out`", out)?;
     multiply_add(operation, None, [step, start], ("`out`", out))
 }
 

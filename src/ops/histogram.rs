@@ -69,6 +69,7 @@ fn count<T: Number>(
     counts: &mut Slice<u32>,
     ratio: Ratio,
 ) -> Result<()> {
+    operation.check_countable("`x`", x)?;
     let operands = Operands::new(operation, "`x`", x)?;
     operation.check_whole("`counts`", counts)?;
     let (bins, (low, high)) = (counts.len() as u32, range.into_inner());

@@ -30,14 +30,19 @@ impl<'f> Operation<'f> {
         Self { frame, name, site: Location::caller() }
     }
 
-    /// Checks that the frame may use an argument, and that kernels can index it.
+    /// Checks that the frame may use an argument.
     pub(super) fn check<T: Pod>(self, argument: &str, slice: &Slice<T>) -> Result<()> {
-        self.frame.check_slice(slice, format_args!("{argument} of {self}"))?;
+        self.frame.check_slice(slice, format_args!("{argument} of {self}"))
+    }
+
+    /// As [`check`](Self::check), for an argument whose elements the operation numbers or counts.
+    pub(super) fn check_countable<T: Pod>(self, argument: &str, slice: &Slice<T>) -> Result<()> {
+        self.check(argument, slice)?;
         if u32::try_from(slice.len()).is_ok() {
             return Ok(());
         }
         Err(Error::too_large(format!(
-            "{argument} of {self} has {} elements, and operations index with 32 bits: \
+            "{argument} of {self} has {} elements, and its indices and counts have 32 bits: \
              work on views of it",
             slice.len()
         )))

@@ -120,7 +120,7 @@ pub fn select<'f, T: Pod>(
 ) -> Result<ViewMut<'f, u32>> {
     let operation = Operation::new(frame, "select");
     operation.check_whole("`x`", x)?;
-    operation.check("`flags`", flags)?;
+    operation.check_countable("`flags`", flags)?;
     frame.check_slice(out, format_args!("`out` of {operation}"))?;
     operation.check_same_len(("`x`", x.len()), ("`flags`", flags.len()))?;
     let capacity = out.len().min(x.len());

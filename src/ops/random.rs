@@ -91,12 +91,29 @@ impl Random {
         out: &mut Slice<T>,
     ) -> Result<()> {
         self.check(operation)?;
+        operation.check("`out`", out)?;
         let mut words = out.cast_mut::<u32>()?;
-        for dispatch in Operands::new(operation, "`out`", &words)?.map() {
+        // Kernels count words in 32 bits, so the generator advances after each part of this size.
+        let (len, step) = (words.len(), 1 << 31);
+        for start in (0..len.max(1)).step_by(step) {
+            let mut part = words.view_mut(start..len.min(start.saturating_add(step)))?;
+            self.draw_words::<T>(operation, distribution, &mut part)?;
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    fn draw_words<T: Number>(
+        &mut self,
+        operation: Operation<'_>,
+        distribution: Distribution,
+        words: &mut Slice<u32>,
+    ) -> Result<()> {
+        for dispatch in Operands::new(operation, "`out`", words)?.map() {
             typed!(T, [Random32, RandomF64, RandomF64], {
                 let kernel = Typed {
                     position: &self.position,
-                    words: &mut dispatch.part_mut(&mut words)?,
+                    words: &mut dispatch.part_mut(words)?,
                     key: halves(self.seed),
                     stream: halves(self.stream),
                     first_block: dispatch.first / 4,

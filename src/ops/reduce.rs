@@ -90,7 +90,8 @@ pub fn max<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<
 /// The first index of the least value, or of a NaN if there is one. -0 and 0 are equal here.
 ///
 /// # Errors
-/// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty.
+/// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty, and
+/// [`TooLarge`](Error::TooLarge) if it has 2³² elements or more.
 #[track_caller]
 pub fn argmin<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32>> {
     arg_reduce(frame, x, false)
@@ -99,7 +100,8 @@ pub fn argmin<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewM
 /// The first index of the greatest value, or of a NaN if there is one. -0 and 0 are equal here.
 ///
 /// # Errors
-/// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty.
+/// [`InvalidArgument`](Error::InvalidArgument) if `x` is empty, and
+/// [`TooLarge`](Error::TooLarge) if it has 2³² elements or more.
 #[track_caller]
 pub fn argmax<'f, T: Number>(frame: &'f Frame<'_>, x: &Slice<T>) -> Result<ViewMut<'f, u32>> {
     arg_reduce(frame, x, true)
@@ -112,7 +114,7 @@ fn arg_reduce<'f, T: Number>(
     greatest: bool,
 ) -> Result<ViewMut<'f, u32>> {
     let operation = Operation::new(frame, if greatest { "argmax" } else { "argmin" });
-    operation.check("`x`", x)?;
+    operation.check_countable("`x`", x)?;
     if x.is_empty() {
         return Err(Error::invalid_argument(format!(
             "{operation} has no index to give for an empty slice; check `is_empty` first"

@@ -7,6 +7,8 @@ use crate::vulkan::{CommandWriter, Timestamps};
 pub struct BatchTimestamps {
     /// `None` if the queue has no timestamps. Commands are then counted but not timed.
     pub(super) queries: Option<Timestamps>,
+    /// The host has cleared the queries, so the batch need not.
+    pub(super) is_cleared: bool,
     /// The command that ended at each timestamp, or `None` for the start of a command buffer.
     pub(super) marks: Vec<Option<Step>>,
 }
@@ -17,13 +19,17 @@ impl BatchTimestamps {
     /// buffer, and a replay needs no timestamp of its own.
     ///
     /// # Safety
-    /// No other batch may use these timestamps. They must live until this batch has ended, and must
-    /// have room for one more.
+    /// The timestamps must be this batch's alone, live until it has ended, and have room for the mark.
     #[cold]
     pub unsafe fn mark(&mut self, writer: &mut CommandWriter<'_>, after: Option<Step>) {
         if let Some(queries) = &self.queries {
             // SAFETY: the caller's promise.
-            unsafe { writer.timestamp(queries, self.marks.len() as u32) };
+            unsafe {
+                if self.marks.is_empty() && !self.is_cleared {
+                    writer.reset_timestamps(queries);
+                }
+                writer.timestamp(queries, self.marks.len() as u32);
+            }
         }
         self.marks.push(after);
     }

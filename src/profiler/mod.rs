@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 pub use batch::BatchTimestamps;
-pub use data::{HostCall, Job, LedgerChange, MemoryHistory, ProfileData, Step};
+pub use data::{BatchInfo, HostCall, Job, LedgerChange, MemoryHistory, ProfileData, Step};
 use environment::WriteOnClose;
 pub use environment::profile_to_file;
 pub use timer::Timer;

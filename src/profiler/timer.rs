@@ -4,15 +4,16 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::data::Ran;
+use super::data::{BatchInfo, Ran};
 use super::{BatchTimestamps, HostCall, Profiler};
-use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::types::stats::Activity;
+use crate::types::sync_point::MOST_QUEUES;
+use crate::types::{QueueId, SyncPoint};
 use crate::vulkan::{Device, Timestamps};
 
-/// Some drivers idle the device to read timestamps. So they are read only when the device is idle
-/// anyway, or when this many batches are waiting.
+/// Some drivers idle the device to read timestamps. So they are read only once it is idle anyway,
+/// or this many batches are unread.
 const MOST_UNREAD: usize = 48;
 
 /// A batch that is being timed.
@@ -20,22 +21,29 @@ pub struct Timed {
     pub timestamps: BatchTimestamps,
     /// When its encoding began. `launch` replaces this with the time of its submit.
     time: Instant,
-    /// Its last command.
-    last: CommandNumber,
+    info: BatchInfo,
+}
+
+impl Timed {
+    fn has_ended(&self, done: &SyncPoint) -> bool {
+        self.info.last <= done[self.info.queue]
+    }
 }
 
 pub struct Timer {
     device: Arc<Device>,
     profiler: Arc<Profiler>,
-    /// The valid bits of a timestamp, queried at the first timed batch.
-    bits: Option<u32>,
+    /// The valid bits of each queue's timestamps, asked of the driver at its first timed batch.
+    bits: [Option<u32>; MOST_QUEUES],
+    /// In the order in which they were submitted.
     unread: VecDeque<Timed>,
     spare: Vec<BatchTimestamps>,
 }
 
 impl Timer {
     pub fn new(device: Arc<Device>, profiler: Arc<Profiler>) -> Self {
-        Self { device, profiler, bits: None, unread: VecDeque::new(), spare: Vec::new() }
+        let (bits, unread, spare) = Default::default();
+        Self { device, profiler, bits, unread, spare }
     }
 
     /// A kernel run has been issued.
@@ -44,23 +52,36 @@ impl Timer {
         self.profiler.note(|profile| profile.lines.runs += 1);
     }
 
-    /// Prepares timestamps for a batch of that many commands, if a profile is running. If the batch
-    /// is never submitted, just drop the result.
+    /// Room for the timestamps of a batch of that many commands, if a profile is running. If the
+    /// batch is not launched, dropping the result undoes everything.
     #[inline]
-    pub fn begin(&mut self, commands: usize, last: CommandNumber) -> Result<Option<Timed>> {
+    pub fn begin(&mut self, commands: usize, info: BatchInfo) -> Result<Option<Timed>> {
         let Some(time) = self.profiler.begin() else { return Ok(None) };
-        Ok(Some(Timed { timestamps: self.timestamps(commands as u32 + 1)?, time, last }))
+        Ok(Some(Timed {
+            timestamps: self.timestamps(info.queue, commands as u32 + 1)?,
+            time,
+            info,
+        }))
     }
 
     #[cold]
-    fn timestamps(&mut self, marks: u32) -> Result<BatchTimestamps> {
+    fn timestamps(&mut self, queue: QueueId, marks: u32) -> Result<BatchTimestamps> {
+        if *self.bits[queue.index()].get_or_insert_with(|| self.device.timestamp_bits(queue)) == 0 {
+            return Ok(BatchTimestamps::default());
+        }
         let mut timestamps = self.spare.pop().unwrap_or_default();
         timestamps.marks.clear();
-        let bits = *self.bits.get_or_insert_with(|| self.device.timestamp_bits());
-        if bits > 0 && timestamps.queries.as_ref().is_none_or(|room| room.capacity < marks) {
+        timestamps.is_cleared = self.device.families.is_transfer(queue);
+        let queries = match timestamps.queries.take().filter(|room| room.capacity >= marks) {
+            Some(queries) => queries,
             // SAFETY: the queue has timestamps.
-            let room = unsafe { Timestamps::new(&self.device, marks.next_multiple_of(32)) }?;
-            timestamps.queries = Some(room);
+            None => unsafe { Timestamps::new(&self.device, marks.next_multiple_of(32)) }?,
+        };
+        let queries = timestamps.queries.insert(queries);
+        if timestamps.is_cleared {
+            // SAFETY: a transfer queue has timestamps only if the host can reset them, and these
+            // are new or have been read.
+            unsafe { queries.reset() }?;
         }
         Ok(timestamps)
     }
@@ -69,38 +90,55 @@ impl Timer {
     #[cold]
     pub fn launch(&mut self, batch: Timed, submit: Instant, activity: &Activity) {
         self.profiler.end(Some(batch.time), HostCall::Submit);
-        self.profiler.note(|profile| profile.submitted(batch.last, activity));
+        self.profiler.note(|profile| profile.submitted(&batch.info, activity));
         self.unread.push_back(Timed { time: submit, ..batch });
     }
 
-    /// Like `read`, but only if the device is idle or too many batches are unread.
     #[inline]
-    pub fn retire(&mut self, done: CommandNumber) {
-        let is_due = |newest: &Timed| newest.last <= done || self.unread.len() >= MOST_UNREAD;
-        if self.unread.back().is_some_and(is_due) {
+    pub fn has_unread(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
+    /// Like `read`, but only if the device is idle or too many batches are unread.
+    #[cold]
+    pub fn retire(&mut self, done: SyncPoint) {
+        let done = self.with_predecessors(done);
+        if self.unread.len() >= MOST_UNREAD || self.unread.iter().all(|it| it.has_ended(&done)) {
             self.read(done);
         }
     }
 
-    /// Reads the timestamps of the batches that end with command `done` or earlier.
+    /// What has finished if `done` has: a batch ends only after those that it waits for.
+    fn with_predecessors(&self, mut done: SyncPoint) -> SyncPoint {
+        for batch in self.unread.iter().rev() {
+            if batch.has_ended(&done) {
+                done.join(&batch.info.after);
+            }
+        }
+        done
+    }
+
+    /// Reads the timestamps of the batches that have ended by `done`.
     #[cold]
-    pub fn read(&mut self, done: CommandNumber) {
-        while let Some(Timed { timestamps, time, last }) =
-            self.unread.pop_front_if(|it| it.last <= done)
+    pub fn read(&mut self, done: SyncPoint) {
+        let done = self.with_predecessors(done);
+        while let Some(index) = self.unread.iter().position(|batch| batch.has_ended(&done))
+            && let Some(Timed { timestamps, time, info }) = self.unread.remove(index)
         {
             // Read even if the profile is over: a driver may use the queries until they are read.
             let queries = timestamps.queries.as_ref().filter(|_| !self.device.is_lost());
-            // SAFETY: the batch has ended, and it wrote one timestamp for each mark.
+            // SAFETY: the batch has ended, and wrote one for each mark.
             let ticks = queries.and_then(|it| unsafe { it.read(timestamps.marks.len()) }.ok());
-            let times = ticks.map(|ticks| {
-                nanoseconds(&ticks, self.bits.unwrap_or(64), self.device.abilities.tick)
-            });
+            let bits = self.bits[info.queue.index()].unwrap_or(64);
+            let times = ticks.map(|ticks| nanoseconds(&ticks, bits, self.device.abilities.tick));
             let steps = timestamps.marks.iter().enumerate().filter_map(|(index, step)| {
                 Some((step.as_ref()?, times.as_ref().map(|times| times[index - 1]..times[index])))
             });
             let steps: Vec<Ran<'_>> = steps.collect();
-            self.profiler.note(|profile| profile.ran(last, time, &steps));
-            self.spare.push(timestamps);
+            self.profiler.note(|profile| profile.ran(&info, time, &steps));
+            if timestamps.queries.is_some() {
+                self.spare.push(timestamps);
+            }
         }
         if !self.profiler.is_on() {
             self.spare = Vec::new();
@@ -108,7 +146,7 @@ impl Timer {
     }
 
     /// Like `read`, and then frees the spare query pools.
-    pub fn trim(&mut self, done: CommandNumber) {
+    pub fn trim(&mut self, done: SyncPoint) {
         self.read(done);
         self.spare = Vec::new();
     }

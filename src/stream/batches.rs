@@ -12,7 +12,11 @@ use crate::types::CommandNumber;
 use crate::types::error::Result;
 use crate::vulkan::{CommandPool, Device};
 
+/// A call that issues work blocks while this many batches are in flight on its queue.
 const MOST_IN_FLIGHT: usize = 16;
+/// From this many on, batches are submitted only when they are full, or must be.
+const CROWDED: usize = MOST_IN_FLIGHT - MOST_FULL;
+const MOST_SPARE: usize = MOST_IN_FLIGHT + 2;
 /// Of those, the batches that were submitted because they were full.
 const MOST_FULL: usize = 4;
 
@@ -48,6 +52,7 @@ struct Batch {
 
 pub struct Batches {
     device: Arc<Device>,
+    family: u32,
     in_flight: VecDeque<Batch>,
     /// The last is the next to be used.
     spare: Vec<Batch>,
@@ -58,12 +63,12 @@ pub struct Batches {
 
 impl Batches {
     /// Makes them all now, so that a loop allocates no heap however far it runs ahead.
-    pub fn new(device: Arc<Device>, commands: usize) -> Self {
-        let count = MOST_IN_FLIGHT + 2;
-        let spare = (0..count).map(|_| Batch::new(commands)).collect();
+    pub fn new(device: Arc<Device>, family: u32, commands: usize) -> Self {
+        let spare = (0..MOST_SPARE).map(|_| Batch::new(commands)).collect();
         Self {
             device,
-            in_flight: VecDeque::with_capacity(count),
+            family,
+            in_flight: VecDeque::with_capacity(MOST_SPARE),
             spare,
             full: 0,
             last_end: Instant::now(),
@@ -79,7 +84,11 @@ impl Batches {
         let Batch { pool, keep_alive, .. } = &mut self.spare[last];
         let pool = match pool {
             Some(pool) => pool,
-            None => pool.insert(CommandPool::new(&self.device, vk::CommandBufferLevel::PRIMARY)?),
+            None => pool.insert(CommandPool::new(
+                &self.device,
+                self.family,
+                vk::CommandBufferLevel::PRIMARY,
+            )?),
         };
         // SAFETY: a spare batch has ended, or was never submitted.
         unsafe { pool.reset() }?;
@@ -102,7 +111,9 @@ impl Batches {
                 batch.pool = None;
             }
             batch.keep_alive.clear();
-            self.spare.push(batch);
+            if self.spare.len() < MOST_SPARE {
+                self.spare.push(batch);
+            }
         }
     }
 
@@ -110,6 +121,18 @@ impl Batches {
     pub fn congestion(&self) -> Option<CommandNumber> {
         let congested = self.in_flight.len() >= MOST_IN_FLIGHT || self.full >= MOST_FULL;
         self.in_flight.front().filter(|_| congested).map(|oldest| oldest.end)
+    }
+
+    /// As `congestion`, but already when less than a whole batch could be issued before that.
+    pub fn near_congestion(&self) -> Option<CommandNumber> {
+        let is_near = self.in_flight.len() + 2 >= MOST_IN_FLIGHT || self.full + 1 >= MOST_FULL;
+        self.in_flight.front().filter(|_| is_near).map(|oldest| oldest.end)
+    }
+
+    /// The end of the oldest batch, if so many are in flight that no more should be without need.
+    #[inline]
+    pub fn crowding(&self) -> Option<CommandNumber> {
+        self.in_flight.front().filter(|_| self.in_flight.len() >= CROWDED).map(|oldest| oldest.end)
     }
 
     pub fn ends(&self) -> impl Iterator<Item = CommandNumber> {

@@ -1,4 +1,4 @@
-//! Commands as plain data, and their one encoder. The stream and graphs share both.
+//! Commands as plain data. Queues and graphs hold the same ones.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub enum Place {
     Temporary(u32),
     /// A recording's host data, until that has a block.
     Constants,
-    /// An empty view, on a device that can bind nothing.
+    /// An empty view, which is bound as a null descriptor.
     Nowhere,
 }
 
@@ -49,7 +49,7 @@ pub struct Operand {
 }
 
 impl Operand {
-    /// The source of a transfer. The other methods make anything else of it.
+    /// An operand that a transfer reads. `written` and `used_in` change that.
     #[inline]
     pub fn new(place: Place, range: Range<u64>) -> Self {
         Self {
@@ -130,7 +130,7 @@ pub enum CommandKind {
 /// A command with its operands and push constants. Whoever makes one has checked it against the
 /// device's limits, and keeps its blocks until it is in a list.
 pub struct Command<'a> {
-    pub command: CommandKind,
+    pub kind: CommandKind,
     pub operands: &'a [Operand],
     pub push: &'a [u8],
 }
@@ -139,15 +139,15 @@ pub struct Command<'a> {
 pub type Emit<'a> = &'a mut dyn FnMut(Command<'_>);
 
 impl<'a> Command<'a> {
-    pub fn new(command: CommandKind, operands: &'a [Operand]) -> Self {
-        Self { command, operands, push: &[] }
+    pub fn new(kind: CommandKind, operands: &'a [Operand]) -> Self {
+        Self { kind, operands, push: &[] }
     }
 
     /// A guess at its time on the device.
     #[inline]
     pub fn weight(&self) -> u64 {
         let texels = |area: &Cuboid| pace::transfer_weight(4 * area.texels());
-        match &self.command {
+        match &self.kind {
             CommandKind::Dispatch { pipeline, groups } => {
                 let sides = groups.iter().chain(&pipeline.group_size);
                 pace::dispatch_weight(
@@ -165,7 +165,7 @@ impl<'a> Command<'a> {
 
     #[inline]
     pub fn count(&self, activity: &mut Activity) {
-        match self.command {
+        match self.kind {
             CommandKind::Dispatch { .. } => activity.dispatches += 1,
             CommandKind::PrepareImage | CommandKind::Replay(_) => {}
             #[cfg(feature = "interop")]

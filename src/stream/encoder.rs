@@ -1,6 +1,7 @@
 //! Turns a list into command buffers. A failure leaves the list whole, so it can be tried again.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -40,7 +41,7 @@ impl Encoder {
         Self { device, samplers: Samplers::default(), descriptors, buffers }
     }
 
-    /// Encodes `list` and then `last`, for one submit or for many. Adds to `keep_alive` what the
+    /// Encodes some commands of a list and then the barrier `last`, for one submit or for many. Adds to `keep_alive` what the
     /// buffers need besides `pool` and the blocks.
     ///
     /// # Safety
@@ -48,7 +49,7 @@ impl Encoder {
     /// thread may use the pool. `timestamps` must be empty, and have room for the whole list.
     pub unsafe fn encode(
         &mut self,
-        (list, last): (&List, Barrier),
+        (list, indices, last): (&List, Range<usize>, Barrier),
         blocks: &mut Blocks,
         pool: &mut CommandPool,
         keep_alive: &mut Vec<KeepAlive>,
@@ -58,10 +59,10 @@ impl Encoder {
         let device = self.device.clone();
         self.buffers.clear();
         process::gate(|| {
-            // SAFETY: this function has the pool to itself until each recorder has ended.
+            // SAFETY: this function has the pool to itself until each writer has ended.
             let begin = |pool: &mut CommandPool| unsafe { pool.begin(&device, once) };
             let (mut open, mut bound) = (None, Bound::default());
-            for (barrier, command, operands, push) in list.iter() {
+            for (barrier, command, operands, push) in list.entries(indices) {
                 if let CommandKind::Replay(recorded) = command {
                     self.close(open.take(), barrier, || begin(pool))?;
                     self.buffers.push(recorded.buffer);

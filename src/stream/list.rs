@@ -8,7 +8,7 @@ use crate::types::barrier::Barrier;
 
 struct Entry {
     barrier: Barrier,
-    command: CommandKind,
+    kind: CommandKind,
     operands: Range<usize>,
     push: Range<usize>,
 }
@@ -39,26 +39,29 @@ impl List {
     }
 
     #[inline]
-    pub fn push(&mut self, barrier: Barrier, op: Command<'_>) {
+    pub fn push(&mut self, barrier: Barrier, command: Command<'_>) {
         let (operands, push) = (self.operands.len(), self.push.len());
-        self.operands.extend_from_slice(op.operands);
-        self.push.extend_from_slice(op.push);
+        self.operands.extend_from_slice(command.operands);
+        self.push.extend_from_slice(command.push);
         let (operands, push) = (operands..self.operands.len(), push..self.push.len());
-        self.entries.push(Entry { barrier, command: op.command, operands, push });
+        self.entries.push(Entry { barrier, kind: command.kind, operands, push });
     }
 
-    /// Each command's barrier, kind, operands and push constants.
-    pub fn iter(&self) -> impl Iterator<Item = (Barrier, &CommandKind, &[Operand], &[u8])> {
-        self.entries.iter().map(|entry| {
+    /// The barrier, kind, operands and push constants of the commands with these indices.
+    pub fn entries(
+        &self,
+        indices: Range<usize>,
+    ) -> impl Iterator<Item = (Barrier, &CommandKind, &[Operand], &[u8])> {
+        self.entries[indices].iter().map(|entry| {
             let (operands, push) = (entry.operands.clone(), entry.push.clone());
-            (entry.barrier, &entry.command, &self.operands[operands], &self.push[push])
+            (entry.barrier, &entry.kind, &self.operands[operands], &self.push[push])
         })
     }
 
     /// Copies of the commands with these indices, to go into another list.
     pub fn commands(&self, indices: Range<usize>) -> impl Iterator<Item = Command<'_>> {
         self.entries[indices].iter().map(|entry| Command {
-            command: entry.command.clone(),
+            kind: entry.kind.clone(),
             operands: &self.operands[entry.operands.clone()],
             push: &self.push[entry.push.clone()],
         })

@@ -86,6 +86,13 @@ impl Pace {
         std::mem::take(&mut self.weight)
     }
 
+    /// The first `part` of the open batch's commands were submitted. Returns their share of its weight.
+    pub fn submitted_part(&mut self, part: usize, commands: usize) -> u64 {
+        let share = self.weight / commands as u64 * part as u64;
+        self.weight -= share;
+        share
+    }
+
     /// The device is idle. The work that follows may be of another kind, so it is timed anew.
     pub fn restart(&mut self) {
         (self.size, self.proven) = (FIRST, FIRST);

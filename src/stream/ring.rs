@@ -4,16 +4,15 @@
 
 use std::ops::Range;
 
-use crate::types::ALIGNMENT;
-use crate::types::CommandNumber;
+use crate::types::{ALIGNMENT, SyncPoint};
 
 const SECTORS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Sector {
     reservations: u32,
-    /// The last command that used it.
-    due: CommandNumber,
+    /// The last commands that used it.
+    due: SyncPoint,
 }
 
 /// Why there is no room yet.
@@ -21,8 +20,8 @@ struct Sector {
 pub enum Busy {
     /// Another thread is copying.
     Reserved,
-    /// The device must first finish this command.
-    Until(CommandNumber),
+    /// The device must first reach this point.
+    Until(SyncPoint),
 }
 
 #[derive(Debug)]
@@ -42,8 +41,8 @@ impl Ring {
         self.capacity
     }
 
-    /// Reserves between 1 and `capacity` bytes. `done` is the last command known to have ended.
-    pub fn reserve(&mut self, bytes: u64, done: CommandNumber) -> Result<Range<u64>, Busy> {
+    /// Reserves between 1 and `capacity` bytes. `done` is what is known to have ended.
+    pub fn reserve(&mut self, bytes: u64, done: &SyncPoint) -> Result<Range<u64>, Busy> {
         let start = if self.cursor + bytes > self.capacity { 0 } else { self.cursor };
         let range = start..start + bytes;
         let covered = self.covered(&range);
@@ -52,8 +51,8 @@ impl Ring {
         if entered.iter().any(|sector| sector.reservations > 0) {
             return Err(Busy::Reserved);
         }
-        let due = entered.iter().map(|sector| sector.due).max().unwrap_or_default();
-        if due > done {
+        let due: SyncPoint = entered.iter().flat_map(|sector| sector.due.commands()).collect();
+        if !due.is_within(done) {
             return Err(Busy::Until(due));
         }
         self.cursor = range.end.next_multiple_of(ALIGNMENT);
@@ -61,12 +60,12 @@ impl Ring {
         Ok(range)
     }
 
-    /// Ends a reservation that the device uses until command `due`.
-    pub fn end(&mut self, reservation: &Range<u64>, due: CommandNumber) {
+    /// Ends a reservation that the device uses until `due`.
+    pub fn end(&mut self, reservation: &Range<u64>, due: &SyncPoint) {
         let covered = self.covered(reservation);
         for sector in &mut self.sectors[covered] {
             sector.reservations -= 1;
-            sector.due = sector.due.max(due);
+            sector.due.join(due);
         }
     }
 
@@ -79,6 +78,7 @@ impl Ring {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::types::{CommandNumber, QueueId};
 
     #[test]
     fn a_reservation_never_overlaps_one_that_is_held_or_still_in_use() {
@@ -86,26 +86,29 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let capacity = ALIGNMENT << random.u8(0..8);
             let mut ring = Ring::new(capacity);
-            let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, CommandNumber)>::new());
-            let (mut done, mut granted) = (CommandNumber::NONE, 0);
+            let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, SyncPoint)>::new());
+            let (mut done, mut granted) = (SyncPoint::NONE, 0);
             for command in (1..300).map(CommandNumber) {
+                let command = SyncPoint::of(QueueId(random.u8(..3)), command);
                 let longest = capacity >> random.u8(0..5);
-                match ring.reserve(random.u64(1..=longest), done) {
+                match ring.reserve(random.u64(1..=longest), &done) {
                     Ok(new) => {
-                        let busy =
-                            in_flight.iter().filter(|(_, due)| *due > done).map(|(old, _)| old);
+                        let busy = in_flight
+                            .iter()
+                            .filter(|(_, due)| !due.is_within(&done))
+                            .map(|(old, _)| old);
                         let mut all = busy.chain(&held);
                         assert!(all.all(|old| old.end <= new.start || new.end <= old.start));
                         assert!(new.start % ALIGNMENT == 0 && new.end <= capacity);
                         held.push(new);
                         granted += 1;
                     }
-                    Err(Busy::Until(due)) => done = due,
+                    Err(Busy::Until(due)) => done.join(&due),
                     Err(Busy::Reserved) => assert!(!held.is_empty()),
                 }
                 if random.u8(0..4) > 0 && !held.is_empty() {
                     let reservation = held.swap_remove(random.usize(0..held.len()));
-                    ring.end(&reservation, command);
+                    ring.end(&reservation, &command);
                     in_flight.push((reservation, command));
                 }
             }

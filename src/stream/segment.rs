@@ -1,5 +1,5 @@
 //! A segment is part of a graph, with its barriers planned and encoded into one command buffer. To
-//! the stream it is a single command.
+//! a queue it is a single command.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::command::{Command, EncodedBuffer, Operand, Place};
-use super::{List, Stream};
+use super::{List, Scheduler};
 use crate::memory::hazards::{BarrierHistory, Hazards};
 use crate::memory::{BlockId, Blocks};
 use crate::types::CommandNumber;
@@ -26,7 +26,7 @@ pub struct Segment {
     pub(super) activity: Activity,
 }
 
-impl Stream {
+impl Scheduler {
     /// Encodes one or more commands. `domains` are all that their graph uses.
     ///
     /// # Safety
@@ -44,10 +44,11 @@ impl Stream {
             None => SharedCommandPool::new(&self.device)?,
         };
         self.graph_pool = Arc::downgrade(&shared);
-        // SAFETY: only the stream uses that pool, and it is borrowed mutably.
+        // SAFETY: only the scheduler uses that pool, and it is borrowed mutably.
         unsafe { shared.free_abandoned(false) };
         let mut pool = CommandPool::within(shared, vk::CommandBufferLevel::PRIMARY, list.len());
-        let (list_and_end, mut keep_alive) = ((&list, Barrier::default()), Vec::new());
+        let (list_and_end, mut keep_alive) =
+            ((&list, 0..list.len(), Barrier::default()), Vec::new());
         // SAFETY: as above, and the caller's promise.
         unsafe {
             self.encoder.encode(list_and_end, blocks, &mut pool, &mut keep_alive, false, None)

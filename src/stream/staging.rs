@@ -1,22 +1,37 @@
-//! The staging ring: the host memory that transfers and uniform blocks pass through. Its size
+//! The staging rings: the host memory that transfers and uniform blocks pass through. A ring's size
 //! follows from the sizes asked of it and never from timing, so a loop's peak is repeatable.
+//!
+//! A ring can be reused only in order. So each compute queue has its own, and a second one for
+//! large copies, which would otherwise wait for the kernels that read uniform blocks.
 
 use std::ops::Range;
 
 use super::ring::{Busy, Ring};
 use crate::memory::{BlockId, Fit, Pool, Request};
-use crate::types::CommandNumber;
 use crate::types::error::Result;
+use crate::types::sync_point::MOST_COMPUTE_QUEUES;
+use crate::types::{QueueId, SyncPoint};
 
 const LARGEST: u64 = 32 << 20;
+const RINGS: usize = 2 * MOST_COMPUTE_QUEUES;
 
-/// It has a reference to the ring's block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RingId(usize);
+
+impl RingId {
+    pub fn of(compute_queue: QueueId, for_large_copies: bool) -> Self {
+        Self(2 * compute_queue.index() + usize::from(for_large_copies))
+    }
+}
+
+/// It has a reference to each ring's block.
 #[derive(Default)]
-pub struct Staging(Option<(BlockId, Ring)>);
+pub struct Staging([Option<(BlockId, Ring)>; RINGS]);
 
-/// Part of the ring, for one thread to use until it gives it back. It has a reference to its
+/// Part of a ring, for one thread to use until it gives it back. It has a reference to its
 /// block, so the ring may be replaced meanwhile.
 pub struct Reservation {
+    ring: RingId,
     pub block: BlockId,
     pub range: Range<u64>,
 }
@@ -28,23 +43,38 @@ impl Staging {
         twice.min(pool.pages.share_of_limit()).max(pool.pages.headroom())
     }
 
-    pub fn capacity(&self) -> u64 {
-        self.0.as_ref().map_or(0, |(_, ring)| ring.capacity())
+    fn capacity(&self, ring: RingId) -> u64 {
+        self.0[ring.0].as_ref().map_or(0, |(_, ring)| ring.capacity())
     }
 
-    /// Replaces the ring with one of `capacity` bytes, a power of two, unless it is that large.
-    pub fn grow(&mut self, capacity: u64, pool: &mut Pool) -> Result<()> {
-        if self.capacity() < capacity {
+    /// Any ring of at least `bytes` bytes, which is 1 or more.
+    pub fn find(&self, bytes: u64) -> Option<RingId> {
+        (0..RINGS).map(RingId).find(|&ring| self.capacity(ring) >= bytes)
+    }
+
+    /// Replaces a ring with one of `capacity` bytes, a power of two, unless it is that large.
+    pub fn grow(&mut self, ring: RingId, capacity: u64, pool: &mut Pool) -> Result<()> {
+        if self.capacity(ring) < capacity {
             let block = pool.create(Request::Staging(capacity), Fit::Exact)?;
-            self.release(pool);
-            self.0 = Some((block, Ring::new(capacity)));
+            self.release(ring, pool);
+            self.0[ring.0] = Some((block, Ring::new(capacity)));
         }
         Ok(())
     }
 
-    /// Gives up the ring.
-    pub fn release(&mut self, pool: &mut Pool) {
-        if let Some((block, _)) = self.0.take() {
+    /// Gives up every ring, but for one of at most `bytes_to_keep` bytes.
+    pub fn release_all(&mut self, mut bytes_to_keep: u64, pool: &mut Pool) {
+        for ring in (0..RINGS).map(RingId) {
+            match self.capacity(ring) {
+                0 => {}
+                capacity if capacity <= bytes_to_keep => bytes_to_keep = 0,
+                _ => self.release(ring, pool),
+            }
+        }
+    }
+
+    fn release(&mut self, ring: RingId, pool: &mut Pool) {
+        if let Some((block, _)) = self.0[ring.0].take() {
             // SAFETY: this was the ring's own reference.
             unsafe { pool.release(block) };
         }
@@ -54,23 +84,24 @@ impl Staging {
     /// small for that.
     pub fn reserve(
         &mut self,
+        id: RingId,
         wanted: Range<u64>,
-        done: CommandNumber,
+        done: &SyncPoint,
         pool: &mut Pool,
     ) -> Option<Result<Reservation, Busy>> {
-        let (block, ring) = self.0.as_mut().filter(|(_, ring)| ring.capacity() >= wanted.start)?;
+        let (block, ring) = self.0[id.0].as_mut().filter(|it| it.1.capacity() >= wanted.start)?;
         let bytes = (ring.capacity() / 2).clamp(wanted.start, wanted.end);
         let reservation =
-            ring.reserve(bytes, done).map(|range| Reservation { block: *block, range });
+            ring.reserve(bytes, done).map(|range| Reservation { ring: id, block: *block, range });
         Some(reservation.inspect(|reservation| pool.retain(reservation.block)))
     }
 
     /// # Safety
     /// The reservation must come from `reserve`, and must not be used again.
     pub unsafe fn end(&mut self, reservation: &Reservation, pool: &mut Pool) {
-        let Reservation { block, range } = reservation;
-        if let Some((_, ring)) = self.0.as_mut().filter(|(current, _)| current == block) {
-            ring.end(range, pool.blocks[*block].hazards.last_access(range.clone()).due(true));
+        let Reservation { ring, block, range } = reservation;
+        if let Some((_, ring)) = self.0[ring.0].as_mut().filter(|(current, _)| current == block) {
+            ring.end(range, &pool.blocks[*block].history.conflicts(range.clone(), true));
         }
         // SAFETY: the caller's promise.
         unsafe { pool.release(*block) };

@@ -1,7 +1,7 @@
-//! The position of a command in the stream.
+//! The position of a command on its queue.
 
-/// Commands are numbered from 1 in the order in which they are issued. The timeline semaphore
-/// holds the number of the last one that has finished.
+/// Each queue numbers its commands from 1, in the order in which they are issued. Its timeline
+/// semaphore holds the number of the last one that has finished.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CommandNumber(pub u64);
 

@@ -84,7 +84,8 @@ pub enum DeviceKind {
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The largest buffer or temporary.
+    /// The largest buffer or temporary. Where the driver has sparse buffers, it is the size of the
+    /// device's memory.
     pub buffer_bytes: u64,
     /// The largest slice that a kernel can take.
     pub binding_bytes: u64,

@@ -12,9 +12,11 @@ pub mod padded;
 pub mod settings;
 pub mod shader;
 pub mod stats;
+pub mod sync_point;
 pub mod texture_desc;
 
 pub use command_number::CommandNumber;
+pub use sync_point::{QueueId, SyncPoint};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

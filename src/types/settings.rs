@@ -77,6 +77,12 @@ pub struct Quirks {
     pub no_barriers: bool,
     /// Let the host read without waiting, to show that the tests notice.
     pub no_host_waits: bool,
+    /// Leave out the waits between queues, to show that the tests notice.
+    pub no_queue_waits: bool,
+    /// Send copies of this many bytes to the transfer queues, in place of 1 MiB.
+    pub large_copy_bytes: Option<u64>,
+    /// Lowers the size of the driver's largest allocation, to a multiple of 64 KiB.
+    pub allocation_bytes: Option<u64>,
     /// Lowers the number of valid bits in a timestamp. 0 simulates a queue without timestamps.
     pub timestamp_bits: Option<u32>,
     /// Distrust the driver's `length()` for bindings of at least this size, instead of 2 GiB.

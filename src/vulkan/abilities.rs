@@ -25,6 +25,10 @@ pub struct Abilities {
     pub checks_access: bool,
     pub budget: bool,
     pub texel_alignment: u64,
+    /// The largest buffer or image that fits one allocation. A larger buffer is sparse.
+    pub allocation_bytes: u64,
+    /// Whether the host can reset queries, which a transfer queue cannot do itself.
+    pub host_query_reset: bool,
     pub most_allocations: u32,
     pub most_resources: u32,
     /// The nanoseconds in one timestamp tick.
@@ -140,10 +144,26 @@ impl Abilities {
         }
         // A little under the largest allocation, since a buffer may need more memory than its size.
         let largest = v11.max_memory_allocation_size.min(maintenance4.max_buffer_size);
-        let buffer_bytes = largest.min(isize::MAX as u64) & !0xffff;
+        let round = |bytes: u64| bytes.min(isize::MAX as u64) & !0xffff;
+        let allocation_bytes =
+            round(largest.min(settings.quirks.allocation_bytes.unwrap_or(largest)));
+        let local = |heap: &&vk::MemoryHeap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL);
+        let heaps = memory.memory_heaps_as_slice().iter().filter(local);
+        let memory_bytes = heaps.map(|heap| heap.size).max().unwrap_or(0);
+        // Without maintenance4, nothing says how large a sparse buffer may be.
+        let sparse_bytes =
+            match set.core.sparse_binding == vk::TRUE && set.has(khr::maintenance4::NAME) {
+                true => memory_bytes
+                    .min(maintenance4.max_buffer_size)
+                    .min(raw.sparse_address_space_size),
+                false => 0,
+            };
+        let buffer_bytes = allocation_bytes.max(round(sparse_bytes));
         let mut limits = Limits {
             buffer_bytes,
-            binding_bytes: u64::from(raw.max_storage_buffer_range).min(buffer_bytes),
+            binding_bytes: u64::from(raw.max_storage_buffer_range)
+                .min(round(largest))
+                .min(buffer_bytes),
             // At least 16, because Vulkan requires the application to keep a block's vectors
             // aligned.
             binding_alignment: raw.min_storage_buffer_offset_alignment.max(16),
@@ -188,8 +208,6 @@ impl Abilities {
         let workarounds = Workarounds::new(v12.driver_id, set);
 
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
-        let local = |heap: &&vk::MemoryHeap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL);
-        let heaps = memory.memory_heaps_as_slice().iter().filter(local);
         let api = properties.api_version;
         let ids = [properties.vendor_id, properties.device_id, properties.driver_version];
         Self {
@@ -202,7 +220,7 @@ impl Abilities {
                     text(v12.driver_info_as_c_str())
                 ),
                 vulkan: (vk::api_version_major(api), vk::api_version_minor(api)),
-                memory_bytes: heaps.map(|heap| heap.size).max().unwrap_or(0),
+                memory_bytes,
                 limits,
                 features,
                 cooperative_matrices: shapes,
@@ -218,6 +236,8 @@ impl Abilities {
             checks_access: settings.check_access,
             budget: set.has(ext::memory_budget::NAME),
             texel_alignment: raw.min_texel_buffer_offset_alignment.max(limits.binding_alignment),
+            allocation_bytes: allocation_bytes.min(limits.buffer_bytes),
+            host_query_reset: set.v12.host_query_reset == vk::TRUE,
             most_allocations: raw.max_memory_allocation_count,
             most_resources: most_resources.saturating_sub(reserved),
             tick: raw.timestamp_period,

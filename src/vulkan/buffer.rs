@@ -32,6 +32,9 @@ impl Device {
 impl Buffer {
     /// A buffer with no memory yet, of between 1 and `Limits::buffer_bytes` bytes. `external`
     /// names the foreign handles that its memory may come from or go to.
+    ///
+    /// It is sparse if [`Device::needs_sparse`] says so. Every queue may use it, unless it is
+    /// external.
     pub fn new(
         device: &Arc<Device>,
         bytes: u64,
@@ -39,8 +42,14 @@ impl Buffer {
     ) -> Result<(Self, vk::MemoryRequirements)> {
         let mut shared = vk::ExternalMemoryBufferCreateInfo::default().handle_types(external);
         let mut info = vk::BufferCreateInfo::default().size(bytes).usage(device.buffer_usage());
+        let families = [device.families.compute.index, device.families.transfer.index];
         if !external.is_empty() {
             info = info.push_next(&mut shared);
+        } else if device.families.has_transfer_queues() {
+            info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
+        }
+        if device.needs_sparse(bytes) {
+            info = info.flags(vk::BufferCreateFlags::SPARSE_BINDING);
         }
         // SAFETY: the size is within the device's limit, and each usage is supported.
         let buffer = device.create("a buffer", |raw| unsafe { raw.create_buffer(&info, None) })?;
@@ -52,7 +61,7 @@ impl Buffer {
     }
 
     /// # Safety
-    /// It has no memory yet. That at `offset` meets its requirements, and outlives it.
+    /// It is not sparse, and has no memory yet. That at `offset` meets its requirements, and outlives it.
     pub unsafe fn bind(&mut self, memory: vk::DeviceMemory, offset: u64) -> Result<()> {
         // SAFETY: the caller's promise.
         self.device()

@@ -7,18 +7,19 @@ use ash::vk;
 
 use super::device::failure;
 use super::loader::INSTALL;
-use super::{Abilities, Device, FeatureSet, Instance, Queue, nvidia, process};
+use super::{Abilities, Device, Families, FeatureSet, Instance, Queue, nvidia, process};
 use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
 use crate::types::log::{Level, log};
 use crate::types::settings::{Choice, Settings};
+use crate::types::sync_point::MOST_QUEUES;
 
 struct Candidate {
     physical: vk::PhysicalDevice,
     set: FeatureSet,
     abilities: Abilities,
-    /// Its queue family, or why it cannot be used.
-    family: Result<u32, &'static str>,
+    /// The queues to open, or why it cannot be used.
+    families: Result<Families, &'static str>,
 }
 
 /// Every device, usable or not, in the loader's order.
@@ -28,14 +29,19 @@ pub fn devices(settings: &Settings) -> Result<Vec<DeviceInfo>> {
     Ok(found.into_iter().map(|candidate| candidate.abilities.info).collect())
 }
 
-pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
+pub fn open(settings: &Settings) -> Result<(Arc<Device>, Vec<Queue>)> {
     let instance = Instance::new(settings)?;
-    let (Candidate { physical, mut set, abilities, .. }, family) =
+    let (Candidate { physical, mut set, abilities, .. }, families) =
         pick(candidates(&instance, settings)?, &settings.choice)?;
-    let queues =
-        [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+    let priorities = [1.0; MOST_QUEUES];
+    let queues = families.to_open().map(|family| {
+        vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(family.index)
+            .queue_priorities(&priorities[..family.count as usize])
+    });
+    let queues: Vec<_> = queues.collect();
     let extensions: Vec<_> = set.extensions.iter().map(|name| name.as_ptr()).collect();
-    let (raw, queue) = process::exclusively(|| {
+    let raw = process::exclusively(|| {
         let raw = set.chained(|features| {
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
@@ -46,9 +52,7 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
         });
         let raw = raw.map_err(failure("a device"))?;
         process::watch_exit();
-        // SAFETY: that queue was just asked for.
-        let queue = unsafe { raw.get_device_queue(family, 0) };
-        Ok((raw, queue))
+        Ok(raw)
     })?;
     log(
         Level::Info,
@@ -58,8 +62,8 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Queue)> {
     // SAFETY: the device was just created with these features, and nothing else uses it or its
     // queue.
     unsafe {
-        let device = Device::new(instance, physical, raw, family, abilities, settings, true);
-        Ok((device.clone(), Queue::new(device, queue)?))
+        let device = Device::new(instance, physical, raw, families, abilities, settings, true);
+        Queue::take_all(&device, families.queues()).map(|queues| (device, queues))
     }
 }
 
@@ -81,30 +85,26 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
         offered.retain(|extension| !instance.is_too_new(extension));
         let version = properties.api_version.min(instance.version);
         let modern = version >= vk::API_VERSION_1_2;
-        let set = match modern {
+        let mut set = match modern {
             // SAFETY: as above.
             true => unsafe {
                 FeatureSet::wanted(raw, physical, version, &offered, &settings.quirks)
             },
             false => FeatureSet::default(),
         };
+        let families = Families::choose(&families);
+        set.core.sparse_binding &= u32::from(families.is_some_and(|it| it.sparse.is_some()));
         // SAFETY: as above, and the set is what it offered.
         let abilities =
             unsafe { Abilities::new(instance.entry.as_ref(), raw, physical, &set, settings) };
-        // A family without graphics has lower latency, and its work does not wait for the display's.
-        let family = (0..)
-            .zip(&families)
-            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .min_by_key(|(_, family)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS));
-        let family = match family {
-            _ if !modern => Err("needs Vulkan 1.2"),
-            _ if set.core.robust_buffer_access & set.v12.timeline_semaphore == vk::FALSE => {
-                Err("lacks robust buffer access or timeline semaphores")
-            }
-            None => Err("has no compute queue"),
-            Some((index, _)) => Ok(index),
+        let families = if !modern {
+            Err("needs Vulkan 1.2")
+        } else if set.core.robust_buffer_access & set.v12.timeline_semaphore == vk::FALSE {
+            Err("lacks robust buffer access or timeline semaphores")
+        } else {
+            families.ok_or("has no compute queue")
         };
-        Ok(Candidate { physical, set, abilities, family })
+        Ok(Candidate { physical, set, abilities, families })
     };
     process::exclusively(|| {
         // SAFETY: the instance is alive.
@@ -117,13 +117,13 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
     })
 }
 
-fn pick(mut found: Vec<Candidate>, choice: &Choice) -> Result<(Candidate, u32)> {
-    let infos = found.iter().map(|candidate| (&candidate.abilities.info, candidate.family));
-    let (index, family) = best(&infos.collect::<Vec<_>>(), choice)?;
-    Ok((found.swap_remove(index), family))
+fn pick(mut found: Vec<Candidate>, choice: &Choice) -> Result<(Candidate, Families)> {
+    let infos = found.iter().map(|candidate| (&candidate.abilities.info, candidate.families));
+    let (index, families) = best(&infos.collect::<Vec<_>>(), choice)?;
+    Ok((found.swap_remove(index), families))
 }
 
-fn best(found: &[(&DeviceInfo, Result<u32, &str>)], choice: &Choice) -> Result<(usize, u32)> {
+fn best<T: Copy>(found: &[(&DeviceInfo, Result<T, &str>)], choice: &Choice) -> Result<(usize, T)> {
     let chosen = |index: usize, info: &DeviceInfo| match choice {
         Choice::Best => true,
         Choice::Name(part) => info.name.to_lowercase().contains(&part.to_lowercase()),
@@ -132,7 +132,7 @@ fn best(found: &[(&DeviceInfo, Result<u32, &str>)], choice: &Choice) -> Result<(
     let usable = found.iter().enumerate().filter(|(index, (info, _))| chosen(*index, info));
     let usable =
         usable.filter_map(|(index, (info, family))| Some((info.kind, index, family.ok()?)));
-    if let Some((_, index, family)) = usable.min() {
+    if let Some((_, index, family)) = usable.min_by_key(|&(kind, index, _)| (kind, index)) {
         return Ok((index, family));
     }
     let mut message = match choice {

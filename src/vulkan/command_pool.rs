@@ -20,7 +20,10 @@ pub struct SharedCommandPool {
 
 impl SharedCommandPool {
     pub fn new(device: &Arc<Device>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { owned: create(device)?, abandoned: Mutex::default() }))
+        Ok(Arc::new(Self {
+            owned: create(device, device.families.compute.index)?,
+            abandoned: Mutex::default(),
+        }))
     }
 
     /// Frees the buffers whose owners are gone. With `trim`, their memory goes back to the system.
@@ -72,9 +75,9 @@ pub struct CommandPool {
 }
 
 impl CommandPool {
-    /// With a `VkCommandPool` of its own.
-    pub fn new(device: &Arc<Device>, level: vk::CommandBufferLevel) -> Result<Self> {
-        Ok(Self::of(Source::Own(create(device)?), level, usize::MAX))
+    /// With a `VkCommandPool` of its own, for the queues of one of the device's `families`.
+    pub fn new(device: &Arc<Device>, family: u32, level: vk::CommandBufferLevel) -> Result<Self> {
+        Ok(Self::of(Source::Own(create(device, family)?), level, usize::MAX))
     }
 
     /// For about `commands` commands, with its buffers from a pool that others use too.
@@ -164,8 +167,8 @@ impl Drop for CommandPool {
     }
 }
 
-fn create(device: &Arc<Device>) -> Result<Owned<vk::CommandPool>> {
-    let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
+fn create(device: &Arc<Device>, family: u32) -> Result<Owned<vk::CommandPool>> {
+    let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
     // SAFETY: the device has that family.
     device.create("a command pool", |raw| unsafe { raw.create_command_pool(&info, None) })
 }

@@ -97,15 +97,19 @@ impl CommandWriter<'_> {
         }
     }
 
-    pub unsafe fn copy(&mut self, from: (vk::Buffer, u64), to: (vk::Buffer, u64), size: u64) {
-        let region = vk::BufferCopy { src_offset: from.1, dst_offset: to.1, size };
-        // SAFETY: the caller's promise.
-        unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.0, to.0, &[region]) }
+    pub unsafe fn copy(&mut self, from: (vk::Buffer, u64), to: (vk::Buffer, u64), bytes: u64) {
+        for (at, size) in pieces(bytes) {
+            let region = vk::BufferCopy { src_offset: from.1 + at, dst_offset: to.1 + at, size };
+            // SAFETY: the caller's promise.
+            unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.0, to.0, &[region]) }
+        }
     }
 
     pub unsafe fn fill(&mut self, to: (vk::Buffer, u64), bytes: u64, word: u32) {
-        // SAFETY: the caller's promise.
-        unsafe { self.device.raw.cmd_fill_buffer(self.raw, to.0, to.1, bytes, word) }
+        for (at, size) in pieces(bytes) {
+            // SAFETY: the caller's promise.
+            unsafe { self.device.raw.cmd_fill_buffer(self.raw, to.0, to.1 + at, size, word) }
+        }
     }
 
     pub unsafe fn zero_image(&mut self, image: &Image, levels: Range<u64>) {
@@ -200,4 +204,11 @@ fn part(
         vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 },
         vk::Extent3D { width, height, depth },
     )
+}
+
+/// Cuts a copy or a fill into pieces, as offset and size, whose sizes any driver can count in 32 bits.
+fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+    const LARGEST: u64 = 1 << 30;
+    (0..bytes.div_ceil(LARGEST))
+        .map(move |piece| (piece * LARGEST, LARGEST.min(bytes - piece * LARGEST)))
 }

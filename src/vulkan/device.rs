@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use ash::{ext, khr, vk};
 
-use super::{Abilities, Instance, process};
+use super::{Abilities, Families, Instance, process};
 use crate::types::error::{Error, Result};
 use crate::types::format::{Format, FormatSupport};
 use crate::types::info::Limits;
@@ -15,7 +15,7 @@ use crate::types::settings::{Quirks, Settings};
 pub struct Device {
     pub raw: ash::Device,
     pub physical: vk::PhysicalDevice,
-    pub family: u32,
+    pub families: Families,
     pub abilities: Abilities,
     pub quirks: Quirks,
     pub(super) push: Option<khr::push_descriptor::Device>,
@@ -31,13 +31,13 @@ pub struct Device {
 
 impl Device {
     /// # Safety
-    /// `raw` was made on `physical` of `instance`, with a compute queue of `family` and all that
+    /// `raw` was made on `physical` of `instance`, with the queues of `families` and all that
     /// `abilities` lists. If it is `owned`, nothing else destroys it; if not, it outlives this.
     pub unsafe fn new(
         instance: Instance,
         physical: vk::PhysicalDevice,
         raw: ash::Device,
-        family: u32,
+        families: Families,
         abilities: Abilities,
         settings: &Settings,
         owned: bool,
@@ -79,7 +79,7 @@ impl Device {
         Arc::new(Self {
             raw,
             physical,
-            family,
+            families,
             abilities,
             quirks,
             push,
@@ -184,7 +184,7 @@ impl Drop for Device {
     fn drop(&mut self) {
         if self.owned {
             _ = process::exclusively(|| {
-                // SAFETY: each object holds its device, so none is left, and the queue's owner
+                // SAFETY: each object holds its device, so none is left, and each queue's owner
                 // waited for it.
                 unsafe { self.raw.destroy_device(None) };
                 Ok(())
@@ -227,6 +227,7 @@ destroyed_by! {
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
     DeviceMemory: free_memory,
+    Fence: destroy_fence,
     Image: destroy_image,
     ImageView: destroy_image_view,
     Pipeline: destroy_pipeline,

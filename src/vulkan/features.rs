@@ -75,7 +75,6 @@ impl FeatureSet {
         // SAFETY: the caller's promise, and the chain holds only structs that the device knows.
         set.chained(|all| unsafe { instance.get_physical_device_features2(physical, all) });
 
-        set.core.sparse_binding = vk::FALSE;
         set.sync2.synchronization2 &= u32::from(!quirks.no_sync2);
         // Robust matrix access would slow every kernel that has matrices, and few devices have it.
         set.matrices.cooperative_matrix_robust_buffer_access = vk::FALSE;

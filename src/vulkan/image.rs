@@ -44,8 +44,8 @@ impl Device {
                 desc.layers(),
             )));
         }
-        if desc.bytes() > limits.buffer_bytes {
-            return Err(self.texture_too_large(desc.bytes(), limits.buffer_bytes));
+        if desc.bytes() > self.abilities.allocation_bytes {
+            return Err(self.texture_too_large(desc.bytes(), self.abilities.allocation_bytes));
         }
         Ok(())
     }
@@ -80,7 +80,7 @@ impl Device {
                 && info.array_layers <= most.max_array_layers
         };
         match self.call("a format's limits", ask)?.filter(fits) {
-            Some(most) => Ok(most.max_resource_size.min(self.limits().buffer_bytes)),
+            Some(most) => Ok(most.max_resource_size.min(self.abilities.allocation_bytes)),
             None => Err(Error::unsupported(format!(
                 "{} has no {} of {:?} with size {:?} and {} levels",
                 self.abilities.info.name,

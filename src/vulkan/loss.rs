@@ -20,12 +20,12 @@ pub struct LossProbe {
 
 impl LossProbe {
     /// `None` if the driver needs no probe.
-    pub fn new(device: &Arc<Device>) -> Result<Option<Self>> {
+    pub fn new(device: &Arc<Device>, family: u32) -> Result<Option<Self>> {
         process::gate(|| {
             if reports_loss_in_waits(device) {
                 return Ok(None);
             }
-            let mut pool = CommandPool::new(device, vk::CommandBufferLevel::PRIMARY)?;
+            let mut pool = CommandPool::new(device, family, vk::CommandBufferLevel::PRIMARY)?;
             // SAFETY: the pool belongs to this device, only this call uses it, and this is inside
             // the gate.
             let commands = unsafe { pool.begin(device, false) }?.end()?;

@@ -1,28 +1,46 @@
-//! The queue, and the timeline that tells how far the device has come.
+//! A queue of the device.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::loss::LossProbe;
-use super::{Device, Owned};
-use crate::types::CommandNumber;
+use super::{Device, Timeline, Timelines, process};
 use crate::types::error::Result;
+use crate::types::sync_point::MOST_QUEUES;
+use crate::types::{CommandNumber, QueueId, SyncPoint};
 
 /// A queue. Its owner drains it before dropping it, or anything else that the device uses.
 pub struct Queue {
     device: Arc<Device>,
     raw: vk::Queue,
+    id: QueueId,
     probe: Option<LossProbe>,
 }
 
 impl Queue {
+    /// Takes the queues that `indices` names, each by its family and its index in that.
+    ///
     /// # Safety
-    /// `raw` is a queue of the device's family, which nothing else uses while this does.
-    pub unsafe fn new(device: Arc<Device>, raw: vk::Queue) -> Result<Self> {
-        Ok(Self { probe: LossProbe::new(&device)?, device, raw })
+    /// The device must have these queues, and its `families` must describe them in this order.
+    /// Nothing else may use them while the results do.
+    pub unsafe fn take_all(
+        device: &Arc<Device>,
+        indices: impl Iterator<Item = (u32, u32)>,
+    ) -> Result<Vec<Self>> {
+        let take = |(id, (family, index))| {
+            // SAFETY: the caller's promise.
+            let raw = process::gate(|| Ok(unsafe { device.raw.get_device_queue(family, index) }))?;
+            Ok(Self { probe: LossProbe::new(device, family)?, device: device.clone(), raw, id })
+        };
+        (0..).map(QueueId).zip(indices).map(take).collect()
+    }
+
+    #[inline]
+    pub fn id(&self) -> QueueId {
+        self.id
     }
 
     #[cfg(feature = "interop")]
@@ -30,34 +48,42 @@ impl Queue {
         self.raw
     }
 
-    /// Runs `commands`, then sets the timeline to `value`. Out of memory leaves all as it was, by
-    /// Vulkan's rules, so the caller may try again. Any other failure loses the device.
+    /// Waits for `after`, runs `commands`, and then sets this queue's timeline to `value`. Out of
+    /// memory leaves all as it was, by Vulkan's rules, so the caller may try again. Any other
+    /// failure loses the device.
     ///
     /// # Safety
-    /// The commands are valid, all that they use lives until the timeline reaches `value`, and
-    /// `value` is above every earlier one.
+    /// The commands must be valid on this queue, and all that they use must live until the timeline
+    /// reaches `value`, which must be above every earlier one. `after` must have been submitted.
     pub unsafe fn submit(
         &mut self,
+        after: &SyncPoint,
         commands: &[vk::CommandBuffer],
-        timeline: &Timeline,
+        timelines: &Timelines,
         value: CommandNumber,
     ) -> Result<()> {
-        let (semaphores, values) = ([timeline.semaphore.raw()], [value.0]);
-        let mut signal =
-            vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
+        let (waits, wait_values): (SmallVec<[_; MOST_QUEUES]>, SmallVec<[_; MOST_QUEUES]>) =
+            after.commands().map(|(queue, command)| (timelines[queue].raw(), command.0)).unzip();
+        let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MOST_QUEUES];
+        let (signals, signal_values) = ([timelines[self.id].raw()], [value.0]);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&wait_values)
+            .signal_semaphore_values(&signal_values);
         let info = vk::SubmitInfo::default()
+            .wait_semaphores(&waits)
+            .wait_dst_stage_mask(&stages[..waits.len()])
             .command_buffers(commands)
-            .signal_semaphores(&semaphores)
-            .push_next(&mut signal);
+            .signal_semaphores(&signals)
+            .push_next(&mut values);
         // SAFETY: the caller's promise.
-        unsafe { self.submit_raw(info, timeline) }
+        unsafe { self.submit_raw(info, &timelines[self.id]) }
     }
 
     /// Makes sure that the commands which `timeline` has seen end did not end by the loss of the
     /// device. See [`loss`](super::loss).
     pub fn confirm(&mut self, timeline: &Timeline) -> Result<()> {
         let Some(probe) = &self.probe else {
-            timeline.confirmed.store(u64::MAX, Ordering::Release);
+            timeline.confirm(CommandNumber::NEVER);
             return Ok(());
         };
         let commands = [probe.commands];
@@ -82,7 +108,7 @@ impl Queue {
                 }
             })
         })?;
-        timeline.confirmed.fetch_max(seen.0, Ordering::AcqRel);
+        timeline.confirm(seen);
         Ok(())
     }
 
@@ -94,102 +120,5 @@ impl Queue {
         while idle().is_err_and(|error| error.is_out_of_memory()) {
             std::thread::sleep(Duration::from_millis(1));
         }
-    }
-}
-
-/// Counts finished commands. It is read and waited on with no lock held.
-pub struct Timeline {
-    semaphore: Owned<vk::Semaphore>,
-    /// The highest value that any thread has seen.
-    seen: AtomicU64,
-    /// The device was not lost when it reached this value.
-    confirmed: AtomicU64,
-}
-
-/// A blocking wait takes 40 to 90 µs to wake, so a wait this short is better spent spinning.
-const SPIN: Duration = Duration::from_micros(150);
-/// A longer wait is split into waits of this length, so that it notices an exit or a lost device.
-const SLICE: Duration = Duration::from_millis(100);
-
-impl Timeline {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: timeline semaphores are on for every device that is opened.
-        let mut semaphore =
-            device.create("a semaphore", |raw| unsafe { raw.create_semaphore(&info, None) })?;
-        semaphore.name(format_args!("vkarena stream"));
-        Ok(Self { semaphore, seen: AtomicU64::new(0), confirmed: AtomicU64::new(0) })
-    }
-
-    #[inline]
-    pub fn seen(&self) -> CommandNumber {
-        CommandNumber(self.seen.load(Ordering::Acquire))
-    }
-
-    /// Whether the results of an ended command can be trusted. If not, call [`Queue::confirm`].
-    #[inline]
-    pub fn is_confirmed(&self, command: CommandNumber) -> bool {
-        command.0 <= self.confirmed.load(Ordering::Acquire)
-    }
-
-    /// Asks the driver for the last command that has ended.
-    pub fn poll(&self) -> Result<CommandNumber> {
-        Ok(self.saw(self.read_counter(CommandNumber::NONE)?))
-    }
-
-    /// Reads the counter, which only a lost device leaves below `least` or sets to its maximum.
-    fn read_counter(&self, least: CommandNumber) -> Result<CommandNumber> {
-        // SAFETY: the semaphore is alive, and any thread may read it.
-        let read = |raw: &ash::Device| match unsafe {
-            raw.get_semaphore_counter_value(self.semaphore.raw())
-        } {
-            Ok(value) if value < least.0 || value == u64::MAX => Err(vk::Result::ERROR_DEVICE_LOST),
-            value => value.map(CommandNumber),
-        };
-        self.semaphore.device().call("the device's progress", read)
-    }
-
-    /// Waits for a value that has been submitted. `false` if the deadline came first.
-    pub fn wait(
-        &self,
-        value: CommandNumber,
-        spin: bool,
-        deadline: Option<Instant>,
-    ) -> Result<bool> {
-        let device = self.semaphore.device();
-        let left = || deadline.map_or(SLICE, |at| at.saturating_duration_since(Instant::now()));
-        if spin {
-            let stop = Instant::now() + SPIN.min(left());
-            while self.seen() < value && self.poll()? < value && Instant::now() < stop {
-                std::hint::spin_loop();
-            }
-        }
-        let (semaphores, values) = ([self.semaphore.raw()], [value.0]);
-        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        while self.seen() < value {
-            device.check()?;
-            let slice = left().min(SLICE);
-            // SAFETY: the semaphore is alive, and any thread may wait on it.
-            let wait = |raw: &ash::Device| match unsafe {
-                raw.wait_semaphores(&info, slice.as_nanos() as u64)
-            } {
-                Err(vk::Result::TIMEOUT) => Ok(false),
-                other => other.map(|()| true),
-            };
-            if device.call("a wait", wait)? {
-                // A wait may succeed on a lost device.
-                self.read_counter(value)?;
-                self.saw(value);
-            } else if slice.is_zero() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn saw(&self, value: CommandNumber) -> CommandNumber {
-        CommandNumber(self.seen.fetch_max(value.0, Ordering::AcqRel)).max(value)
     }
 }

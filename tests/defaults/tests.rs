@@ -12,7 +12,11 @@ mod model {
     mod program;
 }
 
+#[path = "../support"]
 mod support {
+    #[allow(dead_code, reason = "the main suite uses the rest")]
+    pub mod executor;
+
     pub fn gpu() -> vkarena::Context {
         let gpu = vkarena::Context::builder().validation(true).build().unwrap();
         let has = gpu.device().features;
@@ -30,7 +34,12 @@ fn random_programs_agree_with_the_model() -> Result<()> {
     let gpu = gpu();
     for seed in 0..8 {
         let program = model::generate::program(seed, 200);
-        model::device::run(&gpu, &program, model::cpu::expected(&program), None)?;
+        model::device::run(
+            &[&gpu, &gpu.stream()?],
+            &program,
+            model::cpu::expected(&program),
+            None,
+        )?;
     }
     gpu.shutdown()
 }

@@ -42,6 +42,10 @@ impl log::Log for Findings {
 
 /// A context with the shim below it, on the device as it is or with every fallback.
 fn builder(fallbacks: bool) -> ContextBuilder {
+    builder_with(fallbacks, |_| ())
+}
+
+fn builder_with(fallbacks: bool, adjust: impl FnOnce(&mut support::Quirks)) -> ContextBuilder {
     static LOGGER: Once = Once::new();
     LOGGER.call_once(|| {
         log::set_logger(&FINDINGS).unwrap();
@@ -51,6 +55,7 @@ fn builder(fallbacks: bool) -> ContextBuilder {
         if fallbacks {
             support::all_fallbacks(quirks);
         }
+        adjust(quirks);
         shim::install(builder, quirks)
     })
 }

@@ -5,6 +5,7 @@ use vkarena::{Area, Context, Error, Format, Frame, Grid, Pitch, Result, Slice, T
 
 use crate::shaders::contract::{Blend, Fetch};
 use crate::shaders::core::{Count, Mix, mix};
+use crate::support::executor::block_on;
 use crate::support::shim;
 
 pub type Scene = fn(&Context) -> Result<()>;
@@ -17,6 +18,7 @@ pub const SCENES: &[(&str, Scene)] = &[
     ("textures", textures),
     ("graphs", graphs),
     ("moves", moves),
+    ("streams", streams),
     ("a profile", profile),
     ("host import", host_import),
     ("shared memory", shared_memory),
@@ -128,6 +130,18 @@ fn moves(gpu: &Context) -> Result<()> {
     assert_eq!(again(|| texture.to_vec::<u32>())?, [4, 5]);
     expect(&temporary, &[6])?;
     expect(&x, &[7, 2, 3])
+}
+
+/// Work that passes between two streams, and futures.
+fn streams(gpu: &Context) -> Result<()> {
+    let (other, mut x) = (again(|| gpu.stream())?, again(|| gpu.upload(&[1u32; 8]))?);
+    again(|| other.frame().run(8, Count { x: &mut x, step: 1 }))?;
+    again(|| block_on(gpu.ready()))?;
+    again(|| gpu.frame().run(8, Count { x: &mut x, step: 2 }))?;
+    assert_eq!(again(|| block_on(x.download()?))?, [14; 8]);
+    again(|| other.frame().fill(&mut x, 5))?;
+    again(|| block_on(other.finished()))?;
+    expect(&x, &[5; 8])
 }
 
 /// The limit that `spills` needs.

@@ -11,8 +11,8 @@ use vkarena::{Context, DeviceKind, Error, Result};
 use crate::scenes::{SCENES, SPILL_LIMIT, expect, spills};
 use crate::shaders::core::Count;
 use crate::support::shim::{self, Fault, census};
-use crate::support::short_or_long;
-use crate::{assert_closed, assert_fails, builder, open};
+use crate::support::{self, short_or_long};
+use crate::{assert_closed, assert_fails, builder};
 
 const NO_DEVICE_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
 const NO_HOST_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
@@ -20,6 +20,14 @@ const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
 /// More consecutive failures than any call retries. It must be finite, because a drop retries its
 /// wait for the device until that succeeds.
 const PERSISTENTLY: usize = 100;
+
+/// With `fallbacks` the device also has several queues, and all but the smallest copies use them.
+fn open(fallbacks: bool) -> Context {
+    shim::simulate(if fallbacks { support::several_queues() } else { Default::default() });
+    crate::builder_with(fallbacks, |quirks| quirks.large_copy_bytes = fallbacks.then_some(12))
+        .build()
+        .unwrap()
+}
 
 fn stride(software: usize, hardware: usize) -> usize {
     let is_software = |device: &vkarena::DeviceInfo| device.kind == DeviceKind::Software;

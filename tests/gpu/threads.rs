@@ -10,7 +10,10 @@ use vkarena::{Format, TextureDesc};
 use crate::frames::counted;
 use crate::model;
 use crate::shaders::core::{Count, Slow};
-use crate::support::{builder, gpu, on_every_path, on_every_path_with, short_or_long};
+use crate::support::{
+    Quirks, builder, gpu, gpu_with, on_every_path, on_every_path_with, on_several_queues,
+    short_or_long,
+};
 
 /// Starts eight threads at the same moment, each with its number.
 fn on_eight_threads(work: impl Fn(u32) + Sync) {
@@ -29,6 +32,19 @@ fn eight_threads_run_random_programs_on_one_context() {
         gpu.trim().unwrap();
         assert_eq!((gpu.memory().used, gpu.memory().reserved), (0, 0));
     });
+}
+
+#[test]
+fn eight_threads_run_random_programs_on_a_stream_each() {
+    let large = |builder, quirks: &mut Quirks| (quirks.large_copy_bytes = Some(256), builder).1;
+    for gpu in [gpu_with(large), on_several_queues(large)] {
+        on_eight_threads(|thread| {
+            let streams = [(); 2].map(|()| gpu.stream().unwrap());
+            model::agrees_on(&streams.each_ref(), 200 + u64::from(thread), 1);
+        });
+        gpu.trim().unwrap();
+        assert_eq!((gpu.memory().used, gpu.memory().reserved), (0, 0));
+    }
 }
 
 #[test]

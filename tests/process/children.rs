@@ -10,6 +10,7 @@ use vkarena::interop::ForeignBuffer;
 use vkarena::{Context, Error, Format, TextureDesc};
 
 use crate::shaders::core::{Count, Slow};
+use crate::support::executor::{block_on, poll};
 use crate::support::shim::{self, census};
 use crate::support::{builder, short_or_long};
 use crate::{alone, assert_fails, compute};
@@ -104,6 +105,8 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
     let graph = gpu.record(|frame| frame.run(1, Count { x: &mut x, step: 1 })).unwrap();
     let download = x.download().unwrap();
     graph.replay(1).unwrap();
+    let (stream, mut finished) = (gpu.stream().unwrap(), Box::pin(gpu.finished()));
+    let is_pending = poll(finished.as_mut(), std::task::Waker::noop()).is_pending();
     let lent = gpu.alloc::<u8>(4).unwrap();
     let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
     let (foreign, owner) = (ForeignBuffer::new(lent.raw().unwrap().buffer, usage, 4), Arc::new(()));
@@ -126,8 +129,11 @@ fn a_forked_child_gets_errors_and_makes_no_driver_call_and_its_parent_goes_on() 
             graph.replay(1),
             download.wait().map(drop),
             Context::new().map(drop),
+            gpu.stream().map(drop),
+            block_on(stream.ready()),
         ];
-        drop((x, arena, texture, graph, wrapped, lent, gpu.clone()));
+        results.extend(is_pending.then(|| block_on(finished)));
+        drop((x, arena, texture, graph, wrapped, lent, stream, gpu.clone()));
         results.push(gpu.shutdown());
         let is_refusal = |result: &Result<(), Error>| matches!(result, Err(error @ Error::DeviceLost { .. }) if error.to_string().contains("forked"));
         let wrong = results.iter().position(|result| !is_refusal(result));
@@ -198,6 +204,33 @@ fn signal_and_status(child: libc::pid_t) -> (i32, i32) {
     (status & 0x7f, status >> 8)
 }
 
+#[test]
+fn a_waiter_thread_starts_only_for_a_future_that_must_wait_and_ends_at_shutdown() {
+    if role().is_none() {
+        return (alone(), run_child("waiter", &[], 0)).1;
+    }
+    let waiters = || {
+        let name = |task: std::fs::DirEntry| std::fs::read_to_string(task.path().join("comm")).ok();
+        let names = std::fs::read_dir("/proc/self/task").unwrap().flatten().filter_map(name);
+        names.filter(|name| name.trim() == "vkarena waiter").count()
+    };
+    shim::simulate(crate::support::several_queues());
+    let gpu = builder(shim::install).build().unwrap();
+    compute(&gpu.stream().unwrap(), 1).unwrap();
+    let x = gpu.zeros::<u32>(1).unwrap();
+    x.download().unwrap().wait().unwrap();
+    block_on(gpu.finished()).unwrap();
+    assert_eq!(waiters(), 0);
+    assert_eq!((block_on(x.download().unwrap()).unwrap(), waiters()), (vec![0], 1));
+    drop(x);
+    gpu.shutdown().unwrap();
+    // The system may list a thread for a moment after it has been joined.
+    assert!(
+        (0..100)
+            .any(|_| waiters() == 0 || (std::thread::sleep(Duration::from_millis(10)), false).1)
+    );
+}
+
 /// The exit is a race, so it is run many times, at different moments.
 #[test]
 fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
@@ -222,7 +255,12 @@ fn a_process_exits_cleanly_while_workers_compute_and_drop_their_last_handles() {
             ready.send(()).unwrap();
             together.wait();
             std::thread::sleep(delay);
-            while works_on && compute(&gpu, 1).is_ok() {}
+            // The waiter thread is in the driver when the exit comes, or is about to be.
+            let mut awaited = |stream: Context| {
+                stream.frame().run(1, Count { x: &mut x, step: 1 })?;
+                block_on(stream.finished())
+            };
+            while works_on && compute(&gpu, 1).and_then(|()| awaited(gpu.stream()?)).is_ok() {}
         });
     }
     drop(ready);

@@ -1,10 +1,12 @@
 //! Contexts for tests: validation is on, and any message fails the test that caused it.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod executor;
 pub mod shim;
 
 use std::ops::Deref;
 
+use ash::vk;
 pub use vkarena::testing::Quirks;
 use vkarena::{Context, ContextBuilder, Error};
 
@@ -23,6 +25,33 @@ pub fn gpu_with(adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuild
 pub fn simulated(device: shim::Device) -> Gpu {
     shim::simulate(device);
     gpu_with(shim::install)
+}
+
+/// A device with three compute queues and two transfer queues, which run in the worst order.
+pub fn several_queues() -> shim::Device {
+    let family = |(queue_flags, queue_count)| vk::QueueFamilyProperties {
+        queue_flags,
+        queue_count,
+        timestamp_valid_bits: 64,
+        ..Default::default()
+    };
+    let families = [(vk::QueueFlags::TRANSFER, 2), (vk::QueueFlags::COMPUTE, 3)];
+    shim::Device {
+        queue_families: families.map(family).into(),
+        defers_batches: true,
+        ..Default::default()
+    }
+}
+
+/// A context on `several_queues`, with memory that the host cannot reach, as on a discrete GPU.
+pub fn on_several_queues(
+    adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder,
+) -> Gpu {
+    shim::simulate(several_queues());
+    gpu_with(|builder, quirks| {
+        quirks.force_staging = true;
+        adjust(shim::install(builder, quirks), quirks)
+    })
 }
 
 pub fn builder(

@@ -3,33 +3,40 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
+use std::pin::Pin;
+use std::task::{self, Poll, ready};
 
 use bytemuck::Pod;
 
 use super::{check_lengths, zeroed_vec};
-use crate::engine::{Engine, OwnedBlockRef, Target};
-use crate::types::CommandNumber;
-use crate::types::error::Result;
+use crate::engine::{Engine, PendingDownload, Target, Wakeup};
+use crate::types::error::{Error, Result};
 use crate::types::stats::Site;
 
 /// A read that has been issued. It owns a copy of the values as of that moment, outlives their
 /// frame, and is a holder until it is waited for or dropped.
+///
+/// [`wait`](Self::wait) blocks for the values. In async code, `.await` gives them on any executor:
+///
+/// ```
+/// async fn first(x: &vkarena::Buffer<f32>) -> vkarena::Result<f32> {
+///     Ok(x.download()?.await?[0])
+/// }
+/// ```
 #[must_use = "a download does nothing but wait to be read"]
 pub struct Download<T> {
-    block_ref: OwnedBlockRef,
-    due: CommandNumber,
+    pending: PendingDownload,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
 impl<T: Pod> Download<T> {
     /// # Safety
-    /// As [`Engine::download`], and the target must hold a whole number of `T`.
+    /// As [`PendingDownload::start`], and the target must hold a whole number of `T`.
     pub(crate) unsafe fn start(engine: &Engine, target: &Target, site: Site) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let (block_ref, due) = unsafe { engine.download(target, site) }?;
-        let len = target.bytes as usize / size_of::<T>();
-        Ok(Self { block_ref: OwnedBlockRef::new(block_ref), due, len, element: PhantomData })
+        let pending = unsafe { PendingDownload::start(engine, target, site) }?;
+        Ok(Self { pending, len: target.bytes as usize / size_of::<T>(), element: PhantomData })
     }
 
     /// The number of values.
@@ -47,7 +54,8 @@ impl<T: Pod> Download<T> {
     /// # Errors
     /// Only those that any call can give.
     pub fn is_ready(&self) -> Result<bool> {
-        self.block_ref.engine().poll(self.due)
+        self.pending.engine().start_work()?;
+        self.pending.engine().has_reached(self.pending.due)
     }
 
     /// Waits for the values, and not for work that was issued later.
@@ -56,9 +64,7 @@ impl<T: Pod> Download<T> {
     /// [`OutOfMemory`](crate::Error::OutOfMemory) if the host has no room for them.
     #[track_caller]
     pub fn wait(self) -> Result<Vec<T>> {
-        let mut values = zeroed_vec(self.len, Location::caller())?;
-        self.wait_into(&mut values)?;
-        Ok(values)
+        self.into_vec(Location::caller())
     }
 
     /// As [`wait`](Self::wait), into memory of the caller's.
@@ -68,16 +74,67 @@ impl<T: Pod> Download<T> {
     /// [`len`](Self::len).
     #[track_caller]
     pub fn wait_into(self, into: &mut [T]) -> Result<()> {
+        self.finish(into, Location::caller())
+    }
+
+    fn into_vec(self, site: Site) -> Result<Vec<T>> {
+        let mut values = zeroed_vec(self.len, site)?;
+        self.finish(&mut values, site).map(|()| values)
+    }
+
+    fn finish(self, into: &mut [T], site: Site) -> Result<()> {
         check_lengths("read", self.len, into.len())?;
-        let (engine, into) = (self.block_ref.engine(), bytemuck::cast_slice_mut(into));
-        // SAFETY: the block is this download's, and the lengths match.
-        unsafe { engine.finish_download(self.block_ref.id(), into, Location::caller()) }?;
-        engine.check_finished_accesses()
+        // SAFETY: the lengths match.
+        unsafe { self.pending.finish(bytemuck::cast_slice_mut(into), site) }?;
+        self.pending.engine().check_finished_accesses()
     }
 }
 
 impl<T> fmt::Debug for Download<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Download<{}> {{ len: {} }}", std::any::type_name::<T>(), self.len)
+    }
+}
+
+impl<T: Pod> IntoFuture for Download<T> {
+    type Output = Result<Vec<T>>;
+    type IntoFuture = DownloadFuture<T>;
+
+    #[track_caller]
+    fn into_future(self) -> DownloadFuture<T> {
+        DownloadFuture { wakeup: Wakeup::default(), download: Some(self), site: Location::caller() }
+    }
+}
+
+/// A [`Download`] that is being awaited. A poll never waits for the device; the last one copies the
+/// values into their `Vec`.
+#[must_use = "a future does nothing until it is awaited"]
+pub struct DownloadFuture<T> {
+    wakeup: Wakeup,
+    /// `None` once it has ended.
+    download: Option<Download<T>>,
+    site: Site,
+}
+
+impl<T: Pod> Future for DownloadFuture<T> {
+    type Output = Result<Vec<T>>;
+
+    fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
+        let Self { wakeup, download, site } = self.get_mut();
+        let waited = match download {
+            Some(Download { pending, .. }) => {
+                ready!(pending.engine().poll_until(pending.due, wakeup, task.waker()))
+            }
+            None => Ok(()),
+        };
+        let ended = || Error::invalid_argument("a download was polled after it had ended");
+        let download = download.take().ok_or_else(ended)?;
+        Poll::Ready(waited.and_then(|()| download.into_vec(site)))
+    }
+}
+
+impl<T> fmt::Debug for DownloadFuture<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("DownloadFuture").field(&self.download).finish()
     }
 }

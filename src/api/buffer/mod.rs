@@ -7,7 +7,7 @@ mod region;
 mod slice;
 mod view;
 
-pub use download::Download;
+pub use download::{Download, DownloadFuture};
 pub(crate) use host::{check_lengths, zeroed_vec};
 pub use owned::Buffer;
 pub(crate) use region::Region;

@@ -89,7 +89,7 @@ impl ContextBuilder {
     }
 
     /// The most threads that share a transfer of 8 MiB or more, the caller's included. With 0 or
-    /// 1 the library starts none. Default 8.
+    /// 1 a transfer starts none. Default 8.
     pub fn copy_threads(mut self, threads: usize) -> Self {
         self.settings.copy_threads = threads;
         self
@@ -111,13 +111,13 @@ impl ContextBuilder {
     /// - [`Other`](crate::Error::Other) if the file that `VKARENA_PROFILE` names cannot be written.
     #[track_caller]
     pub fn build(self) -> Result<Context> {
-        let (device, queue) = vulkan::open(&self.settings)?;
-        self.open(device, queue)
+        let (device, queues) = vulkan::open(&self.settings)?;
+        self.open(device, queues)
     }
 
     #[track_caller]
-    pub(crate) fn open(&self, device: Arc<Device>, queue: Queue) -> Result<Context> {
-        let engine = Engine::new(device, queue, &self.settings)?;
+    pub(crate) fn open(&self, device: Arc<Device>, queues: Vec<Queue>) -> Result<Context> {
+        let engine = Engine::new(device, queues, &self.settings)?;
         if let Some(path) = &self.settings.profile {
             profile_to_file(path, &engine.device, &engine.profiler, || engine.start_profile())?;
         }

@@ -59,6 +59,7 @@ impl Context {
     }
 
     /// Zeroed, in host-cached memory: `map` copies nothing, and copies run at bus speed.
+    /// One that is too large for a single allocation of the driver's is mapped through a copy.
     ///
     /// # Errors
     /// As [`alloc`](Self::alloc).

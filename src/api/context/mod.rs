@@ -2,6 +2,7 @@
 
 mod builder;
 mod create;
+mod streams;
 
 use std::fmt;
 use std::panic::Location;
@@ -19,7 +20,8 @@ use crate::types::error::{Error, Result};
 use crate::types::info::DeviceInfo;
 use crate::types::stats::{Activity, Holder, MemoryStats, Table};
 
-/// One open device and its ordered stream of work. Clones share both.
+/// One open device and a stream of work on it. Clones share both, and [`stream`](Self::stream)
+/// opens another stream on the same device.
 ///
 /// Work appears to run in the order of the calls that issue it, from any thread. It starts no
 /// later than the next [`flush`](Self::flush), [`wait`](Self::wait) or read. The device closes
@@ -117,7 +119,7 @@ impl Context {
         Ok(())
     }
 
-    /// Starts all issued work.
+    /// Starts all the work issued on this stream.
     ///
     /// # Errors
     /// Only those that any call can give.
@@ -125,12 +127,13 @@ impl Context {
         self.engine.flush().map(drop)
     }
 
-    /// Returns when all issued work is done.
+    /// Returns when all the work issued on this stream is done. That includes the host's writes and
+    /// downloads of the memory that was made on it.
     ///
     /// # Errors
     /// Only those that any call can give.
     pub fn wait(&self) -> Result<()> {
-        self.engine.wait_all(None)?;
+        self.engine.wait_for_stream(None)?;
         self.engine.check_finished_accesses()
     }
 
@@ -140,11 +143,11 @@ impl Context {
     /// # Errors
     /// Only those that any call can give.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        let done = self.engine.wait_all(Instant::now().checked_add(timeout))?;
+        let done = self.engine.wait_for_stream(Instant::now().checked_add(timeout))?;
         if done { self.engine.check_finished_accesses().map(|()| true) } else { Ok(false) }
     }
 
-    /// How much memory it holds, and has held.
+    /// How much memory the device's streams hold together, and have held.
     pub fn memory(&self) -> MemoryStats {
         self.engine.memory()
     }
@@ -154,12 +157,12 @@ impl Context {
         self.engine.holders()
     }
 
-    /// How much work it has issued.
+    /// How much work the device's streams have issued together.
     pub fn activity(&self) -> Activity {
         self.engine.activity()
     }
 
-    /// Starts a profile of all that this context and its clones do until [`Profile::finish`].
+    /// Starts a profile of all that the device's streams do until [`Profile::finish`].
     /// It starts the work issued so far, which it leaves out. Any number may be open.
     ///
     /// # Errors
@@ -169,7 +172,7 @@ impl Context {
         Profile::start(&self.engine, Location::caller())
     }
 
-    /// Waits, then hands every idle byte back to the driver, and empties the caches. Live buffers
+    /// Waits for every stream, then hands every idle byte back to the driver, and empties the caches. Live buffers
     /// and textures are moved closer together, if that frees memory.
     ///
     /// # Errors
@@ -182,24 +185,18 @@ impl Context {
     /// the GPU, and can open it again.
     ///
     /// # Errors
-    /// [`StillInUse`](Error::StillInUse) if a handle or a clone is alive; they go on working, and
+    /// [`StillInUse`](Error::StillInUse) if a handle, a clone or another stream is alive; they go on working, and
     /// the device closes when the last is dropped. If the wait fails, the device still closes.
     pub fn shutdown(self) -> Result<()> {
         let waited = self.wait();
         let Self { engine, _holder: holder } = self;
         drop(holder);
         let validation_errors = engine.device.instance.validation_errors.clone();
-        match Arc::try_unwrap(engine) {
-            Ok(engine) => drop(engine),
-            Err(engine) => {
-                crate::vulkan::process::check()?;
-                let holders = engine.all_holders();
-                let message = format!(
-                    "the context cannot shut down until these are dropped:{}",
-                    Table(&holders)
-                );
-                return Err(Error::StillInUse { holders, message });
-            }
+        if let Err(holders) = engine.close() {
+            crate::vulkan::process::check()?;
+            let message =
+                format!("the context cannot shut down until these are dropped:{}", Table(&holders));
+            return Err(Error::StillInUse { holders, message });
         }
         waited.and_then(|()| validation_errors.check())
     }

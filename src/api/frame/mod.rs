@@ -196,7 +196,8 @@ impl Frame<'_> {
         }
     }
 
-    /// Copies one slice into another.
+    /// Copies one slice into another. A large copy to or from a
+    /// [`host_buffer`](Context::host_buffer) runs beside kernels, where the device can do that.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if the lengths differ.
@@ -208,7 +209,7 @@ impl Frame<'_> {
         match from.len() {
             0 => sink.check_open(),
             // SAFETY: the slices are equally long, and the borrows keep them apart.
-            _ => unsafe { sink.issue(&|emit| command::copy(emit, from, to), 0) },
+            _ => unsafe { sink.copy(from, to) },
         }
     }
 

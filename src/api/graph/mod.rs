@@ -45,7 +45,7 @@ impl Graph {
     }
 
     /// Issues the recorded work `times` times, one after the other. Like all work it is ordered
-    /// on the stream, and blocks only while too much is in flight.
+    /// on a stream, the one that recorded it, and blocks only while too much is in flight.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::Error::InvalidArgument) if memory that it uses is mapped, or

@@ -23,7 +23,10 @@ pub fn place<'e>(
             (Some(life), Temporary::Image(desc)) => images.extend([(index, (life, desc.layout))]),
         }
     }
-    let packing = liveness::pack(&buffers.1, engine.device.limits().buffer_bytes);
+    // A block is sparse only if one temporary needs that.
+    let sizes = buffers.1.iter().map(|&(_, bytes)| bytes);
+    let packing =
+        liveness::pack(&buffers.1, sizes.fold(engine.device.abilities.allocation_bytes, u64::max));
     let (chosen, layouts) = liveness::share(&images.1);
 
     // The first block is the graph's entry in the ledger, even if it is empty.
@@ -68,7 +71,9 @@ pub fn place<'e>(
 /// For each temporary, the commands between which it is used, if it is.
 fn lives(recorded: &RecordedWork) -> Vec<Option<Life>> {
     let mut lives = vec![None; recorded.temporaries.len()];
-    for (command, (_, _, operands, _)) in recorded.commands.iter().enumerate() {
+    for (command, (_, _, operands, _)) in
+        recorded.commands.entries(0..recorded.commands.len()).enumerate()
+    {
         for operand in operands {
             if let Place::Temporary(index) = operand.place {
                 lives[index as usize].get_or_insert(Life { first: command, last: command }).last =

@@ -115,11 +115,11 @@ pub unsafe fn dispatch(
     let work = |emit: command::Emit<'_>| {
         copied().for_each(|(substitute, view)| command::copy(emit, view, substitute));
         if let Some(((pipeline, operands), limits)) = &fit {
-            let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
-            emit(Command { command, operands, push: bytemuck::bytes_of(limits) });
+            let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+            emit(Command { kind, operands, push: bytemuck::bytes_of(limits) });
         }
-        let command = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
-        emit(Command { command, operands: &binder.operands, push: &arguments.push });
+        let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+        emit(Command { kind, operands: &binder.operands, push: &arguments.push });
         copied()
             .filter(|(_, view)| view.writes)
             .for_each(|(substitute, view)| command::copy(emit, substitute, view));

@@ -5,10 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::MOST_IDLE;
 use super::ranges::{FrameId, OUTERMOST};
+use super::rotation::IdleArena;
 use super::shared::{ArenaState, SharedArena};
 use crate::engine::Engine;
 use crate::engine::reclaim::Effort;
 use crate::memory::{BlockId, LedgerEntry, Request};
+use crate::stream::HostCopy;
 use crate::types::ALIGNMENT;
 use crate::types::error::{Error, Result};
 use crate::types::stats::{Bytes, HolderKind, Line, Site};
@@ -114,7 +116,7 @@ impl FrameArena {
         }
         let state = &mut *engine.enter()?;
         Ok(self.arena.get_or_init(|| {
-            let arena = state.arenas.take();
+            let arena = state.arenas.take(engine.queue, &state.pool);
             arena.with(|arena| arena.open(self.site, &mut state.pool));
             arena
         }))
@@ -233,15 +235,21 @@ impl FrameArena {
         else {
             return;
         };
-        let has_images = arena.with(|arena| {
+        // Only a frame with images, or one that may have to rest, needs the engine's lock.
+        let needs_engine = arena.with(|arena| {
             let has_images = arena.ranges.has_images(frame);
-            if !has_images {
+            let may_rest =
+                !self.is_fixed && HostCopy::is_large(&engine.device, arena.ranges.bytes_of(frame));
+            if !has_images && !may_rest {
                 arena.ranges.end(frame, |_| ());
             }
-            has_images
+            has_images || may_rest
         });
-        if has_images && let Some(mut state) = engine.lock() {
-            arena.with(|arena| arena.end(frame, &mut state.pool));
+        if needs_engine && let Some(mut state) = engine.lock() {
+            arena.with(|arena| match arena.ranges.has_images(frame) {
+                true => arena.end(frame, &mut state.pool),
+                false => arena.end_or_rest(frame, &mut state.pool),
+            });
             engine.collect(&mut state);
         }
     }
@@ -262,14 +270,15 @@ impl FrameArena {
         let Some(arena) = self.arena.take() else { return };
         let Some(mut state) = engine.lock() else { return };
         let is_kept = !self.is_fixed && state.arenas.idle.len() < MOST_IDLE;
-        arena.with(|arena| {
-            arena.close(&mut state.pool);
+        let resting_bytes = arena.with(|arena| {
+            let resting_bytes = arena.close(&mut state.pool);
             if !is_kept {
                 arena.release_empty_chunks(&mut state.pool);
             }
+            resting_bytes
         });
         if is_kept {
-            state.arenas.idle.push(arena);
+            state.arenas.idle.push(IdleArena { arena, queue: engine.queue, resting_bytes });
         }
         engine.collect(&mut state);
     }
@@ -286,7 +295,7 @@ pub struct ArenaScratch<'a> {
 
 impl Drop for ArenaScratch<'_> {
     fn drop(&mut self) {
-        // SAFETY: the commands that use the range are in the stream by now, or never will be.
+        // SAFETY: the commands that use the range have been issued by now, or never will be.
         unsafe { self.arena.end(self.engine, &self.frame) };
     }
 }

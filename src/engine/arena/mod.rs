@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `frame` | what a frame calls: take a temporary, grow, end |
 //! | `shared` | one arena behind its own lock, and its dealings with the pool |
+//! | `rotation` | which arena or range a loop gets next, so that its turns can overlap |
 //! | `ranges` | which frame holds which range |
 //! | `free_list` | the free ranges, for first fit |
 //!
@@ -16,6 +17,7 @@
 mod frame;
 mod free_list;
 mod ranges;
+mod rotation;
 mod shared;
 mod spin_lock;
 
@@ -23,6 +25,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 pub use frame::{ArenaScratch, FrameArena, FrameSlot};
+use rotation::IdleArena;
 use shared::SharedArena;
 
 use super::State;
@@ -34,8 +37,8 @@ const MOST_IDLE: usize = 64;
 /// The growing arenas of an engine. A fixed arena is not here, as it never gives anything up.
 pub(super) struct Arenas {
     all: Vec<Weak<SharedArena>>,
-    /// Those that no frame is using. The last is the next to be used.
-    idle: Vec<Arc<SharedArena>>,
+    /// Those that no frame is using, in the order in which their frames ended.
+    idle: Vec<IdleArena>,
 }
 
 impl Arenas {
@@ -43,17 +46,14 @@ impl Arenas {
         Self { all: Vec::new(), idle: Vec::with_capacity(MOST_IDLE) }
     }
 
-    #[inline]
-    fn take(&mut self) -> Arc<SharedArena> {
-        self.idle.pop().unwrap_or_else(|| {
-            if self.all.len() == self.all.capacity() {
-                self.all.retain(|arena| arena.strong_count() > 0);
-                self.all.reserve(self.all.len());
-            }
-            let arena = Arc::<SharedArena>::default();
-            self.all.push(Arc::downgrade(&arena));
-            arena
-        })
+    fn create(&mut self) -> Arc<SharedArena> {
+        if self.all.len() == self.all.capacity() {
+            self.all.retain(|arena| arena.strong_count() > 0);
+            self.all.reserve(self.all.len());
+        }
+        let arena = Arc::<SharedArena>::default();
+        self.all.push(Arc::downgrade(&arena));
+        arena
     }
 
     fn iter(&self) -> impl Iterator<Item = Arc<SharedArena>> {
@@ -78,7 +78,9 @@ impl State {
     pub(super) fn release_arenas(&mut self) -> bool {
         let mut released = false;
         for arena in self.arenas.iter() {
-            released |= arena.with(|arena| arena.release_empty_chunks(&mut self.pool));
+            released |= arena.with(|arena| {
+                arena.end_resting(0, &mut self.pool) | arena.release_empty_chunks(&mut self.pool)
+            });
         }
         self.arenas.idle.clear();
         released

@@ -52,6 +52,8 @@ struct Link {
 struct Frame {
     newest: Option<usize>,
     has_images: bool,
+    /// The size of its ranges together.
+    bytes: u64,
 }
 
 pub struct ArenaRanges {
@@ -141,6 +143,7 @@ impl ArenaRanges {
             let further = reach.saturating_sub(chunk.reach);
             chunk.reach += further;
             chunk.live += taken.len();
+            self.frames[frame].bytes += taken.len();
             self.reach += further;
             self.live += taken.len();
             self.most_reach = self.most_reach.max(self.reach);
@@ -180,6 +183,23 @@ impl ArenaRanges {
     /// Whether `end` would hand out an image.
     pub fn has_images(&self, frame: FrameId) -> bool {
         if frame == OUTERMOST { self.images > 0 } else { self.frames[frame].has_images }
+    }
+
+    /// The bytes that a frame has taken.
+    #[inline]
+    pub fn bytes_of(&mut self, frame: FrameId) -> u64 {
+        self.settle();
+        self.frames[frame].bytes
+    }
+
+    /// The ranges that a frame has taken, each with its chunk.
+    pub fn ranges_of(&mut self, frame: FrameId) -> impl Iterator<Item = (BlockId, Range<u64>)> {
+        self.settle();
+        let links = std::iter::successors(self.frames[frame].newest, |&at| self.links[at].older);
+        links.filter_map(|at| match self.links[at].item {
+            Item::Span(span) => Some((self.chunks[span.chunk]?.block, span.start..span.end)),
+            _ => None,
+        })
     }
 
     /// Frees what a frame took, and hands its images to `release`. The end of the outermost frame

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::ranges::{ArenaRanges, FrameId, OUTERMOST};
 use super::spin_lock::SpinLock;
-use crate::memory::{BlockId, LedgerEntry, Pool};
+use crate::memory::{BlockId, LedgerEntry, Pool, RESTING_TURNS};
 use crate::types::stats::{HolderKind, Site};
 
 const SMALLEST_CHUNK: u64 = 64 << 10;
@@ -18,7 +20,11 @@ pub struct SharedArena(SpinLock<ArenaState>);
 pub(super) struct ArenaState {
     pub ranges: ArenaRanges,
     /// The size of the one chunk that would have served the last frame.
-    next_chunk: u64,
+    pub next_chunk: u64,
+    /// Nested frames that have ended, and whose ranges still rest; the oldest first.
+    pub resting: SmallVec<[FrameId; RESTING_TURNS + 1]>,
+    /// How many nested frames have been made to rest during this outermost frame.
+    pub nested_turns: usize,
     /// The smallest guess at a chunk that did not fit during this frame.
     pub refused_guess: Option<u64>,
     /// An allocation has had to shrink one of its chunks. One large chunk would be shrunk again in
@@ -84,8 +90,9 @@ impl ArenaState {
         let doubling = self.ranges.capacity().clamp(SMALLEST_CHUNK, LARGEST_GUESS);
         let guess =
             doubling.min(pool.pages.share_of_limit()).max(std::mem::take(&mut self.next_chunk));
-        let most =
-            self.refused_guess.map_or(pool.device().limits().buffer_bytes, |refused| refused / 4);
+        let most = self
+            .refused_guess
+            .map_or(pool.device().abilities.allocation_bytes, |refused| refused / 4);
         guess.min(most).max(bytes)
     }
 
@@ -97,11 +104,13 @@ impl ArenaState {
     }
 
     /// Ends the outermost frame of a growing arena, which keeps its memory for the next one.
+    /// Returns its size if it should rest, and 0 if not.
     #[inline]
-    pub fn close(&mut self, pool: &mut Pool) {
+    pub fn close(&mut self, pool: &mut Pool) -> u64 {
+        let should_rest = self.take_need_to_rest(pool) && !self.was_shrunk;
         self.end(OUTERMOST, pool);
         let reach = self.ranges.take_most_reach();
-        let can_merge = reach <= pool.device().limits().buffer_bytes;
+        let can_merge = reach <= pool.device().abilities.allocation_bytes;
         let is_split = self.ranges.chunks().nth(1).is_some();
         if self.was_shrunk
             || (is_split && can_merge)
@@ -116,6 +125,7 @@ impl ArenaState {
         }
         self.refused_guess = None;
         pool.count_frame();
+        if should_rest { self.ranges.capacity().max(self.next_chunk) } else { 0 }
     }
 
     /// Hands the pool each chunk that holds no temporary. Returns whether there was one.

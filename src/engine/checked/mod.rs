@@ -99,7 +99,7 @@ impl Engine {
     #[inline]
     pub fn check_all_accesses(&self) -> Result<()> {
         if self.is_checked() {
-            self.wait_all(None)?;
+            self.wait_for_device()?;
         }
         self.check_finished_accesses()
     }
@@ -117,7 +117,7 @@ impl Engine {
             return Ok(());
         }
         // This completes the report, and lets one error stand for all the work issued so far.
-        self.wait_all(None)?;
+        self.wait_for_device()?;
         let access = lock(&self.checker.0).take();
         access.map_or(Ok(()), |access| Err(Error::BadAccess { access: access.into() }))
     }

@@ -4,6 +4,7 @@
 //! depend on how long it runs. Times are in nanoseconds since the profile's start.
 #![forbid(unsafe_code)]
 
+mod lane;
 mod memory;
 mod thinned;
 mod totals;
@@ -13,14 +14,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use lane::{BatchInfo, Lane};
 pub use memory::{LedgerChange, MemoryHistory, Sample};
 pub use thinned::Thinned;
 pub use totals::{Load, Totals};
 
-use crate::types::CommandNumber;
 use crate::types::stats::{Activity, Site};
+use crate::types::{CommandNumber, QueueId, SyncPoint};
 
-const MOST_DEVICE_SPANS: usize = 1 << 16;
 /// The most spans that are kept for each kind of call.
 const MOST_HOST_SPANS: usize = 1 << 12;
 /// Kernels made at run time can have any number of names. Those beyond this many share one row.
@@ -94,79 +95,89 @@ impl thinned::Point for Span {
 #[derive(Clone)]
 pub struct ProfileData {
     origin: Instant,
-    /// The profile covers the batches whose last command has a number in this range.
-    commands: Range<CommandNumber>,
+    /// The profile covers the batches that end after the first of these points, and by the second.
+    covered: [SyncPoint; 2],
     before: Activity,
     /// The activity of the batches that have been submitted.
     pub activity: Activity,
     pub totals: Vec<Totals>,
     pub jobs: BTreeMap<Job, usize>,
     pub calls: BTreeMap<(HostCall, Option<Site>), usize>,
-    pub device: Thinned<Span>,
+    /// The queues that have run something.
+    pub lanes: BTreeMap<QueueId, Lane>,
     pub host: BTreeMap<HostCall, Thinned<Span>>,
     pub lines: MemoryHistory,
-    /// When the last batch that was timed ended.
-    device_free: u64,
 }
 
 impl ProfileData {
-    /// Starts a profile after command `issued`. `before` is the context's activity at that point.
-    pub fn new(issued: CommandNumber, before: Activity, lines: MemoryHistory) -> Self {
+    /// Starts a profile after `issued`. `before` is the context's activity at that point.
+    pub fn new(issued: SyncPoint, before: Activity, lines: MemoryHistory) -> Self {
         Self {
             origin: Instant::now(),
-            commands: issued.next()..CommandNumber::NEVER,
+            covered: [issued, SyncPoint::NEVER],
             before,
             activity: Activity::default(),
             totals: Vec::new(),
             jobs: BTreeMap::new(),
             calls: BTreeMap::new(),
-            device: Thinned::new(MOST_DEVICE_SPANS),
+            lanes: BTreeMap::new(),
             host: BTreeMap::new(),
             lines,
-            device_free: 0,
         }
     }
 
     /// Leaves out the commands after `issued`.
-    pub fn end_with(&mut self, issued: CommandNumber) {
-        self.commands.end = issued.next();
+    pub fn end_with(&mut self, issued: SyncPoint) {
+        self.covered[1] = issued;
     }
 
     /// How long it has run.
     pub fn elapsed(&self) -> u64 {
-        self.time_of(Instant::now()).max(self.device_free)
+        let ends = self.lanes.values().map(|lane| lane.end_of(CommandNumber::NEVER));
+        ends.fold(self.time_of(Instant::now()), u64::max)
     }
 
     fn time_of(&self, instant: Instant) -> u64 {
         instant.saturating_duration_since(self.origin).as_nanos() as u64
     }
 
-    /// Records the submit of the batch that ends with command `last`. `total` is the context's
-    /// activity including that batch.
-    pub fn submitted(&mut self, last: CommandNumber, total: &Activity) {
-        if self.commands.contains(&last) {
+    fn covers(&self, batch: &BatchInfo) -> bool {
+        let [after, until] = self.covered.map(|point| point[batch.queue]);
+        after < batch.last && batch.last <= until
+    }
+
+    /// Records the submit of a batch. `total` is the context's activity including that batch.
+    pub fn submitted(&mut self, batch: &BatchInfo, total: &Activity) {
+        if self.covers(batch) {
             self.activity = total.since(&self.before);
         }
     }
 
-    /// Records the times of the batch that ends with command `last`. The device's clock differs
-    /// from the host's, so the batch is placed at its earliest possible start: its submit, or the
-    /// end of the previous batch.
-    pub fn ran(&mut self, last: CommandNumber, submit: Instant, steps: &[Ran<'_>]) {
-        if !self.commands.contains(&last) {
+    /// Records the times of a batch. The device's clock differs from the host's, so the batch is
+    /// placed at its earliest possible start: its submit, or the end of a batch that it follows.
+    pub fn ran(&mut self, batch: &BatchInfo, submit: Instant, steps: &[Ran<'_>]) {
+        if !self.covers(batch) {
             return;
         }
-        let base = self.time_of(submit).max(self.device_free);
-        for (Step { job, bytes, behind_barrier }, time) in steps {
-            let row = self.row_of(job);
-            self.totals[row].count(*bytes, *behind_barrier);
-            let Some(time) = time else { continue };
-            let (start, end) = (base + time.start, base + time.end);
-            self.totals[row].time(start..end);
-            let (bytes, behind_barrier) = (*bytes, *behind_barrier);
-            self.device.push(Span { start, end, row, bytes, behind_barrier });
-            self.device_free = end;
+        let earlier = batch.after.commands().chain([(batch.queue, batch.last)]);
+        let ends = earlier.filter_map(|(queue, last)| Some(self.lanes.get(&queue)?.end_of(last)));
+        let base = ends.fold(self.time_of(submit), u64::max);
+        let lane = self.lanes.remove(&batch.queue);
+        let (mut lane, mut end) = (lane.unwrap_or_else(|| Lane::new(&mut self.totals)), base);
+        for &(&Step { ref job, bytes, behind_barrier }, ref time) in steps {
+            let (row, time) =
+                (self.row_of(job), time.clone().map(|it| base + it.start..base + it.end));
+            for row in [row, lane.row] {
+                self.totals[row].count(bytes, behind_barrier);
+                time.iter().for_each(|time| self.totals[row].time(time.clone()));
+            }
+            if let Some(time) = time {
+                end = time.end;
+                lane.spans.push(Span { start: time.start, end, row, bytes, behind_barrier });
+            }
         }
+        lane.batch_ended(batch.last, end);
+        self.lanes.insert(batch.queue, lane);
     }
 
     fn row_of(&mut self, job: &Job) -> usize {
@@ -211,7 +222,11 @@ impl ProfileData {
     /// Whether any timeline has been downsampled.
     pub fn is_thinned(&self) -> bool {
         self.lines.samples.is_thinned()
-            || self.host.values().chain([&self.device]).any(Thinned::is_thinned)
+            || self
+                .host
+                .values()
+                .chain(self.lanes.values().map(|lane| &lane.spans))
+                .any(Thinned::is_thinned)
     }
 }
 
@@ -228,9 +243,13 @@ mod tests {
         Step { job: Job::Kernel(name.into()), bytes: 0, behind_barrier: true }
     }
 
+    fn batch(queue: u8, last: u64) -> BatchInfo {
+        BatchInfo { queue: QueueId(queue), last: CommandNumber(last), after: SyncPoint::NONE }
+    }
+
     fn profile() -> ProfileData {
         ProfileData::new(
-            CommandNumber::NONE,
+            SyncPoint::NONE,
             Activity::default(),
             MemoryHistory::new([].into_iter(), 0),
         )
@@ -241,28 +260,42 @@ mod tests {
         let (mut profile, step, mut total) = (profile(), step("k"), 0);
         for run in 1..=300_000 {
             let time = if run == 1234 { 9_999_999 } else { 1000 + run % 7 };
-            profile.ran(CommandNumber(run), profile.origin, &[(&step, Some(0..time))]);
+            profile.ran(&batch(0, run), profile.origin, &[(&step, Some(0..time))]);
             total += time;
-            assert!(profile.device.items().len() <= MOST_DEVICE_SPANS);
+            assert!(profile.lanes[&QueueId::FIRST].spans.items().len() <= 1 << 16);
         }
-        let totals = &profile.totals[0];
+        let totals = &profile.totals[profile.jobs[&step.job]];
         assert_eq!((totals.count, totals.barriers, totals.total), (300_000, 300_000, total));
         assert_eq!(totals.load.bins().iter().sum::<u64>(), total);
         assert!(profile.is_thinned());
-        assert!(profile.device.items().iter().any(|span| span.end - span.start == 9_999_999));
+        assert!(
+            profile.lanes[&QueueId::FIRST]
+                .spans
+                .items()
+                .iter()
+                .any(|span| span.end - span.start == 9_999_999)
+        );
+    }
+
+    #[test]
+    fn queues_overlap_unless_one_waits_for_the_other() {
+        let (mut profile, step) = (profile(), step("k"));
+        let after = SyncPoint::of(QueueId(0), CommandNumber(1));
+        for batch in [batch(0, 1), batch(0, 2), batch(1, 1), BatchInfo { after, ..batch(2, 1) }] {
+            profile.ran(&batch, profile.origin, &[(&step, Some(0..100))]);
+        }
+        let starts = |lane: &Lane| lane.spans.items().iter().map(|span| span.start).collect();
+        let starts: Vec<Vec<_>> = profile.lanes.values().map(starts).collect();
+        assert_eq!(starts, [vec![0, 100], vec![0], vec![100]]);
     }
 
     #[test]
     fn ever_new_kernel_names_share_a_row() {
         let mut profile = profile();
         for run in 1..=5000 {
-            profile.ran(
-                CommandNumber(run),
-                profile.origin,
-                &[(&step(&run.to_string()), Some(0..10))],
-            );
+            profile.ran(&batch(0, run), profile.origin, &[(&step(&run.to_string()), Some(0..10))]);
         }
-        assert_eq!(profile.totals.len(), MOST_NAMES + 1);
-        assert_eq!(profile.totals.iter().map(|totals| totals.count).sum::<u64>(), 5000);
+        assert_eq!(profile.jobs.len(), MOST_NAMES + 1);
+        assert_eq!(profile.jobs.values().map(|&row| profile.totals[row].count).sum::<u64>(), 5000);
     }
 }

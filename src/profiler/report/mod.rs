@@ -14,8 +14,9 @@ use std::time::Duration;
 
 use crate::profiler::SharedData;
 use crate::profiler::data::{Job, Load, ProfileData};
+use crate::types::QueueId;
 use crate::types::stats::{self, Activity, Bytes, HolderKind, Site};
-use crate::vulkan::Device;
+use crate::vulkan::{Device, Families};
 pub(super) use save::unwritable;
 use text::{Count, Time};
 
@@ -29,6 +30,7 @@ pub struct Report {
     length: u64,
     kernels: Vec<Timing>,
     copies: Vec<Timing>,
+    queues: Vec<Timing>,
     calls: Vec<Timing>,
     lines: Vec<Line>,
 }
@@ -38,15 +40,20 @@ pub struct Report {
 pub struct Subject {
     pub name: String,
     has_clock: bool,
+    families: Families,
 }
 
 impl Subject {
     pub fn of(device: &Device) -> Self {
-        Self { name: device.abilities.info.name.clone(), has_clock: device.timestamp_bits() > 0 }
+        Self {
+            name: device.abilities.info.name.clone(),
+            has_clock: device.timestamp_bits(QueueId::FIRST) > 0,
+            families: device.families,
+        }
     }
 }
 
-/// The exact totals of one kernel, one kind of copy, or one kind of call on the host.
+/// The exact totals of one kernel, one kind of copy, one queue, or one kind of call on the host.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Timing {
@@ -118,10 +125,14 @@ impl Report {
         for rows in [&mut kernels, &mut copies, &mut calls] {
             rows.sort_by_key(|row| Reverse((row.total, row.count)));
         }
+        let queues = data.lanes.iter().map(|(&queue, lane)| {
+            Timing::new(&subject.families.name_of(queue), None, lane.row, &data)
+        });
+        let queues = queues.collect();
         let lines = data.lines.index.iter();
         let mut lines: Vec<_> = lines.map(|(&key, &at)| Line::new(key, at, &data)).collect();
         lines.sort_by_key(|line| Reverse((line.growing, line.peak)));
-        Self { subject, data, length, kernels, copies, calls, lines }
+        Self { subject, data, length, kernels, copies, queues, calls, lines }
     }
 
     /// From the profile's start to its end.
@@ -142,6 +153,12 @@ impl Report {
     /// The device's time in each kind of copy and fill, longest first.
     pub fn copies(&self) -> &[Timing] {
         &self.copies
+    }
+
+    /// The device's time on each queue that was used, compute queues first. Queues run side by
+    /// side, so their sum can pass the [`duration`](Self::duration).
+    pub fn queues(&self) -> &[Timing] {
+        &self.queues
     }
 
     /// The host's time in the library, longest first. The rows are `submit`, `wait`,

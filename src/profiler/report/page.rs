@@ -40,6 +40,11 @@ impl Display for Page<'_> {
         self.memory(f)?;
         let about = "A command's time runs from the end of the one before it.";
         self.timings(f, ("Device", about), &report.on_device().collect::<Vec<_>>())?;
+        if report.queues().len() > 1 {
+            let about =
+                "Queues run side by side. Each batch is drawn as early as it can have begun.";
+            self.timings(f, ("Queues", about), &report.queues().iter().collect::<Vec<_>>())?;
+        }
         let about = "A transfer's time includes its waits and submits.";
         self.timings(f, ("Host", about), &report.calls().iter().collect::<Vec<_>>())?;
         writeln!(f, "</main>\n</html>")

@@ -44,6 +44,10 @@ impl fmt::Display for Report {
         write!(f, "\n{}\n{}", work.join(", "), memory.join(", "))?;
         let device = self.on_device().map(|row| (&*row.label, row.cells()));
         table(f, "Device", TIMING_HEADS, device)?;
+        if self.queues().len() > 1 {
+            let queues = self.queues().iter().map(|row| (&*row.label, row.cells()));
+            table(f, "Queue", TIMING_HEADS, queues)?;
+        }
         table(f, "Host", TIMING_HEADS, self.calls().iter().map(|row| (&*row.label, row.cells())))?;
         table(f, "Memory", LINE_HEADS, self.lines().iter().map(|row| (&*row.label, row.cells())))?;
         let growing = self.lines().iter().filter(|line| line.growing);

@@ -46,10 +46,12 @@ impl Trace<'_> {
         let mut labels = vec![""; data.totals.len()];
         report.on_device().chain(report.calls()).for_each(|row| labels[row.row] = &row.label);
         let host = data.host.iter().map(|(call, spans)| (HOST, call.name(), spans));
+        let queues = report.queues().iter().zip(data.lanes.values());
+        let queues = queues.map(|(queue, lane)| (DEVICE, &*queue.label, &lane.spans));
         // Track numbers start above the process numbers, because viewers treat a track with its
         // process's number as the main thread.
         let mut first_track = MEMORY as usize + 1;
-        for (process, title, spans) in host.chain([(DEVICE, "queue", &data.device)]) {
+        for (process, title, spans) in host.chain(queues) {
             let mut spans = spans.items().to_vec();
             spans.sort_by_key(|span| span.start);
             // Calls from several threads can overlap, but slices on one track must not, so they get

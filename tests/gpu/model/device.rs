@@ -1,4 +1,4 @@
-//! Runs a program on a context, and holds each read against the model's.
+//! Runs a program on one or more streams, and holds each read against the model's.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,6 +9,7 @@ use super::generate::ARENA_BYTES;
 use super::objects::{Objects, area};
 use super::pressure::Pressure;
 use super::program::{Id, Part, Read, Scope, Start, Step, noise};
+use crate::support::executor::block_on;
 
 /// The values of a check that is not yet waited for.
 enum Pending {
@@ -17,7 +18,9 @@ enum Pending {
 }
 
 struct Machine<'a> {
-    gpu: &'a Context,
+    /// Each step picks one at random.
+    streams: &'a [&'a Context],
+    random: fastrand::Rng,
     expected: std::vec::IntoIter<Vec<u8>>,
     graphs: HashMap<Id, Graph>,
     downloads: VecDeque<(Part, Pending, Vec<u8>)>,
@@ -27,13 +30,20 @@ struct Machine<'a> {
 
 /// A read that differs from `expected` is an [`Error::Other`].
 pub fn run(
-    gpu: &Context,
+    streams: &[&Context],
     program: &[Step],
     expected: Vec<Vec<u8>>,
     pressure: Option<Pressure>,
 ) -> Result<()> {
     let (graphs, downloads) = Default::default();
-    let mut machine = Machine { gpu, expected: expected.into_iter(), graphs, downloads, pressure };
+    let mut machine = Machine {
+        streams,
+        random: fastrand::Rng::with_seed(program.len() as u64),
+        expected: expected.into_iter(),
+        graphs,
+        downloads,
+        pressure,
+    };
     machine.steps(program, None, Objects::default())?;
     assert_eq!(machine.expected.len(), 0, "every check has run");
     (0..machine.downloads.len()).try_for_each(|_| machine.collect())
@@ -47,8 +57,8 @@ impl Machine<'_> {
         frame: Option<&'f Frame<'_>>,
         mut objects: Objects<'f>,
     ) -> Result<()> {
-        let gpu = self.gpu;
         for step in steps {
+            let gpu = *self.random.choice(self.streams).unwrap();
             self.pressure.as_mut().map_or(Ok(()), |pressure| pressure.before(gpu, step))?;
             let mut scratch_bytes = 0;
             match *step {
@@ -76,7 +86,12 @@ impl Machine<'_> {
                         false => objects.images.insert(id, Box::new(gpu.texture(desc)?)),
                     };
                 }
-                Step::Run(ref command) => objects.issue(frame.unwrap_or(&gpu.frame()), command)?,
+                Step::Run(ref command) => {
+                    // A frame's temporaries work on the other streams too.
+                    let stays = self.streams.len() == 1 || self.random.bool();
+                    let own = frame.filter(|frame| stays || frame.is_recording());
+                    objects.issue(own.unwrap_or(&gpu.frame()), command)?
+                }
                 Step::Write(ref part, seed) => {
                     let data = noise(part.bytes(), seed);
                     match part {
@@ -117,6 +132,7 @@ impl Machine<'_> {
                 }
                 Step::Replay(id, times) => self.graphs[&id].replay(times)?,
                 Step::Flush => gpu.flush()?,
+                Step::Wait if self.awaits() => block_on(gpu.finished())?,
                 Step::Wait => gpu.wait()?,
                 Step::Trim => gpu.trim()?,
             }
@@ -148,8 +164,16 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// A program on several streams uses futures for half of its waits.
+    fn awaits(&mut self) -> bool {
+        self.streams.len() > 1 && self.random.bool()
+    }
+
     fn collect(&mut self) -> Result<()> {
         match self.downloads.pop_front() {
+            Some((part, Pending::Bytes(seen), expected)) if self.awaits() => {
+                compare(&part, &block_on(seen)?, &expected)
+            }
             Some((part, Pending::Bytes(seen), expected)) => {
                 compare(&part, &seen.wait()?, &expected)
             }

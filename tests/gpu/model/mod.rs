@@ -14,13 +14,20 @@ use vkarena::{Context, ContextBuilder, Result};
 use crate::assert_fails;
 use crate::frames::mix;
 use crate::shaders::core::Count;
-use crate::support::{Quirks, all_fallbacks, builder, gpu_with, short_or_long};
+use crate::support::{
+    Quirks, all_fallbacks, builder, gpu_with, on_several_queues, several_queues, shim,
+    short_or_long,
+};
 
 const STEPS: usize = 200;
 
 fn run(gpu: &Context, seed: u64) -> Result<()> {
+    run_on(&[gpu], seed)
+}
+
+fn run_on(streams: &[&Context], seed: u64) -> Result<()> {
     let program = generate::program(seed, STEPS);
-    device::run(gpu, &program, cpu::expected(&program), None)
+    device::run(streams, &program, cpu::expected(&program), None)
 }
 
 /// `count` seeds, or more in a long run. Each `series` has seeds of its own.
@@ -31,8 +38,12 @@ fn seeds(series: u64, count: u64) -> impl Iterator<Item = u64> {
 }
 
 pub fn agrees(gpu: &Context, series: u64, count: u64) {
+    agrees_on(&[gpu], series, count);
+}
+
+pub fn agrees_on(streams: &[&Context], series: u64, count: u64) {
     for seed in seeds(series, count) {
-        run(gpu, seed).unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
+        run_on(streams, seed).unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
     }
 }
 
@@ -99,7 +110,7 @@ fn every_call_succeeds_and_every_value_survives_with_four_fifths_of_a_limit_aliv
         for seed in seeds(series, 2) {
             let program = generate::program(seed, STEPS / 2);
             device::run(
-                &gpu,
+                &[&gpu],
                 &program,
                 cpu::expected(&program),
                 Some(pressure::Pressure::new(seed)),
@@ -112,6 +123,63 @@ fn every_call_succeeds_and_every_value_survives_with_four_fifths_of_a_limit_aliv
             "{moves} moves, {memory:?}"
         );
     }
+}
+
+/// Makes most of the programs' copies count as large.
+fn many_large_copies(builder: ContextBuilder, quirks: &mut Quirks) -> ContextBuilder {
+    quirks.large_copy_bytes = Some(256);
+    builder
+}
+
+/// There are more streams than compute queues, so some share one.
+fn with_streams<T>(gpu: &Context, work: impl FnOnce(&[&Context]) -> T) -> T {
+    let others = [(); 4].map(|()| gpu.stream().unwrap());
+    work(&Vec::from_iter(others.iter().chain([gpu])))
+}
+
+#[test]
+fn random_programs_agree_on_five_streams() {
+    for (series, count, gpu) in
+        [(30, 3, gpu_with(many_large_copies)), (31, 6, on_several_queues(many_large_copies))]
+    {
+        with_streams(&gpu, |streams| agrees_on(streams, series, count));
+        gpu.trim().unwrap();
+        assert_eq!((gpu.holders(), gpu.memory().reserved), (vec![], 0));
+    }
+}
+
+#[test]
+fn streams_keep_every_value_and_the_contract_with_four_fifths_of_a_limit_alive() {
+    let limited =
+        |builder, quirks: &mut _| many_large_copies(builder, quirks).memory_limit(pressure::LIMIT);
+    for (series, gpu) in [(32, gpu_with(limited)), (33, on_several_queues(limited))] {
+        for seed in seeds(series, 2) {
+            let (program, pressure) =
+                (generate::program(seed, STEPS / 2), pressure::Pressure::new(seed));
+            with_streams(&gpu, |streams| {
+                device::run(streams, &program, cpu::expected(&program), Some(pressure))
+            })
+            .unwrap_or_else(|error| panic!("the program of seed {seed}: {error}"));
+        }
+        assert!(
+            vkarena::testing::moves(&gpu) > 100 && gpu.memory().peak_reserved <= pressure::LIMIT
+        );
+    }
+}
+
+/// The simulated queues run in the worst order, so this does not depend on timing.
+#[test]
+fn the_model_test_fails_without_the_waits_between_queues() {
+    shim::simulate(several_queues());
+    let gpu = builder(|builder, quirks| {
+        (quirks.no_queue_waits, quirks.force_staging) = (true, true);
+        // Newer layers would find the hazard first, and this is about the model.
+        many_large_copies(shim::install(builder, quirks), quirks).validation(false)
+    });
+    let failure = with_streams(&gpu.build().unwrap(), |streams| {
+        (0..4).try_for_each(|seed| run_on(streams, seed))
+    });
+    assert_fails!(failure, Other, "differs from the model");
 }
 
 /// The hazards lie within one command buffer, so the layer finds them whatever the timing.

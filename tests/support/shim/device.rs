@@ -27,6 +27,8 @@ pub struct Device {
     pub memory_types: Vec<MemoryType>,
     /// All their queues are one real queue, so a submit must not wait for a later one.
     pub queue_families: Vec<vk::QueueFamilyProperties>,
+    /// Each batch runs only once something needs it, so that its queue is overtaken where it may be.
+    pub defers_batches: bool,
     /// How the loss that `lose_next_batch` causes is reported.
     pub loss_report: LossReport,
     /// The driver keeps using a batch's objects after it signals the timeline, as MoltenVK's

@@ -10,6 +10,7 @@ mod intercept;
 
 mod census;
 mod commands;
+mod deferred;
 mod device;
 mod families;
 mod faults;
@@ -27,6 +28,7 @@ use super::Quirks;
 pub use {
     census::{Census, census},
     commands::{Trace, start_trace, take_trace},
+    deferred::{held_dispatches, stall},
     device::{Chain, Device},
     faults::{Fault, failing, heal, inject},
     memory::{Heap, MemoryType, memory_by_type, set_heap},
@@ -49,6 +51,7 @@ struct State {
     memory: memory::Memory,
     commands: commands::Commands,
     queue: queue::Queue,
+    deferred: deferred::Deferred,
     /// The real queue family behind all simulated ones.
     real_family: u32,
     calls: BTreeMap<&'static str, u64>,

@@ -109,7 +109,7 @@ impl State {
     /// The device is being destroyed.
     pub fn close_queue(&mut self) {
         self.check_handlers_are_done("the device", self.queue.has_handlers);
-        self.queue = Queue::default();
+        (self.queue, self.deferred) = Default::default();
     }
 
     fn check_handlers_are_done(&mut self, what: &str, is_in_use: bool) {
@@ -122,7 +122,7 @@ impl State {
     ///
     /// # Safety
     /// `batch` must be valid.
-    unsafe fn submit(&mut self, batch: &vk::SubmitInfo<'_>) -> bool {
+    pub unsafe fn submit(&mut self, batch: &vk::SubmitInfo<'_>) -> bool {
         // SAFETY: the caller's promise.
         let (buffers, semaphores, values) = unsafe {
             let timeline = find_in_chain::<vk::TimelineSemaphoreSubmitInfo<'_>>(batch.p_next);
@@ -175,6 +175,7 @@ impl Shim {
 
     /// Runs a real call that idles the queue, and waits for the simulated work too.
     fn idle(&self, real: impl FnOnce() -> vk::Result) -> vk::Result {
+        self.release_all();
         let (_queue, mut state) = (lock(&self.real_queue), self.state());
         state.queue.has_handlers = false;
         state.queue.unfinished_queries.clear();
@@ -191,6 +192,9 @@ intercept! {
     fn vkQueueSubmit(
         queue: vk::Queue, count: u32, batches: *const vk::SubmitInfo<'_>, fence: u64
     ) -> vk::Result = {
+        if count == 1 && shim.defer(queue, &*batches) {
+            return vk::Result::SUCCESS;
+        }
         let (_queue, mut state) = (lock(&shim.real_queue), shim.state());
         let mut batches = array(batches, count).to_vec();
         let has_commands = batches.iter().any(|batch| batch.command_buffer_count > 0);
@@ -215,6 +219,10 @@ intercept! {
     ) -> vk::Result = {
         let semaphores = array(info.p_semaphores, info.semaphore_count).iter();
         let times = semaphores.zip(array(info.p_values, info.semaphore_count));
+        if !times.clone().all(|(it, &value)| shim.release(it.as_raw(), value)) {
+            std::thread::sleep(Duration::from_nanos(timeout).min(Duration::from_millis(1)));
+            return vk::Result::TIMEOUT;
+        }
         let times = times.map(|(it, &value)| shim.state().queue.time_until(it.as_raw(), value));
         let (time, limit) = (times.max().unwrap_or_default(), Duration::from_nanos(timeout));
         std::thread::sleep(time.min(limit));
@@ -222,6 +230,7 @@ intercept! {
     };
 
     fn vkGetSemaphoreCounterValue(device: vk::Device, semaphore: u64, value: *mut u64) -> vk::Result = {
+        shim.polled(semaphore);
         let code = real(device, semaphore, value);
         *value = shim.state().queue.counter(semaphore, *value);
         code
