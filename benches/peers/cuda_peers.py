@@ -228,11 +228,40 @@ class CuPy(Peer):
             return self.steps(row, len_, repeat)
         if row in ("write", "read", "pinned-write", "pinned-read"):
             return self.transfer(row, len_)
+        if row == "overlap-host":
+            return self.overlap(len_, repeat)
         if row == "alloc-buffer":
             empty, pool = self.xp.empty, self.xp.get_default_memory_pool()
             used = pool.used_bytes()
             return Job(lambda: empty(len_, np.float32), lambda: pool.used_bytes() <= used, repeat)
         return super().job(row, len_, repeat)
+
+    def overlap(self, len_: int, turns: int) -> Job:
+        """The twin of `src/streams/overlap.rs`, with each turn in flight on a stream of its own."""
+        cp, passes, data = self.xp, 22, np.tile(random(BLOCK, 4), len_ // BLOCK)
+        source, *outputs = (
+            np.frombuffer(cp.cuda.alloc_pinned_memory(data.nbytes), np.float32, len_)
+            for _ in range(4)
+        )
+        source[:], x = data, self.upload(data)
+        slots = [(cp.cuda.Stream(non_blocking=True), cp.empty_like(x), out) for out in outputs]
+
+        def work() -> None:
+            for turn in range(turns):
+                stream, y, out = slots[turn % len(slots)]
+                with stream:
+                    y.set(source, stream)
+                    for _ in range(passes):
+                        self.cublas.axpy(2.0, x, y)
+                    y.get(stream, out=out, blocking=False)
+
+        return Job(
+            work,
+            lambda: all(np.allclose(out, data * (1 + 2 * passes), rtol=1e-4) for out in outputs),
+            calls=1,
+            reset=lambda: [out.fill(0) for out in outputs],
+            note="three streams",
+        )
 
     def transfer(self, row: str, len_: int) -> Job:
         data = random(len_, 5)

@@ -11,6 +11,7 @@ mod problem;
 mod raw;
 mod report;
 mod row;
+mod streams;
 mod table;
 mod verdict;
 #[cfg(feature = "wgpu")]

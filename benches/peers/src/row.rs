@@ -23,6 +23,8 @@ pub enum Work {
     Dispatch { temporaries: usize, live_buffers: usize },
     /// From or to a `Vec`, or else memory that the device can reach.
     Transfer { direction: Direction, pinned: bool },
+    /// Streams, futures and large buffers: see `streams/`.
+    Streams,
     /// The same four-wide shader for all.
     Axpy,
     /// A ready-made operation: see `ops.rs`.

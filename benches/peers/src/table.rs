@@ -17,23 +17,27 @@ pub struct Sizes {
     pub large: usize,
     /// Passes over such an array.
     pub passes: usize,
+    /// Elements in a buffer of 20 GiB, where there is room for two.
+    pub huge: usize,
 }
 
 impl Sizes {
     pub fn of(device: &DeviceInfo) -> Self {
         if device.kind == DeviceKind::Software {
-            return Self { steps: 100, trips: 50, large: 1 << 23, passes: 2 };
+            return Self { steps: 100, trips: 50, large: 1 << 23, passes: 2, huge: 1 << 24 };
         }
         // Five contenders hold up to three arrays each.
         let bytes = (device.memory_bytes / 16).min(device.limits.binding_bytes);
         let floats = (bytes / 4).min(u64::from(device.limits.groups[0]) * 1024).min(1 << 28);
-        Self { steps: 10_000, trips: 1000, large: 1 << floats.ilog2(), passes: 20 }
+        let huge =
+            ((device.memory_bytes / 3).min(device.limits.buffer_bytes).min(20 << 30) / 4) as usize;
+        Self { steps: 10_000, trips: 1000, large: 1 << floats.ilog2(), passes: 20, huge }
     }
 }
 
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
     let groups =
-        [steps, host_costs, allocations, bandwidths, crate::ops::rows, crate::arrays::rows];
+        [steps, host_costs, allocations, bandwidths, crate::streams::rows, crate::ops::rows, crate::arrays::rows];
     groups.into_iter().flat_map(|rows| rows(sizes)).collect()
 }
 

@@ -5,7 +5,7 @@ use crate::job::{Job, Sampler};
 use crate::problem::{BLOCK, SCALE, check_axpy, check_same, random};
 use crate::row::{Direction, Row};
 use anyhow::Result;
-use vkarena::{Buffer, Context};
+use vkarena::{Buffer, Context, Frame, Slice};
 
 pub fn ordinary(gpu: &Context, row: &Row, direction: Direction) -> Result<Sampler> {
     let data = random(row.len, 5);
@@ -43,15 +43,17 @@ pub fn tiled(gpu: &Context, len: usize) -> Result<Buffer<f32>> {
     Ok(buffer)
 }
 
+/// `y += SCALE * x`, for lengths that are multiples of four.
+pub fn axpy_once(frame: &Frame<'_>, x: &Slice<f32>, y: &mut Slice<f32>) -> Result<()> {
+    let (x, mut y) = (x.cast::<[f32; 4]>()?, y.cast_mut::<[f32; 4]>()?);
+    Ok(frame.run(x.len(), Axpy { x: &x, y: &mut y, a: SCALE, n: x.len() as u32 })?)
+}
+
 pub fn axpy(gpu: &Context, row: &Row) -> Result<Sampler> {
     let (len, passes) = (row.len, row.repeat);
     let state = (tiled(gpu, len)?, gpu.alloc::<f32>(len)?);
     Ok(Job::new(gpu, row, state, |gpu, (x, y), passes| {
-        let (x, mut y) = (x.cast::<[f32; 4]>()?, y.cast_mut::<[f32; 4]>()?);
-        for _ in 0..passes {
-            gpu.frame().run(x.len(), Axpy { x: &x, y: &mut y, a: SCALE, n: x.len() as u32 })?;
-        }
-        Ok(())
+        (0..passes).try_for_each(|_| axpy_once(&gpu.frame(), x, y))
     })
     .reset(|gpu, (x, y)| Ok(gpu.frame().copy(x, y)?))
     .check(move |_, (_, y)| check_axpy(&y.view(len - BLOCK.len()..)?.to_vec()?, passes)))

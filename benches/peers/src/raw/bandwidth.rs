@@ -11,7 +11,7 @@ use anyhow::Result;
 use ash::vk;
 use std::thread;
 
-const AXPY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shared_axpy.spv"));
+pub const AXPY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shared_axpy.spv"));
 /// Floats in a slot of the staging ring. Each thread has two: 8 threads share 32 MiB.
 const SLOT: usize = 1 << 19;
 

@@ -1,19 +1,29 @@
-//! The instance, the device and its queue.
+//! The instance, the device and its queues.
 
 use anyhow::{Context, Result};
 use ash::{khr, vk};
 use std::sync::Mutex;
 
+// The queues. A device may lack all but the first.
+pub const COMPUTE: usize = 0;
+pub const SECOND: usize = 1;
+pub const UP: usize = 2;
+pub const DOWN: usize = 3;
+
+struct Queue {
+    family: u32,
+    /// With the number of its last submit.
+    handle: Mutex<(vk::Queue, u64)>,
+    timeline: vk::Semaphore,
+}
+
 pub struct Gpu {
     pub device: ash::Device,
     pub push: khr::push_descriptor::Device,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub family: u32,
     /// A spinning host would take a core from a device that is itself software.
     pub is_software: bool,
-    /// With the number of its last submit.
-    queue: Mutex<(vk::Queue, u64)>,
-    timeline: vk::Semaphore,
+    queues: [Option<Queue>; 4],
     instance: ash::Instance,
     _entry: ash::Entry,
 }
@@ -44,9 +54,19 @@ impl Gpu {
             .min_by_key(|&i| families[i].queue_flags.contains(vk::QueueFlags::GRAPHICS))
             .context("no compute queue")? as u32;
 
-        let queues = [vk::DeviceQueueCreateInfo::default()
-            .queue_family_index(family)
-            .queue_priorities(&[1.0])];
+        let copy_engine = vk::QueueFlags::TRANSFER | vk::QueueFlags::SPARSE_BINDING;
+        let copies = families.iter().position(|it| {
+            it.queue_flags.contains(vk::QueueFlags::TRANSFER)
+                && copy_engine.contains(it.queue_flags)
+        });
+        let used = [Some(family), copies.map(|family| family as u32)];
+        let count = |family: u32| families[family as usize].queue_count.min(2);
+        let queues = used.into_iter().flatten().map(|family| {
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&[1.0; 2][..count(family) as usize])
+        });
+        let queues: Vec<_> = queues.collect();
         let extensions = [khr::push_descriptor::NAME.as_ptr()];
         let mut features = vk::PhysicalDeviceVulkan12Features::default()
             .timeline_semaphore(true)
@@ -60,30 +80,66 @@ impl Gpu {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the queue and the feature were asked for above.
-        let (queue, timeline) =
-            unsafe { (device.get_device_queue(family, 0), device.create_semaphore(&info, None)?) };
+        let mut queues = [const { None }; 4];
+        for (at, queue) in queues.iter_mut().enumerate() {
+            let index = at as u32 % 2;
+            let Some(family) = used[at / 2].filter(|&family| index < count(family)) else {
+                continue;
+            };
+            // SAFETY: the queue and the feature were asked for above.
+            let (handle, timeline) = unsafe {
+                (device.get_device_queue(family, index), device.create_semaphore(&info, None)?)
+            };
+            *queue = Some(Queue { family, handle: Mutex::new((handle, 0)), timeline });
+        }
         Ok(Self {
             push: khr::push_descriptor::Device::new(&instance, &device),
             is_software: properties.device_type == vk::PhysicalDeviceType::CPU,
-            queue: Mutex::new((queue, 0)),
+            queues,
             device,
             memory,
-            family,
-            timeline,
             instance,
             _entry: entry,
         })
     }
 
+    pub fn has_queue(&self, queue: usize) -> bool {
+        self.queues[queue].is_some()
+    }
+
+    fn queue(&self, queue: usize) -> &Queue {
+        self.queues[queue].as_ref().expect("a row asks for its queues first")
+    }
+
+    pub fn family_of(&self, queue: usize) -> u32 {
+        self.queue(queue).family
+    }
+
     /// Gives the number to wait for.
     pub fn submit(&self, commands: &[vk::CommandBuffer]) -> Result<u64> {
-        let mut guard = self.queue.lock().expect("a submit does not panic");
+        self.submit_to(COMPUTE, None, commands)
+    }
+
+    /// `after` is a queue and the number of one of its submits.
+    pub fn submit_to(
+        &self,
+        queue: usize,
+        after: Option<(usize, u64)>,
+        commands: &[vk::CommandBuffer],
+    ) -> Result<u64> {
+        let Queue { handle, timeline, .. } = self.queue(queue);
+        let mut guard = handle.lock().expect("a submit does not panic");
         let (queue, last) = &mut *guard;
-        let (timeline, number) = ([self.timeline], [*last + 1]);
-        let mut values =
-            vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&number);
+        let (timeline, number) = ([*timeline], [*last + 1]);
+        let (waits, waited) =
+            after.map(|(queue, number)| (self.queue(queue).timeline, number)).unzip();
+        let stages = after.map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(waited.as_slice())
+            .signal_semaphore_values(&number);
         let info = vk::SubmitInfo::default()
+            .wait_semaphores(waits.as_slice())
+            .wait_dst_stage_mask(stages.as_slice())
             .command_buffers(commands)
             .signal_semaphores(&timeline)
             .push_next(&mut values);
@@ -94,7 +150,11 @@ impl Gpu {
     }
 
     pub fn wait_for(&self, submit: u64) -> Result<()> {
-        let (timeline, number) = ([self.timeline], [submit]);
+        self.wait_on(COMPUTE, submit)
+    }
+
+    pub fn wait_on(&self, queue: usize, submit: u64) -> Result<()> {
+        let (timeline, number) = ([self.queue(queue).timeline], [submit]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timeline).values(&number);
         // SAFETY: the semaphore is a live timeline.
         unsafe { self.device.wait_semaphores(&info, 60_000_000_000) }
@@ -102,8 +162,10 @@ impl Gpu {
     }
 
     pub fn wait_idle(&self) -> Result<()> {
-        let last = self.queue.lock().expect("a submit does not panic").1;
-        self.wait_for(last)
+        (0..4).filter(|&queue| self.has_queue(queue)).try_for_each(|queue| {
+            let last = self.queue(queue).handle.lock().expect("a submit does not panic").1;
+            self.wait_on(queue, last)
+        })
     }
 }
 
@@ -112,7 +174,9 @@ impl Drop for Gpu {
         let _ = self.wait_idle();
         // SAFETY: every other object holds this one, so they are all gone.
         unsafe {
-            self.device.destroy_semaphore(self.timeline, None);
+            for queue in self.queues.iter().flatten() {
+                self.device.destroy_semaphore(queue.timeline, None);
+            }
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);
         }

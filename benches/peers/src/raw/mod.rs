@@ -7,6 +7,7 @@ mod bandwidth;
 mod commands;
 mod device;
 mod objects;
+mod queues;
 mod steps;
 mod stream;
 
@@ -35,6 +36,7 @@ pub fn sampler(raw: &Raw, row: &Row, binding: Binding) -> Result<Option<Sampler>
         Work::Transfer { direction, pinned: false } => bandwidth::ordinary(raw, row, direction)?,
         Work::Transfer { direction, pinned: true } => bandwidth::pinned(raw, row, direction)?,
         Work::Axpy => bandwidth::axpy(raw, row)?,
+        Work::Streams => return queues::sampler(raw, row),
         _ => return Ok(None),
     }))
 }

@@ -1,6 +1,7 @@
 //! Buffers, pipelines and command pools, each destroyed by its drop.
 
-use super::{commands::Commands, device::Gpu};
+use super::commands::Commands;
+use super::device::{COMPUTE, Gpu, UP};
 use anyhow::{Context, Result};
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
 use std::{io::Cursor, ptr, sync::Arc};
@@ -29,9 +30,20 @@ fn buffer_info(bytes: usize) -> vk::BufferCreateInfo<'static> {
 
 impl Buffer {
     pub fn new(gpu: &Arc<Gpu>, bytes: usize, place: Memory) -> Result<Self> {
-        let device = &gpu.device;
+        Self::of(gpu, buffer_info(bytes), place)
+    }
+
+    /// A buffer that the transfer queues may use too.
+    pub fn shared(gpu: &Arc<Gpu>, bytes: usize, place: Memory) -> Result<Self> {
+        let families = [COMPUTE, UP].map(|queue| gpu.family_of(queue));
+        let info = buffer_info(bytes).sharing_mode(vk::SharingMode::CONCURRENT);
+        Self::of(gpu, info.queue_family_indices(&families), place)
+    }
+
+    fn of(gpu: &Arc<Gpu>, info: vk::BufferCreateInfo<'_>, place: Memory) -> Result<Self> {
+        let (device, bytes) = (&gpu.device, info.size as usize);
         // SAFETY: the description is valid.
-        let handle = unsafe { device.create_buffer(&buffer_info(bytes), None)? };
+        let handle = unsafe { device.create_buffer(&info, None)? };
         let memory = vk::DeviceMemory::null();
         let mut buffer = Self { gpu: gpu.clone(), handle, bytes, mapped: ptr::null_mut(), memory };
         // SAFETY: the buffer is live.
@@ -172,7 +184,15 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(gpu: &Arc<Gpu>, usage: vk::CommandBufferUsageFlags) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.family);
+        Self::for_queue(gpu, COMPUTE, usage)
+    }
+
+    pub fn for_queue(
+        gpu: &Arc<Gpu>,
+        queue: usize,
+        usage: vk::CommandBufferUsageFlags,
+    ) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.family_of(queue));
         // SAFETY: the family is the queue's.
         let handle = unsafe { gpu.device.create_command_pool(&info, None)? };
         Ok(Self { gpu: gpu.clone(), handle, usage, buffers: Vec::new(), taken: 0 })
