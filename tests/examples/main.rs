@@ -70,3 +70,14 @@ fn foreign_memory_is_freed_once_and_only_after_its_last_use() {
     assert_has(&printed, "while a graph still uses it: 0");
     assert_has(&printed, "frees after shutdown: 1");
 }
+
+#[test]
+fn pipeline_agrees_with_the_cpu_with_one_frame_in_flight_and_with_three() {
+    let printed = Folder::new().succeeds("pipeline", &["7"]);
+    assert_eq!(printed.matches("the CPU agrees").count(), 2, "{printed}");
+}
+
+#[test]
+fn service_answers_every_request_and_shuts_down() {
+    assert_has(&Folder::new().succeeds("service", &["40"]), "40 answers");
+}
