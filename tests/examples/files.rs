@@ -1,5 +1,9 @@
 //! What `denoise` and `warp` share: options, outputs that cannot be lost, and limits on memory.
 
+#[cfg(unix)]
+#[path = "../../examples/common/output.rs"]
+mod output;
+
 use crate::denoise::{encoded, noisy};
 use crate::program::{Folder, assert_has};
 use image::ImageFormat;
@@ -60,18 +64,28 @@ fn with_no_file_both_outputs_are_checked_first() {
     }
 }
 
+/// A limit on the size of files stands in for a disk that is nearly full. Some drivers keep their
+/// memory in a file and crash under it, so a child process runs the examples' writer alone.
 #[test]
 #[cfg(unix)]
-fn a_failed_write_onto_the_input_leaves_it_whole() {
-    for (example, options) in QUICK {
-        // Files end at 64 blocks of 512 bytes, as on a disk that is nearly full.
-        let (folder, file) = with_picture(128);
-        let folder = folder.with_limits("trap '' XFSZ; ulimit -f 64");
-        let line = folder.fails(example, &[&["in.png", "in.png"][..], &options].concat());
-        assert_has(&line, "cannot write \"in.png\"");
-        assert!(fs::read(folder.path("in.png")).unwrap() == file);
-        assert_eq!(folder.files(), ["in.png"]);
+fn a_failed_write_leaves_the_old_file_whole() {
+    const TARGET: &str = "VKARENA_TEST_OUTPUT";
+    if let Some(path) = std::env::var_os(TARGET) {
+        let error = output::Output::new(path).unwrap().write(&vec![0; 1 << 20]).unwrap_err();
+        return println!("{error}");
     }
+    let (folder, file) = with_picture(9);
+    let child = std::process::Command::new("sh")
+        .args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" \"$@\""])
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .env(TARGET, "in.png")
+        .current_dir(folder.path("."))
+        .output()
+        .unwrap();
+    assert_has(&String::from_utf8_lossy(&child.stdout), "cannot write \"in.png\"");
+    assert!(fs::read(folder.path("in.png")).unwrap() == file);
+    assert_eq!(folder.files(), ["in.png"]);
 }
 
 #[test]
