@@ -255,11 +255,15 @@ class CuPy(Peer):
                         self.cublas.axpy(2.0, x, y)
                     y.get(stream, out=out, blocking=False)
 
+        def reset() -> None:
+            for out in outputs:
+                out.fill(0)
+
         return Job(
             work,
             lambda: all(np.allclose(out, data * (1 + 2 * passes), rtol=1e-4) for out in outputs),
             calls=1,
-            reset=lambda: [out.fill(0) for out in outputs],
+            reset=reset,
             note="three streams",
         )
 

@@ -36,8 +36,15 @@ impl Sizes {
 }
 
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
-    let groups =
-        [steps, host_costs, allocations, bandwidths, crate::streams::rows, crate::ops::rows, crate::arrays::rows];
+    let groups = [
+        steps,
+        host_costs,
+        allocations,
+        bandwidths,
+        crate::streams::rows,
+        crate::ops::rows,
+        crate::arrays::rows,
+    ];
     groups.into_iter().flat_map(|rows| rows(sizes)).collect()
 }
 
