@@ -29,7 +29,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
     // 16384² where there is room, and else the square of a smaller power of two.
     let square = if sizes.large < 1 << 24 { 1 << 20 } else { 1 << (sizes.large.ilog2() & !1) };
     let narrow = 3 * (square / 16).min(10_000_000);
-    let (steps, passes) = (sizes.steps / 10, sizes.passes.min(10));
+    let (steps, passes) = (sizes.steps / 10, sizes.passes);
     let pass = |id, title, len, bytes| Row {
         unit: Unit::Bandwidth(bytes),
         ..row(id, title, len, passes, vec![Peer("PyTorch", 0.95)])
@@ -89,7 +89,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
             "array-denoise",
             "Denoising step on a square",
             square / 16,
-            2 * passes,
+            passes,
             vec![Peer(BY_HAND, 0.85)],
         ),
     ]);

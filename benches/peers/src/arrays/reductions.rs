@@ -18,15 +18,18 @@ fn job<T: Element>(
     let issue = move |gpu: &Context, x: &mut Array<f32>, passes| {
         Ok((0..passes).try_for_each(|_| work(x).eval(&gpu.frame()).map(drop))?)
     };
-    Ok(Job::new(gpu, row, noise(gpu, &shape, 0)?, issue).check(move |gpu, x| {
-        let frame = gpu.frame();
-        let result = work(x).eval(&frame)?;
-        some_of(result.len()).try_for_each(|i| {
-            let found = element(&result, i)?;
-            ensure!(is_right(i, found), "element {i} is not {found:?}");
-            Ok(())
-        })
-    }))
+    // As for the peers, one pass off the clock wakes this process's context on the device.
+    Ok(Job::new(gpu, row, noise(gpu, &shape, 0)?, issue)
+        .reset(move |gpu, x| issue(gpu, x, 1))
+        .check(move |gpu, x| {
+            let frame = gpu.frame();
+            let result = work(x).eval(&frame)?;
+            some_of(result.len()).try_for_each(|i| {
+                let found = element(&result, i)?;
+                ensure!(is_right(i, found), "element {i} is not {found:?}");
+                Ok(())
+            })
+        }))
 }
 
 fn is_close(found: f32, expected: f64) -> bool {
