@@ -39,6 +39,24 @@ precise float quick_sqrt(float x) {
     return x < 0.0 ? uintBitsToFloat(0x7fc00000u) : root;
 }
 
+// The same two in half the steps, for devices whose `fma` rounds once. On any other they are still
+// within 4 ulp. A zero, an infinity or a NaN makes the refined value zero or NaN.
+
+float fused_divide_real_f32(const float above, const float below) {
+    float scale = abs(below) > 1e30 ? 1.0 / 1073741824.0 : abs(below) < 1e-30 ? 1073741824.0 : 1.0;
+    precise float a = above * scale, b = below * scale;
+    precise float inverse = 1.0 / b, rough = a * inverse;
+    precise float refined = fma(fma(-rough, b, a), inverse, rough);
+    return all(bvec2(abs(refined) > 0.0, abs(refined) < 3e38)) ? refined : rough;
+}
+
+float fused_sqrt_real_f32(const float x) {
+    precise float inverse = inversesqrt(x), rough = x * inverse;
+    precise float refined = fma(fma(-rough, rough, x), 0.5 * inverse, rough);
+    float plain = sqrt(x);
+    return refined > 0.0 ? refined : plain;
+}
+
 // e^x = 2^n e^r, with |r| at most ln(2) / 2. Taylor's series to r^7 is then good to 0.1 ulp.
 precise float quick_exp(float x) {
     float limited = clamp(x, -104.0, 89.0);
@@ -122,6 +140,8 @@ LIBRARY(double, dvec2, f64, vka_div, vka_sqrt, vka_exp)
 
 void main() {
     use_f32(0.0);
+    fused_divide_real_f32(1.0, 1.0);
+    fused_sqrt_real_f32(1.0);
 #ifdef WITH_F64
     use_f64(0.0lf);
 #endif

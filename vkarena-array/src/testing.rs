@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 thread_local! {
     static FUSES: Cell<bool> = const { Cell::new(true) };
- static OVERRUNS: Cell<bool> = const { Cell::new(false) };
+ static ASSUMES_FMA: Cell<bool> = const { Cell::new(false) };
+static OVERRUNS: Cell<bool> = const { Cell::new(false) };
 }
 
 static INSPECTOR: OnceLock<fn(&[u8])> = OnceLock::new();
@@ -14,6 +15,11 @@ static INSPECTOR: OnceLock<fn(&[u8])> = OnceLock::new();
 /// Switches fusion on or off for this thread.
 pub fn set_fusion(on: bool) {
     FUSES.set(on);
+}
+
+/// Gives this thread the code for devices that fuse `fma`, on any device.
+pub fn assume_fma(on: bool) {
+    ASSUMES_FMA.set(on);
 }
 
 /// Makes this thread bind only the first half of each input, so that its kernels read past the end.
@@ -33,6 +39,10 @@ pub fn trial(matrix: crate::Expr<'_, i32>) -> crate::Expr<'_, i32> {
 
 pub(crate) fn to_bind(bytes: Range<usize>) -> Range<usize> {
     if OVERRUNS.get() { bytes.start..bytes.end / 2 } else { bytes }
+}
+
+pub(crate) fn assumes_fma() -> bool {
+    ASSUMES_FMA.get()
 }
 
 pub(crate) fn fuses() -> bool {

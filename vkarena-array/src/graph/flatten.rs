@@ -1,4 +1,4 @@
-//! Turns a graph into a list of steps, which is the key of its plan, and the arguments of one run.
+//! Turns a graph into a list of steps, which decide its plan, and the arguments of one run.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::{Leaf, Node, Op, Source};
 use crate::types::{DType, Mistake, Number, Shape, mistake};
 
 /// A node whose inputs are earlier steps.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub struct Step {
     pub op: Op,
     pub dtype: DType,
@@ -20,7 +20,7 @@ pub struct Step {
 
 /// It borrows the graph, and so whatever the graph's expressions borrow.
 pub struct Flat<'a> {
-    pub steps: Vec<Step>,
+    steps: u32,
     pub numbers: SmallVec<[Number; 8]>,
     pub inputs: SmallVec<[View<'a, u8>; 8]>,
     /// The update whose targets may be read. `None` allows any, for a graph that will not run.
@@ -55,7 +55,7 @@ impl Addresses {
 impl<'a> Flat<'a> {
     pub fn new(update: Option<u64>) -> Self {
         Self {
-            steps: Vec::with_capacity(32),
+            steps: 0,
             numbers: SmallVec::new(),
             inputs: SmallVec::new(),
             update,
@@ -64,13 +64,17 @@ impl<'a> Flat<'a> {
         }
     }
 
-    /// Adds the steps of `root` that are not there yet, and returns its own.
-    pub fn add(&mut self, root: &'a Node) -> Result<u32, Mistake> {
+    /// Gives `visit` the parts of each step of `root` that is new, and returns the number of its own.
+    pub fn add(
+        &mut self,
+        root: &'a Node,
+        mut visit: impl FnMut(Op, DType, &Shape, &[u32]),
+    ) -> Result<u32, Mistake> {
         // Each node comes twice: to queue its inputs, and when their steps are on `done`.
         let mut pending = SmallVec::<[(&Node, bool); 32]>::from_slice(&[(root, false)]);
         let mut done = SmallVec::<[u32; 32]>::new();
         while let Some((node, has_inputs)) = pending.pop() {
-            let (data, address) = (&*node.0, Arc::as_ptr(&node.0).addr());
+            let (data, address) = (&**node.0, Arc::as_ptr(&node.0).addr());
             let is_shared = Arc::strong_count(&node.0) > 1;
             if !has_inputs
                 && is_shared
@@ -79,12 +83,12 @@ impl<'a> Flat<'a> {
                 done.push(step);
             } else if !has_inputs && !data.inputs.is_empty() {
                 pending.push((node, true));
-                pending.extend(data.inputs.iter().rev().map(|input| (input, false)));
+                data.inputs.iter().rev().for_each(|input| pending.push((input, false)));
             } else {
-                let (op, step) = (self.op_of(node)?, self.steps.len() as u32);
+                let (op, step) = (self.op_of(node)?, self.steps);
                 let first = done.len() - data.inputs.len();
-                let inputs = SmallVec::from_slice(&done[first..]);
-                self.steps.push(Step { op, dtype: data.dtype, shape: data.shape, inputs });
+                visit(op, data.dtype, &data.shape, &done[first..]);
+                self.steps += 1;
                 done.truncate(first);
                 done.push(step);
                 if is_shared {

@@ -5,9 +5,11 @@
 mod elementwise;
 mod flatten;
 mod op;
+mod recycle;
 mod reductions;
 mod views;
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use flatten::{Flat, Step};
@@ -21,8 +23,14 @@ use crate::types::{DType, Mistake, Number, Shape};
 pub type Built = Result<Node, Mistake>;
 
 /// A shared, immutable operation with its inputs.
-#[derive(Clone)]
-pub struct Node(Arc<Data>);
+pub struct Node(ManuallyDrop<Arc<Data>>);
+
+impl Clone for Node {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(ManuallyDrop::new(Arc::clone(&self.0)))
+    }
+}
 
 struct Data {
     op: Op,
@@ -50,18 +58,14 @@ enum Leaf {
 impl Node {
     #[inline]
     fn new<const N: usize>(op: Op, dtype: DType, shape: Shape, inputs: [Self; N]) -> Self {
-        Self(Arc::new(Data {
-            op,
-            dtype,
-            shape,
-            inputs: inputs.into_iter().collect(),
-            leaf: Leaf::None,
-        }))
+        let mut list = SmallVec::new();
+        inputs.into_iter().for_each(|input| list.push(input));
+        Self::of(Data { op, dtype, shape, inputs: list, leaf: Leaf::None })
     }
 
     #[inline]
     fn leaf(op: Op, dtype: DType, shape: Shape, leaf: Leaf) -> Self {
-        Self(Arc::new(Data { op, dtype, shape, inputs: SmallVec::new(), leaf }))
+        Self::of(Data { op, dtype, shape, inputs: SmallVec::new(), leaf })
     }
 
     pub fn number(dtype: DType, number: Number) -> Self {
@@ -114,20 +118,5 @@ impl Node {
     #[inline]
     pub fn shape(&self) -> &Shape {
         &self.0.shape
-    }
-}
-
-/// Frees a long chain in a loop, where the derived drop would recurse.
-impl Drop for Data {
-    fn drop(&mut self) {
-        if self.inputs.is_empty() {
-            return;
-        }
-        let mut pending: SmallVec<[Node; 16]> = self.inputs.drain(..).collect();
-        while let Some(Node(shared)) = pending.pop() {
-            if let Some(mut last) = Arc::into_inner(shared) {
-                pending.extend(last.inputs.drain(..));
-            }
-        }
     }
 }

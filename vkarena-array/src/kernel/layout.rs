@@ -117,6 +117,17 @@ impl Lowering<'_> {
     fn rows(&mut self, piece: &Piece) -> usize {
         let (Task { group, device, .. }, count) = (self.task, piece.shape.count());
         let (scatters, full, cost) = (self.task.scatters(), self.full_vector(), group.cost.max(1));
+        // With three arrays or more, half a vector of each keeps enough bytes in flight, and
+        // shorter code starts sooner.
+        let is_wide = |&node: &NodeId| {
+            self.task.nodes[node].dtype.bytes() >= 4
+                && 8 * self.task.nodes[node].shape.count() >= count
+        };
+        let full = if group.reads.iter().filter(|it| is_wide(it)).count() >= 3 {
+            full.div_ceil(2)
+        } else {
+            full
+        };
         // An invocation that has all of a short last axis computes what they share once, and can
         // write them in place.
         let last = piece.shape.iter().rfind(|&&len| len > 1);

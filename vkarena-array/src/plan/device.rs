@@ -4,6 +4,9 @@ use vkarena::{DeviceInfo, Error, Result};
 
 use crate::types::DType;
 
+/// The features that give element types.
+const OPTIONAL_TYPES: [&str; 5] = ["i8", "i16", "i64", "f16", "f64"];
+
 /// Plans depend on nothing else of a device, so contexts that agree here share them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Device {
@@ -19,6 +22,10 @@ pub struct Device {
     pub push_bytes: u32,
     pub has_f32_atomics: bool,
     pub has_64_bit_atomics: bool,
+    /// Whether `fma` of `f32` is known to round once. Vulkan does not promise that.
+    pub has_fma: bool,
+    /// A bit for each of [`OPTIONAL_TYPES`] that it has.
+    types: u8,
     /// False only in tests, where each node then gets a kernel of its own.
     pub fuses: bool,
 }
@@ -29,6 +36,10 @@ impl Device {
         let group = 1 << limits.group_invocations.min(limits.group_size[0]).clamp(1, 256).ilog2();
         let subgroup = limits.subgroup_size as usize;
         let shuffles = features.subgroup_shuffle && features.full_subgroups && subgroup <= group;
+        let types = [features.i8, features.i16, features.i64, features.f16, features.f64];
+        let has_fma = info.driver.starts_with("NVIDIA");
+        #[cfg(feature = "testing")]
+        let has_fma = has_fma || crate::testing::assumes_fma();
         Self {
             group,
             subgroup: if shuffles { subgroup } else { 1 },
@@ -40,6 +51,8 @@ impl Device {
             push_bytes: limits.push_bytes,
             has_f32_atomics: features.f32_atomic_add,
             has_64_bit_atomics: features.i64 && features.i64_atomics,
+            has_fma,
+            types: types.into_iter().rfold(0, |bits, has| bits << 1 | u8::from(has)),
             #[cfg(not(feature = "testing"))]
             fuses: true,
             #[cfg(feature = "testing")]
@@ -47,24 +60,22 @@ impl Device {
         }
     }
 
-    /// Refuses a type that the device lacks.
-    #[inline]
-    pub fn check(info: &DeviceInfo, dtype: DType) -> Result<()> {
-        let features = &info.features;
-        let (present, feature) = match dtype.scalar() {
-            DType::U8 | DType::I8 => (features.i8, "i8"),
-            DType::U16 | DType::I16 => (features.i16, "i16"),
-            DType::U64 | DType::I64 => (features.i64, "i64"),
-            DType::F16 => (features.f16, "f16"),
-            DType::F64 => (features.f64, "f64"),
+    /// Refuses a type that the device, which has this name, lacks.
+    pub fn check(&self, dtype: DType, name: &str) -> Result<()> {
+        let bit = match dtype.scalar() {
+            DType::U8 | DType::I8 => 0,
+            DType::U16 | DType::I16 => 1,
+            DType::U64 | DType::I64 => 2,
+            DType::F16 => 3,
+            DType::F64 => 4,
             _ => return Ok(()),
         };
-        if present {
+        if self.types >> bit & 1 == 1 {
             return Ok(());
         }
         Err(Error::unsupported(format!(
-            "an expression of {dtype} needs the device feature `{feature}`, which {} lacks",
-            info.name
+            "an expression of {dtype} needs the device feature `{}`, which {name} lacks",
+            OPTIONAL_TYPES[bit]
         )))
     }
 }

@@ -1,6 +1,7 @@
 //! The two caches, both bounded: plans by a graph's structure, and programs by their code. They
 //! hold no device memory and belong to no context.
 
+use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,7 +10,7 @@ use vkarena::Result;
 use vkarena::runtime::Program;
 
 use super::actions::Plan;
-use super::compile::{Request, compile};
+use super::key::Key;
 
 /// What each cache keeps, at most, besides its two latest entries.
 const MOST_BYTES: usize = 16 << 20;
@@ -29,7 +30,10 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         Mutex::new(Self { young, old, young_bytes: 0 })
     }
 
-    fn get(&mut self, key: &K) -> Option<V> {
+    fn get<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
         if let Some((value, _)) = self.young.get(key) {
             return Some(value.clone());
         }
@@ -53,14 +57,15 @@ fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn plan(request: Request) -> Result<Arc<Plan>> {
-    static PLANS: Mutex<Cache<Request, Arc<Plan>>> = Cache::new();
-    if let Some(plan) = lock(&PLANS).get(&request) {
+pub fn plan(key: &Key, make: impl FnOnce() -> Result<Plan>) -> Result<Arc<Plan>> {
+    static PLANS: Mutex<Cache<Box<[u64]>, Arc<Plan>>> = Cache::new();
+    let key = &key.0[..];
+    if let Some(plan) = lock(&PLANS).get(key) {
         return Ok(plan);
     }
-    let plan = compile(&request)?;
-    let bytes = request.steps.capacity() * size_of_val(&request.steps[0]) + plan.bytes();
-    Ok(lock(&PLANS).insert(request, Arc::new(plan), bytes))
+    let plan = make()?;
+    let bytes = size_of_val(key) + plan.bytes();
+    Ok(lock(&PLANS).insert(key.into(), Arc::new(plan), bytes))
 }
 
 /// The program with this name and code. Equal ones share the driver's pipeline.

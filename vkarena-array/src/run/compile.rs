@@ -4,7 +4,6 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 use vkarena::{Error, Result};
 
 use super::actions::{Action, Binding, Launch, Place, Plan};
@@ -18,25 +17,22 @@ use crate::spirv::emit;
 use crate::types::Shape;
 
 /// All that a plan depends on.
-#[derive(PartialEq, Eq, Hash)]
 pub struct Request {
     pub steps: Vec<Step>,
     /// One for each target.
-    pub roots: SmallVec<[Root; 2]>,
+    pub roots: Vec<Root>,
     pub device: Device,
     /// The user's line, which names the kernels.
     pub site: &'static Location<'static>,
 }
 
 /// A step that goes into the box at `origin` of a target.
-#[derive(PartialEq, Eq, Hash)]
 pub struct Root {
     pub step: u32,
     pub target: Shape,
     pub origin: Shape,
 }
 
-#[cold]
 pub fn compile(request: &Request) -> Result<Plan> {
     let Expanded { nodes, places, routines, tables } = expand(&request.steps, &request.device);
     let changes = |(target, root): (u32, &Root)| {

@@ -4,6 +4,7 @@ mod actions;
 mod cache;
 mod compile;
 mod execute;
+mod key;
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -12,9 +13,10 @@ use std::sync::Arc;
 
 use actions::{Action, Plan};
 use compile::{Request, Root};
+use key::Key;
 use vkarena::{Context, Result};
 
-use crate::graph::{Flat, Node};
+use crate::graph::{Flat, Node, Step};
 use crate::plan::Device;
 use crate::types::Shape;
 
@@ -55,36 +57,58 @@ impl<'a> Job<'a> {
         assignments: &[Assignment<'a>],
         update: Option<u64>,
     ) -> Result<Self> {
-        Self::with(operation, gpu, assignments, Flat::new(Some(update.unwrap_or(NO_UPDATE))))
+        Self::with(operation, gpu, assignments, Some(update.unwrap_or(NO_UPDATE)))
     }
 
+    /// `readable` is as for [`Flat::new`].
     #[track_caller]
     fn with(
         operation: &str,
         gpu: &Context,
         assignments: &[Assignment<'a>],
-        mut flat: Flat<'a>,
+        readable: Option<u64>,
     ) -> Result<Self> {
-        let mut roots = smallvec::SmallVec::new();
-        for &Assignment { value, target, ranges } in assignments {
-            let step = match flat.add(value) {
-                Ok(step) => step,
+        let (device, site) = (Device::of(gpu.device()), Location::caller());
+        let (mut flat, mut key) = (Flat::new(readable), Key::default());
+        key.add((&device, std::ptr::from_ref(site).addr()));
+        for assignment in assignments {
+            let step = flat.add(assignment.value, |op, dtype, shape, inputs| {
+                key.add((true, op, dtype as u32 | (inputs.len() as u32) << 8, shape));
+                inputs.iter().for_each(|input| key.add(input));
+            });
+            match step {
+                Ok(step) => key.add((false, step, &assignment.target, assignment.ranges)),
                 Err(mistake) => return Err(mistake.of(operation).error()),
-            };
-            let mut origin = target.origin();
-            origin.iter_mut().zip(ranges).for_each(|(start, range)| *start = range.start);
-            roots.push(Root { step, target, origin });
+            }
         }
-        let (info, steps) = (gpu.device(), std::mem::take(&mut flat.steps));
-        steps.iter().try_for_each(|step| Device::check(info, step.dtype))?;
-        let request = Request { steps, roots, device: Device::of(info), site: Location::caller() };
-        Ok(Self { plan: cache::plan(request)?, flat })
+        let plan = cache::plan(&key, || plan(gpu, assignments, device, site))?;
+        Ok(Self { plan, flat })
     }
+}
+
+#[cold]
+fn plan(
+    gpu: &Context,
+    assignments: &[Assignment<'_>],
+    device: Device,
+    site: &'static Location<'static>,
+) -> Result<Plan> {
+    let (mut flat, mut steps, mut roots) = (Flat::new(None), Vec::new(), Vec::new());
+    for &Assignment { value, target, ranges } in assignments {
+        let step = flat.add(value, |op, dtype, &shape, inputs| {
+            steps.push(Step { op, dtype, shape, inputs: inputs.into() });
+        });
+        let mut origin = target.origin();
+        origin.iter_mut().zip(ranges).for_each(|(start, range)| *start = range.start);
+        roots.push(Root { step: step.map_err(|mistake| mistake.error())?, target, origin });
+    }
+    steps.iter().try_for_each(|step| device.check(step.dtype, &gpu.device().name))?;
+    compile::compile(&Request { steps, roots, device, site })
 }
 
 #[track_caller]
 pub fn explain(gpu: &Context, value: &Node) -> Result<String> {
-    let Job { plan, .. } = Job::with("explain", gpu, &[Assignment::whole(value)], Flat::new(None))?;
+    let Job { plan, .. } = Job::with("explain", gpu, &[Assignment::whole(value)], None)?;
     let is_kernel = |action: &&Action| matches!(action, Action::Launch(_) | Action::Routine { .. });
     let (kernels, bytes) =
         (plan.actions.iter().filter(is_kernel).count(), plan.slots.iter().sum::<usize>());

@@ -132,10 +132,10 @@ impl Emitter<'_> {
             }
             Inst::Invocation => self.invocation,
             Inst::Group => {
-                let [place, size] =
-                    [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|it| module.builtin(it, 3));
-                let [x, y, width] = [[place, 0], [place, 1], [size, 0]]
-                    .map(|it| module.on(reg, Op::CompositeExtract, &it));
+                let place = module.builtin(BuiltIn::WorkgroupId, 3);
+                let [x, y] =
+                    [0, 1].map(|axis| module.on(reg, Op::CompositeExtract, &[place, axis]));
+                let width = self.arguments.add(module, self.kernel.groups[0] as u32);
                 let rows = module.on(reg, Op::IMul, &[y, width]);
                 module.on(reg, Op::IAdd, &[rows, x])
             }
@@ -149,6 +149,9 @@ impl Emitter<'_> {
             }
             Inst::Core(op, _) => module.on(reg, op, &operands),
             Inst::Glsl(op, _) => module.glsl(reg, op, &operands),
+            Inst::Call(name @ ("divide" | "sqrt"), DType::F32, _) if self.device.has_fma => {
+                return module.function(&format!("fused_{name}"), DType::F32, &operands);
+            }
             Inst::Call(name, dtype, _) => return module.function(name, dtype, &operands),
             Inst::Part(of, part) => self.results[of][part],
             Inst::Magnitude(x) => {

@@ -101,6 +101,23 @@ fn functions_of_f32_are_within_4_ulp() {
 }
 
 #[test]
+fn the_quotients_and_roots_that_rely_on_fma_are_within_4_ulp_on_any_device() {
+    let (gpu, format) = (gpu(), (23, -126));
+    let [xs, ys] = [0, 1].map(|seed| samples::<f32>(format, seed));
+    let [x, y] = [&xs, &ys].map(|it| Array::upload(&gpu, [it.len()], it).unwrap());
+    vkarena_array::testing::assume_fma(true);
+    let found = run_all(&gpu, [&x / &y, x.abs().sqrt()]);
+    vkarena_array::testing::assume_fma(false);
+    for (i, (&x, &y)) in xs.iter().zip(&ys).enumerate() {
+        let expected = [f64::from(x) / f64::from(y), f64::from(x).abs().sqrt()];
+        for (found, expected) in found.iter().zip(expected) {
+            let error = ulps(format, found[i], expected, expected.abs());
+            assert!(error <= 4.0, "{x:e} and {y:e} give {:e}, not {expected:e}", found[i]);
+        }
+    }
+}
+
+#[test]
 fn functions_of_f64_are_within_4_ulp() {
     real_functions::<f64>((52, -1022));
 }
