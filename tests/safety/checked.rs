@@ -195,6 +195,8 @@ fn unusual_kernels_are_checked_too() -> Result<()> {
         ),
     ];
     for (program, index) in cases {
+        // If a driver's compiler crashes, `--nocapture` shows on which kernel.
+        eprintln!("the kernel that strays to {index}");
         assert_eq!(bad_access(run(&gpu, &program, &[0])).index, index);
     }
     if gpu.device().features.i64 {
@@ -202,10 +204,12 @@ fn unusual_kernels_are_checked_too() -> Result<()> {
         assert_eq!(run(&gpu, &program, &[1, 2])?, [16, 2]);
     }
 
+    eprintln!("an empty buffer");
     let mut empty = gpu.alloc(0)?;
     gpu.frame().run(1, Overrun { x: &mut empty })?;
     assert_eq!(bad_access(gpu.wait()).len, 0);
 
+    eprintln!("no arguments");
     let source = "#version 450\nshared uint s[2]; void main() { s[gl_NumWorkGroups.x] = 1; }";
     gpu.frame().run(2, Program::from_glsl("NoArguments", source)?.bind([])?)?;
     assert_eq!(bad_access(gpu.wait()).target, "s");

@@ -157,3 +157,28 @@ fn a_false_assertion_about_a_loop_never_reaches_the_driver_and_a_hint_does() -> 
     assert_eq!(controls, [&[0][..], &[LoopControl::PEEL_COUNT.bits(), 2]]);
     Ok(())
 }
+
+#[test]
+fn modf_and_frexp_write_to_buffers_and_shared_memory_with_plain_stores() -> Result<()> {
+    use vkarena::__private::Bind;
+    use vkarena_spirv::spirv::{GLOp, Op};
+    let program = glsl::probe(
+        &[],
+        "layout(binding = 0) buffer F { vec2 f[]; }; shared int exponent;",
+        "float x = float(y[0]) + 0.25;
+         vec2 fraction = modf(vec2(x, -x), f[1]);
+         y[0] = uint(64.0 * frexp(x, exponent));
+         y[1] = uint(exponent) + uint(400.0 * fraction.x);",
+    );
+    let gpu = support::gpu();
+    // 5.25 is 42/64 × 2³.
+    let expected = [42, 103, 5f32.to_bits(), (-5f32).to_bits()];
+    assert_eq!(glsl::run(&gpu, &program, &[5, 0, 0, 0])?, expected);
+
+    let mut y = gpu.zeros::<u32>(4)?;
+    let call = program.bind([vkarena::runtime::Argument::buffer_mut("y", &mut y)])?;
+    let module = vkarena_spirv::Module::parse(&call.shader().spirv).unwrap();
+    let uses = |function| module.all(Op::ExtInst).any(|it| module.is_glsl(&it, function));
+    assert!(!uses(GLOp::Modf) && !uses(GLOp::Frexp));
+    Ok(())
+}

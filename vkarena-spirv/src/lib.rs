@@ -18,6 +18,7 @@ mod mark;
 mod matrix;
 mod module;
 pub mod needs;
+pub mod out_parameters;
 
 pub use assemble::assemble;
 pub use constants::Constants;

@@ -3,6 +3,7 @@
 
 use vkarena_spirv::Mark;
 use vkarena_spirv::loops::without_assertions;
+use vkarena_spirv::out_parameters::store_explicitly;
 
 use super::names::ArrayNames;
 use super::range::Ranges;
@@ -18,6 +19,7 @@ pub(crate) fn guard<'m>(editor: &mut Editor<'m>, declared: &'m Module<'m>, clamp
         if clamp && let Some(words) = without_assertions(it) {
             guard.editor.replace(index, words);
         }
+        store_explicitly(guard.editor, index, it);
         let rewrite = match it.op {
             Op::AccessChain | Op::InBoundsAccessChain => Guard::access_chain,
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => Guard::component,
