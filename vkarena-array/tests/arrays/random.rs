@@ -2,7 +2,9 @@
 //! with low limits. The arithmetic is exact, so the results must be equal.
 
 use fastrand::Rng;
+use vkarena::half::f16;
 use vkarena::{Context, Error, Frame, Result};
+use vkarena_array::Element;
 use vkarena_array::prelude::*;
 use vkarena_array::testing::set_fusion;
 
@@ -165,22 +167,51 @@ fn grow<'a>(rng: &mut Rng, mut pool: Vec<Pair<'a>>) -> [Pair<'a>; 2] {
     })
 }
 
-/// Runs one random update. If that fails, it checks that the targets are as they were.
+/// Runs one random update. The second target and the input take turns with the sizes of element,
+/// which decide how a kernel lays out its vectors.
 fn check(gpu: &Context, seed: u64, recorded: bool) -> Result<()> {
+    let features = &gpu.device().features;
+    match seed % 7 {
+        1 if features.i8 => check_with(gpu, seed, recorded, |it| it as i8, |it| it.convert()),
+        2 if features.f16 => {
+            check_with(gpu, seed, recorded, |it| f16::from_f32(it as f32), |it| it.convert())
+        }
+        3 if features.f64 => check_with(gpu, seed, recorded, f64::from, |it| it.convert()),
+        4 => check_with(
+            gpu,
+            seed,
+            recorded,
+            |it| Complex::from(it as f32),
+            |it| (it.re() + it.im()).convert(),
+        ),
+        _ => check_with(gpu, seed, recorded, |it| it, |it| it),
+    }
+}
+
+/// `store` and `load` convert a small number to `T` and back. If the update fails, this checks that
+/// the targets are as they were.
+fn check_with<T: Element>(
+    gpu: &Context,
+    seed: u64,
+    recorded: bool,
+    store: fn(i32) -> T,
+    load: fn(Expr<'_, T>) -> Expr<'_, i32>,
+) -> Result<()> {
     let mut rng = Rng::with_seed(seed);
     let first = random_shape(&mut rng);
     let shapes = [0, 1, 2]
         .map(|i| if i == 0 || rng.bool() { first.clone() } else { random_shape(&mut rng) });
     let mut expected = shapes.map(|shape| Cpu::random(&shape, rng.u64(..)));
-    let [mut a, mut b, c] = expected.each_ref().map(|it| it.upload(gpu));
+    let mut a = expected[0].upload(gpu);
+    let [mut b, c] = [1, 2].map(|i| expected[i].map(store).upload(gpu));
 
     let mut new = None;
     let mut step = |frame: &Frame<'_>| {
         update(frame, (&mut a, &mut b), |(a, b)| {
-            let pool = [a, b, c.expr()].into_iter().zip(expected.clone()).collect();
+            let pool = [a, load(b), load(c.expr())].into_iter().zip(expected.clone()).collect();
             let [(a, x), (b, y)] = grow(&mut rng, pool);
-            new = Some([x, y]);
-            (a, b)
+            new = Some([x, y.map(|it| it % 127)]);
+            (a, (b % 127).convert())
         })
     };
     let result =
@@ -188,10 +219,9 @@ fn check(gpu: &Context, seed: u64, recorded: bool) -> Result<()> {
     if result.is_ok() {
         expected[..2].clone_from_slice(&new.unwrap());
     }
-    assert!(
-        [&a, &b, &c].map(Cpu::of) == expected,
-        "seed {seed} gave other values, after {result:?}"
-    );
+    let is_right = Cpu::of(&a) == expected[0]
+        && [&b, &c].map(Cpu::of) == [1, 2].map(|i| expected[i].map(store));
+    assert!(is_right, "seed {seed} gave other values, after {result:?}");
     result
 }
 
