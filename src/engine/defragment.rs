@@ -203,7 +203,9 @@ impl State {
         inward: bool,
     ) -> Result<()> {
         let smallest = self.pool.pages.headroom();
-        let mut window = (data.len() as u64).next_power_of_two().min(LARGEST_WINDOW).max(smallest);
+        let largest =
+            LARGEST_WINDOW.min(1 << self.pool.device().abilities.allocation_bytes.ilog2());
+        let mut window = (data.len() as u64).next_power_of_two().min(largest).max(smallest);
         let staging = loop {
             match self.pool.create(Request::Staging(window), Fit::Exact) {
                 Err(error) if error.is_out_of_memory() && window > smallest => window /= 2,

@@ -168,16 +168,22 @@ impl Pool {
     /// Changes a block's entry in the ledger.
     #[inline]
     pub fn set_ledger_entry(&mut self, id: BlockId, entry: Option<LedgerEntry>) {
-        let block = &mut self.blocks[id];
-        let before = std::mem::replace(&mut block.entry, entry);
+        let before = std::mem::replace(&mut self.blocks[id].entry, entry);
         let used = |entry: Option<LedgerEntry>| entry.map_or(0, |entry| entry.used());
         let stats = &mut self.pages.stats;
         stats.used = stats.used - used(before) + used(entry);
         stats.peak_used = stats.peak_used.max(stats.used);
-        self.pages.profiler.note(move |profile| {
-            let [before, after] = [before, entry].map(|entry| entry?.for_profile());
-            profile.ledger_changed(before, after);
-        });
+        if self.pages.profiler.is_on() || self.device.has_debug_names() {
+            self.show_ledger_entry(id, before);
+        }
+    }
+
+    /// Tells profiles and debuggers that a block's entry has changed.
+    #[cold]
+    fn show_ledger_entry(&mut self, id: BlockId, before: Option<LedgerEntry>) {
+        let block = &mut self.blocks[id];
+        let [before, after] = [before, block.entry].map(|entry| entry?.for_profile());
+        self.pages.profiler.note(|profile| profile.ledger_changed(before, after));
         name(block);
     }
 

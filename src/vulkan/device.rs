@@ -97,6 +97,11 @@ impl Device {
         &self.abilities.info.limits
     }
 
+    #[inline]
+    pub fn has_debug_names(&self) -> bool {
+        self.names.is_some()
+    }
+
     pub fn supports(&self, format: Format) -> FormatSupport {
         self.formats.get(format as usize).copied().unwrap_or_default()
     }

@@ -243,7 +243,10 @@ fn thousands_of_graphs_take_little_host_memory() {
         report(format_args!(
             "{count} graphs of {steps} steps, replayed {replays} times: {grown:.1} MiB resident"
         ));
-        assert!(grown < 100.0);
+        // The smallest command buffer takes NVIDIA's driver 43 KiB, and a short graph has none.
+        let most_kib =
+            if steps * replays == 1 { 8.0 } else { 64.0 + steps as f64 * replays as f64 * 2.0 };
+        assert!(grown * 1024.0 < most_kib * f64::from(count));
     }
     drop(x);
     gpu.shutdown().unwrap();

@@ -30,12 +30,19 @@ impl Context {
     #[inline]
     #[track_caller]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let buffer = self.buffer(Placement::Device, len)?;
         if self.engine.is_checked() {
-            // SAFETY: the buffer is new.
-            unsafe { poison(&self.engine, &buffer.region, Location::caller()) }?;
+            self.poisoned(len)
+        } else {
+            self.buffer(Placement::Device, len)
         }
-        Ok(buffer)
+    }
+
+    #[cold]
+    #[track_caller]
+    fn poisoned<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let buffer = self.buffer(Placement::Device, len)?;
+        // SAFETY: the buffer is new.
+        unsafe { poison(&self.engine, &buffer.region, Location::caller()) }.map(|()| buffer)
     }
 
     /// A buffer of zeros.

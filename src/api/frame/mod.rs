@@ -113,33 +113,50 @@ impl Frame<'_> {
     /// # Errors
     /// [`OutOfMemory`](crate::Error::OutOfMemory) if a fixed arena is full or a growing one
     /// cannot grow; otherwise as [`Context::alloc`].
-    #[inline]
+    // A call would return the view through memory, which costs more than all the rest.
+    #[inline(always)]
     #[track_caller]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<ViewMut<'_, T>> {
         let engine = &self.context.engine;
         let bytes = engine.bytes_of(size_of::<T>(), len)?;
         engine.check()?;
+        let bumped = match self.arena() {
+            Ok((arena, frame)) if bytes > 0 && !engine.is_checked() => arena.bump(frame, bytes),
+            _ => None,
+        };
+        let (place, offset) = match bumped {
+            Some((block, offset)) => (Place::Block(block), offset),
+            None => self.take(bytes, Location::caller())?,
+        };
+        // SAFETY: this frame has just taken that range, which no other view has, and the view
+        // borrows the frame.
+        Ok(unsafe { ViewMut::new(self.region(place, offset, bytes)) })
+    }
+
+    /// Finds room for a temporary when a pointer bump does not do.
+    fn take(&self, bytes: u64, site: Site) -> Result<(Place, u64)> {
+        let engine = &self.context.engine;
         let (place, offset) = match self.arena() {
             _ if bytes == 0 => (Place::Nowhere, 0),
             Ok((arena, frame)) => {
-                let (block, offset) = match arena.bump(frame, bytes) {
-                    Some(span) => span,
-                    None => arena.take(engine, frame, bytes, Location::caller())?,
-                };
+                let (block, offset) = arena.take(engine, frame, bytes, site)?;
                 (Place::Block(block), offset)
             }
             Err(recording) => (Place::Temporary(recording.temporary(Temporary::Bytes(bytes))?), 0),
         };
-        // SAFETY: this frame has just taken that range, which no other view has, and the view
-        // borrows the frame.
-        let view = unsafe {
-            ViewMut::new(Region { ptr: self.ptr(place), offset, bytes, first: false, last: true })
-        };
         if engine.is_checked() {
-            // SAFETY: the temporary is new.
-            unsafe { self.poison(&view.region, Location::caller()) }?;
+            // SAFETY: the temporary is new, and the region is not kept.
+            unsafe { self.poison(&self.region(place, offset, bytes), site) }?;
         }
-        Ok(view)
+        Ok((place, offset))
+    }
+
+    /// # Safety
+    /// As [`ptr`](Self::ptr), and the range must be one whole temporary.
+    #[inline]
+    unsafe fn region(&self, place: Place, offset: u64, bytes: u64) -> Region {
+        // SAFETY: the caller's promise.
+        Region { ptr: unsafe { self.ptr(place) }, offset, bytes, first: false, last: true }
     }
 
     /// A temporary of zeros. In a recording, every replay zeroes it.

@@ -1,14 +1,15 @@
 //! An arena as a frame sees it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use super::MOST_IDLE;
+use super::once_arc::OnceArc;
 use super::ranges::{FrameId, OUTERMOST};
 use super::rotation::IdleArena;
 use super::shared::{ArenaState, SharedArena};
-use crate::engine::Engine;
 use crate::engine::reclaim::Effort;
+use crate::engine::{Engine, State};
 use crate::memory::{BlockId, LedgerEntry, Request};
 use crate::stream::HostCopy;
 use crate::types::ALIGNMENT;
@@ -44,7 +45,7 @@ impl FrameSlot {
 /// the same engine, and only slots that were made for this arena.
 pub struct FrameArena {
     /// A growing arena is taken from the engine at the first temporary.
-    arena: OnceLock<Arc<SharedArena>>,
+    arena: OnceArc<SharedArena>,
     is_fixed: bool,
     /// The line that holds the chunks, in the ledger.
     site: Site,
@@ -53,7 +54,7 @@ pub struct FrameArena {
 impl FrameArena {
     #[inline]
     pub fn growing(site: Site) -> Self {
-        Self { arena: OnceLock::new(), is_fixed: false, site }
+        Self { arena: OnceArc::empty(), is_fixed: false, site }
     }
 
     /// An arena that takes `bytes` bytes now, and never grows.
@@ -75,7 +76,9 @@ impl FrameArena {
             // SAFETY: the block is new, and we hand over its reference.
             arena.with(|arena| unsafe { arena.add_chunk(block.into_id(), capacity) });
         }
-        Ok(Self { arena: Arc::new(arena).into(), is_fixed: true, site })
+        let fixed = Self { arena: OnceArc::empty(), is_fixed: true, site };
+        fixed.arena.set(Arc::new(arena));
+        Ok(fixed)
     }
 
     #[inline]
@@ -99,27 +102,37 @@ impl FrameArena {
     ) -> Result<(BlockId, u64)> {
         let take = |arena: &mut ArenaState| {
             let frame = frame.name(arena);
-            arena.ranges.take(frame, bytes)
+            arena.ranges.bump(frame, bytes).or_else(|| arena.ranges.take(frame, bytes))
         };
-        let arena = self.shared(engine)?;
-        match arena.with(take) {
+        let (arena, taken) = self.with_arena(engine, take)?;
+        match taken {
             Some(found) => Ok(found),
             None if self.is_fixed => Err(self.full(engine, arena, bytes, site)),
             None => self.grow(engine, arena, bytes, site, take),
         }
     }
 
+    /// Calls `work` under the arena's lock. A growing arena is first taken from the engine.
     #[inline]
-    fn shared(&self, engine: &Engine) -> Result<&SharedArena> {
-        if let Some(arena) = self.arena.get() {
-            return Ok(arena);
+    fn with_arena<T>(
+        &self,
+        engine: &Engine,
+        work: impl FnOnce(&mut ArenaState) -> T,
+    ) -> Result<(&SharedArena, T)> {
+        let mut state = None;
+        if self.arena.get().is_none() {
+            state = Some(engine.enter()?);
         }
-        let state = &mut *engine.enter()?;
-        Ok(self.arena.get_or_init(|| {
-            let arena = state.arenas.take(engine.queue, &state.pool);
-            arena.with(|arena| arena.open(self.site, &mut state.pool));
-            arena
-        }))
+        // Another thread may have taken one before this one got the engine's lock.
+        Ok(match (self.arena.get(), state.as_deref_mut()) {
+            (Some(arena), _) => (arena, arena.with(work)),
+            (None, Some(State { arenas, pool, .. })) => {
+                let arena = arenas.take(engine.queue, pool);
+                let result = arena.with(|arena| (arena.open(self.site, pool), work(arena)).1);
+                (self.arena.set(arena), result)
+            }
+            (None, None) => unreachable!("an arena stays until its frame ends"),
+        })
     }
 
     #[cold]
@@ -193,8 +206,10 @@ impl FrameArena {
         desc: &TextureDesc,
         site: Site,
     ) -> Result<BlockId> {
-        let (arena, entry) =
-            (self.shared(engine)?, LedgerEntry::new(site, HolderKind::Texture, desc.bytes()));
+        let ((arena, ()), entry) = (
+            self.with_arena(engine, |_| ())?,
+            LedgerEntry::new(site, HolderKind::Texture, desc.bytes()),
+        );
         let image =
             engine.allocate(Request::Image(desc.layout), Some(entry), site, Effort::Full)?;
         engine.lock_checked()?.pool.keep_for_frames(image.id());

@@ -16,6 +16,7 @@
 
 mod frame;
 mod free_list;
+mod once_arc;
 mod ranges;
 mod rotation;
 mod shared;

@@ -152,10 +152,12 @@ impl ArenaRanges {
         Span { start: next, ..span }
     }
 
+    #[inline]
     fn chunk(&mut self, index: usize) -> &mut Chunk {
         self.chunks[index].as_mut().expect("a chunk outlives its ranges")
     }
 
+    #[inline]
     fn push(&mut self, frame: FrameId, item: Item) {
         let link = Link { item, older: self.frames[frame].newest };
         let index = self.vacant_link.unwrap_or(self.links.len());
@@ -257,13 +259,20 @@ impl ArenaRanges {
         for (index, chunk) in self.chunks.iter_mut().enumerate() {
             let Some(chunk) = chunk else { continue };
             (chunk.live, chunk.reach) = (0, 0);
-            if !chunk.is_sealed {
-                self.free.give_back(Span { chunk: index, start: 0, end: chunk.capacity });
+            let span = Span { chunk: index, start: 0, end: chunk.capacity };
+            if chunk.is_sealed {
+                continue;
+            }
+            // The cursor starts on the first chunk, so most frames never touch the free list.
+            match self.cursor.span.len() {
+                0 => self.cursor = Cursor { frame: OUTERMOST, block: chunk.block, span, next: 0 },
+                _ => self.free.give_back(span),
             }
         }
     }
 
     /// The size of the one chunk that would have held what all of them did, since the last call.
+    #[inline]
     pub fn take_most_reach(&mut self) -> u64 {
         std::mem::take(&mut self.most_reach)
     }

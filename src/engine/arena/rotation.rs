@@ -31,12 +31,13 @@ impl Arenas {
     /// An arena for an outermost frame of a stream on `queue`.
     #[inline]
     pub(super) fn take(&mut self, queue: QueueId, pool: &Pool) -> Arc<SharedArena> {
+        if let Some(idle) = self.idle.pop_if(|it| it.queue == queue && it.resting_bytes == 0) {
+            return idle.arena;
+        }
         let mut own = (0..self.idle.len()).rev().filter(|&index| self.idle[index].queue == queue);
         let Some(newest) = own.next() else { return self.create() };
-        let (bytes, turns) = match self.idle[newest].resting_bytes {
-            0 => return self.idle.remove(newest).arena,
-            bytes => (bytes, resting_turns(bytes, pool)),
-        };
+        let bytes = self.idle[newest].resting_bytes;
+        let turns = resting_turns(bytes, pool);
         let (older, oldest) = own.take(turns).fold((0, newest), |(count, _), at| (count + 1, at));
         if older == turns || pool.pages.over_limit_by(bytes) > 0 {
             return self.idle.remove(oldest).arena;
