@@ -4,6 +4,7 @@
 //! more on a real GPU. `VKARENA_TEST_LONG=1` tries every N.
 
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
 use vkarena::{Context, DeviceKind, Error, Result};
@@ -27,6 +28,13 @@ fn open(fallbacks: bool) -> Context {
     crate::builder_with(fallbacks, |quirks| quirks.large_copy_bytes = fallbacks.then_some(12))
         .build()
         .unwrap()
+}
+
+/// The sweeps that open hundreds of contexts take turns. When two threads keep creating and
+/// destroying devices, validation layer 1.3.239 sometimes takes one thread's device for the other's.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn stride(software: usize, hardware: usize) -> usize {
@@ -107,6 +115,7 @@ fn out_of_memory_in_every_call_from_any_one_on_loses_nothing() {
 
 #[test]
 fn a_fault_in_any_call_of_a_move_through_host_memory_loses_nothing() {
+    let _turn = take_turn();
     let open = || builder(true).memory_limit(SPILL_LIMIT).build().unwrap();
     for (times, code, stride) in [
         (1, NO_DEVICE_MEMORY, stride(1, 3)),
@@ -140,6 +149,7 @@ fn a_fault_in_any_call_of_a_move_through_host_memory_loses_nothing() {
 }
 
 fn device_loss(fallbacks: bool) {
+    let _turn = take_turn();
     let (stride, mut failed, mut unharmed) = (stride(3, 43), BTreeSet::new(), None);
     for (first, (name, scene)) in SCENES.iter().enumerate() {
         sweep(name, (5 * first + usize::from(fallbacks), stride), &mut failed, |skip| {
@@ -181,6 +191,7 @@ fn a_device_lost_in_any_call_of_the_fallbacks_stays_lost_and_all_is_freed() {
 
 #[test]
 fn a_fault_in_any_call_of_opening_and_closing_leaves_nothing_open() {
+    let _turn = take_turn();
     let file = std::env::temp_dir().join(format!("vkarena-faults-{}.cache", std::process::id()));
     let life = || -> Result<()> {
         let gpu = builder(false).pipeline_cache(&file).build()?;
