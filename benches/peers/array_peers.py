@@ -4,6 +4,7 @@ CuPy and PyTorch run them as they are, and `torch.compile` compiles them for the
 """
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +14,24 @@ from cuda_peers import MORE_ROWS, Array, CuPy, Job, Peer
 TAU, WEIGHT = 0.02, 0.1
 SIGMA = 1 / (8 * TAU)
 RECORDED_STEPS = 100
+LONGEST_SAMPLE = 0.05  # seconds
 
 
 def noise(peer: Peer, *shape: int) -> Array:
     if isinstance(peer, CuPy):
         return peer.xp.random.random(shape, dtype=np.float32)
     return peer.xp.rand(shape, device="cuda")
+
+
+def repeated(peer: Peer, work: Callable[[], object], check: Callable[[], bool], repeat: int) -> Job:
+    """Calls `work` that many times a sample, or fewer if it is slow."""
+    work()  # This compiles.
+    peer.synchronize()
+    start = time.perf_counter()
+    work()
+    peer.synchronize()
+    calls = min(repeat, math.ceil(LONGEST_SAMPLE / (time.perf_counter() - start)))
+    return Job(work, check, calls, repeat=calls)
 
 
 def resolvent(xp: Any, p: Array, n: Array, f: Array) -> Array:
@@ -58,7 +71,7 @@ def steps(peer: Peer, row: str, pixels: int, repeat: int) -> Job:
         return bool(np.allclose(peer.download(step(*inputs)[-2:]), expected, rtol=0, atol=1e-3))
 
     if row != "array-replay":
-        return Job(lambda: step(*inputs), check, repeat)
+        return repeated(peer, lambda: step(*inputs), check, repeat)
     note = f"a CUDA graph of {RECORDED_STEPS}"
     return Job(recorded(peer, lambda: step(*inputs)), check, repeat // RECORDED_STEPS, note=note)
 
@@ -75,7 +88,7 @@ def reduction(peer: Peer, row: str, len_: int, repeat: int) -> Job:
             return bool(np.isclose(found, line.sum(dtype=np.float64), rtol=1e-3))
         return bool(line[found] == line.min())
 
-    return Job(lambda: work(x), check, repeat)
+    return repeated(peer, lambda: work(x), check, repeat)
 
 
 def softmax(peer: Peer, len_: int, repeat: int) -> Job:
@@ -89,7 +102,9 @@ def softmax(peer: Peer, len_: int, repeat: int) -> Job:
     def check() -> bool:
         return bool(np.allclose(peer.download(work(x)[-2:]), by_hand(np, peer.download(x[-2:]))))
 
-    return Job(lambda: work(x), check, repeat, note="" if is_cupy else "its own softmax")
+    job = repeated(peer, lambda: work(x), check, repeat)
+    job.note = "" if is_cupy else "its own softmax"
+    return job
 
 
 def transpose(peer: Peer, len_: int, repeat: int) -> Job:
@@ -99,7 +114,7 @@ def transpose(peer: Peer, len_: int, repeat: int) -> Job:
     def check() -> bool:
         return np.array_equal(peer.download(work(x)[-1]), peer.download(x[:, -1]))
 
-    return Job(lambda: work(x), check, repeat)
+    return repeated(peer, lambda: work(x), check, repeat)
 
 
 def denoise_step(xp: Any, f: Array, u: Array, px: Array, py: Array) -> tuple[Array, Array, Array]:

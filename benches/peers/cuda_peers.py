@@ -51,6 +51,8 @@ class Job:
     note: str = ""
     # Gives the sample, where that is not a time.
     figure: Callable[[], float] | None = None
+    # The repeats in a sample, where they are fewer than the row asks for.
+    repeat: int | None = None
 
 
 def random(len_: int, seed: int) -> NDArray[np.float32]:
@@ -356,7 +358,7 @@ class Server:
             job = job or rows(peer, row, len_, repeat)
         if job is None:
             return None
-        self.jobs[name] = job, repeat
+        self.jobs[name] = job, job.repeat or repeat
         return job.note
 
     def sample(self, name: str, check: bool) -> float:

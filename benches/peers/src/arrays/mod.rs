@@ -29,10 +29,11 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
     // 16384² where there is room, and else the square of a smaller power of two.
     let square = if sizes.large < 1 << 24 { 1 << 20 } else { 1 << (sizes.large.ilog2() & !1) };
     let narrow = 3 * (square / 16).min(10_000_000);
-    let (steps, passes) = (sizes.steps / 10, sizes.passes);
+    let (steps, passes) = (sizes.steps, sizes.passes);
+    // A sample of a smaller array has more passes, so that its start and its end count as little.
     let pass = |id, title, len, bytes| Row {
         unit: Unit::Bandwidth(bytes),
-        ..row(id, title, len, passes, vec![Peer("PyTorch", 0.95)])
+        ..row(id, title, len, passes * (square / len), vec![Peer("PyTorch", 0.95)])
     };
     let mut rows = vec![
         row(
