@@ -39,24 +39,6 @@ precise float quick_sqrt(float x) {
     return x < 0.0 ? uintBitsToFloat(0x7fc00000u) : root;
 }
 
-// The same two in half the steps, for devices whose `fma` rounds once. On any other they are still
-// within 4 ulp. A zero, an infinity or a NaN makes the refined value zero or NaN.
-
-float fused_divide_real_f32(const float above, const float below) {
-    float scale = abs(below) > 1e30 ? 1.0 / 1073741824.0 : abs(below) < 1e-30 ? 1073741824.0 : 1.0;
-    precise float a = above * scale, b = below * scale;
-    precise float inverse = 1.0 / b, rough = a * inverse;
-    precise float refined = fma(fma(-rough, b, a), inverse, rough);
-    return all(bvec2(abs(refined) > 0.0, abs(refined) < 3e38)) ? refined : rough;
-}
-
-float fused_sqrt_real_f32(const float x) {
-    precise float inverse = inversesqrt(x), rough = x * inverse;
-    precise float refined = fma(fma(-rough, rough, x), 0.5 * inverse, rough);
-    float plain = sqrt(x);
-    return refined > 0.0 ? refined : plain;
-}
-
 // e^x = 2^n e^r, with |r| at most ln(2) / 2. Taylor's series to r^7 is then good to 0.1 ulp.
 precise float quick_exp(float x) {
     float limited = clamp(x, -104.0, 89.0);
@@ -72,6 +54,33 @@ precise float quick_exp(float x) {
     power *= intBitsToFloat((first + 127) << 23);
     power *= intBitsToFloat((int(n) - first + 127) << 23);
     return vka_isnan(x) ? x : power;
+}
+
+// The same three in a fraction of the steps, for NVIDIA's GPUs: their `fma` rounds once, and their
+// `exp2` is within 2 ulp for any argument. A zero, an infinity or a NaN on the way makes the refined
+// value zero or NaN, and the rough one is right then.
+
+float nvidia_divide_real_f32(const float above, const float below) {
+    float scale = abs(below) > 1e30 ? 1.0 / 1073741824.0 : 1.0;
+    precise float a = above * scale, b = below * scale;
+    precise float inverse = 1.0 / b, rough = a * inverse;
+    precise float refined = fma(fma(-rough, b, a), inverse, rough);
+    return abs(refined) > 0.0 ? refined : rough;
+}
+
+float nvidia_sqrt_real_f32(const float x) {
+    precise float inverse = inversesqrt(x), rough = x * inverse;
+    precise float refined = fma(fma(-rough, rough, x), 0.5 * inverse, rough);
+    float plain = sqrt(x);
+    return refined > 0.0 ? refined : plain;
+}
+
+float nvidia_exp_real_f32(const float x) {
+    precise float power = x * 1.44269502, rough = exp2(power);
+    // x - power ln(2), which is what rounding left out of `power`.
+    precise float rest = fma(power, 1.90465421e-9, fma(power, -0.693147182, x));
+    precise float refined = fma(rough, rest, rough);
+    return refined > 0.0 ? refined : rough;
 }
 
 // The exact remainder of the truncated quotient, by long division: each turn takes away the
@@ -140,8 +149,9 @@ LIBRARY(double, dvec2, f64, vka_div, vka_sqrt, vka_exp)
 
 void main() {
     use_f32(0.0);
-    fused_divide_real_f32(1.0, 1.0);
-    fused_sqrt_real_f32(1.0);
+    nvidia_divide_real_f32(1.0, 1.0);
+    nvidia_sqrt_real_f32(1.0);
+    nvidia_exp_real_f32(1.0);
 #ifdef WITH_F64
     use_f64(0.0lf);
 #endif

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 thread_local! {
     static FUSES: Cell<bool> = const { Cell::new(true) };
- static ASSUMES_FMA: Cell<bool> = const { Cell::new(false) };
+ static ASSUMES_NVIDIA: Cell<bool> = const { Cell::new(false) };
 static OVERRUNS: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -17,9 +17,9 @@ pub fn set_fusion(on: bool) {
     FUSES.set(on);
 }
 
-/// Gives this thread the code for devices that fuse `fma`, on any device.
-pub fn assume_fma(on: bool) {
-    ASSUMES_FMA.set(on);
+/// Gives this thread the code for NVIDIA's GPUs, on any device.
+pub fn assume_nvidia(on: bool) {
+    ASSUMES_NVIDIA.set(on);
 }
 
 /// Makes this thread bind only the first half of each input, so that its kernels read past the end.
@@ -41,8 +41,8 @@ pub(crate) fn to_bind(bytes: Range<usize>) -> Range<usize> {
     if OVERRUNS.get() { bytes.start..bytes.end / 2 } else { bytes }
 }
 
-pub(crate) fn assumes_fma() -> bool {
-    ASSUMES_FMA.get()
+pub(crate) fn assumes_nvidia() -> bool {
+    ASSUMES_NVIDIA.get()
 }
 
 pub(crate) fn fuses() -> bool {

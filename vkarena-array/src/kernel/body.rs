@@ -82,15 +82,25 @@ pub enum Inst {
     /// Combines real values of one type, pairwise.
     Fold(Fold, DType, Ids),
     /// Combines each value with those of the invocations whose places differ only in the bits from
-    /// the first stride up to the second. If it scans, the sum of those before is the result.
+    /// the first stride up to the second.
     Team {
         fold: Fold,
         dtype: DType,
-        scans: bool,
+        exchange: Exchange,
         strides: [Id; 2],
         values: Ids,
     },
     Load(Address),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exchange {
+    /// Each member gets the total. The first stride is one, so the members are neighbours.
+    Rows,
+    /// Each member gets the total.
+    Columns,
+    /// Each member gets the sum of those before it.
+    Scan,
 }
 
 impl Inst {

@@ -5,7 +5,7 @@ use spirv::Op;
 
 use super::Task;
 use super::arithmetic::Value;
-use super::body::{Id, Inst, Reg};
+use super::body::{Exchange, Id, Inst, Reg};
 use super::index::{Form, Index};
 use super::lower::Lowering;
 use crate::graph::Fold;
@@ -279,15 +279,36 @@ impl Lowering<'_> {
         items
     }
 
-    /// A node at each item, with the identity of `fold` at those that lie past the end.
-    fn gather(&mut self, node: NodeId, fold: Fold, items: &[Item], whole: &Shape) -> Vec<Value> {
-        let (dtype, shape) = (self.task.nodes[node].dtype, &self.task.nodes[node].shape);
+    /// A node at each item. Those that lie past the end repeat the last run.
+    fn gather(&mut self, node: NodeId, items: &[Item], whole: &Shape) -> Vec<Value> {
+        let shape = &self.task.nodes[node].shape;
         let value = |item: &Item| {
             let index = self.body.reshape(&item.index, whole, shape);
-            let value = self.value(node, index);
-            self.body.mask(item.is_inside, dtype, &value, fold.identity(dtype))
+            self.value(node, index)
         };
         items.iter().map(value).collect()
+    }
+
+    /// Combines the values of the items that lie before the end.
+    fn fold_items(
+        &mut self,
+        fold: Fold,
+        dtype: DType,
+        items: &[Item],
+        mut values: &[Value],
+    ) -> Value {
+        // A repeated value changes no extreme.
+        if matches!(fold, Fold::Min | Fold::Max) {
+            return self.body.fold(fold, dtype, values);
+        }
+        let run = |run: &[Item]| {
+            let own;
+            (own, values) = values.split_at(run.len());
+            let total = self.body.fold(fold, dtype, own);
+            self.body.mask(run[0].is_inside, dtype, &total, fold.identity(dtype))
+        };
+        let runs: Vec<_> = items.chunk_by(|a, b| a.is_inside == b.is_inside).map(run).collect();
+        self.body.fold(fold, dtype, &runs)
     }
 
     /// Combines the value of each lane across the team.
@@ -295,12 +316,12 @@ impl Lowering<'_> {
         &mut self,
         fold: Fold,
         dtype: DType,
-        scans: bool,
+        exchange: Exchange,
         strides: [Id; 2],
         lanes: &[Value],
     ) -> Vec<Value> {
         let (reg, values) = (Reg::of(dtype), lanes.iter().flatten().copied().collect());
-        let all = self.body.add(reg, Inst::Team { fold, dtype, scans, strides, values });
+        let all = self.body.add(reg, Inst::Team { fold, dtype, exchange, strides, values });
         let mut parts = (0..).map(|part| self.body.add(reg, Inst::Part(all, part)));
         lanes.iter().map(|lane| parts.by_ref().take(lane.len()).collect()).collect()
     }
@@ -315,17 +336,22 @@ impl Lowering<'_> {
     ) -> Vec<Value> {
         let inputs = &self.task.nodes[id].inputs;
         let dtype = self.task.nodes[inputs[0]].dtype;
-        let values: Vec<_> =
-            items.iter().map(|lane| self.gather(inputs[0], fold, lane, whole)).collect();
-        let own: Vec<_> = values.iter().map(|lane| self.body.fold(fold, dtype, lane)).collect();
-        let totals = self.exchange(fold, dtype, false, strides, &own);
+        let values: Vec<_> = items.iter().map(|lane| self.gather(inputs[0], lane, whole)).collect();
+        let own: Vec<_> = items
+            .iter()
+            .zip(&values)
+            .map(|(items, values)| self.fold_items(fold, dtype, items, values))
+            .collect();
+        let along_rows = self.task.team().is_some_and(|(_, team)| team.along_rows);
+        let exchange = if along_rows { Exchange::Rows } else { Exchange::Columns };
+        let totals = self.exchange(fold, dtype, exchange, strides, &own);
         let Some(&positions) = inputs.get(1) else { return totals };
         let first = |lane: usize| {
-            let positions = self.gather(positions, Fold::Min, &items[lane], whole);
+            let positions = self.gather(positions, &items[lane], whole);
             self.first_position(dtype, &totals[lane], &values[lane], &positions)
         };
         let own: Vec<_> = (0..items.len()).map(first).collect();
-        self.exchange(Fold::Min, DType::U32, false, strides, &own)
+        self.exchange(Fold::Min, DType::U32, exchange, strides, &own)
     }
 
     fn scan(
@@ -339,14 +365,17 @@ impl Lowering<'_> {
         let (node, domain) = (&self.task.nodes[id], self.task.domain());
         let (dtype, mut lanes) = (node.dtype, Vec::new());
         for lane in items {
-            let mut values = self.gather(node.inputs[0], Fold::Sum, lane, whole);
+            let mut values = self.gather(node.inputs[0], lane, whole);
+            for (value, item) in values.iter_mut().zip(lane) {
+                *value = self.body.mask(item.is_inside, dtype, value, [0; 2]);
+            }
             for i in 1..values.len() {
                 values[i] = self.body.fold(Fold::Sum, dtype, &values[i - 1..=i]);
             }
             lanes.push(values);
         }
         let own: Vec<_> = lanes.iter().map(|lane| lane[lane.len() - 1].clone()).collect();
-        let befores = self.exchange(Fold::Sum, dtype, true, strides, &own);
+        let befores = self.exchange(Fold::Sum, dtype, Exchange::Scan, strides, &own);
         for ((lane, mut before), chunk) in lanes.iter_mut().zip(befores).zip(chunks) {
             if let Some(&carries) = node.inputs.get(1) {
                 let index = self.body.reshape(chunk, &domain, &self.task.nodes[carries].shape);

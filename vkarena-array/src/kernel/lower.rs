@@ -232,8 +232,8 @@ impl<'a> Lowering<'a> {
         Some(self.first_position(dtype, &total, values, positions))
     }
 
-    /// The least of the positions whose value is `extreme`. A NaN counts as equal to it, since the
-    /// extreme is NaN if any value is.
+    /// The first of the positions whose value is `extreme`, or else `u32::MAX`. A NaN counts as
+    /// equal to it, since the extreme is NaN if any value is.
     pub fn first_position(
         &mut self,
         dtype: DType,
@@ -242,16 +242,15 @@ impl<'a> Lowering<'a> {
         positions: &[Value],
     ) -> Value {
         let body = &mut self.body;
-        let candidate = |(value, position): (&Value, &Value)| {
+        let none = body.value(DType::U32, Fold::Min.identity(DType::U32));
+        values.iter().zip(positions).rfold(none, |later, (value, position)| {
             let mut is_hit = body.equal(value[0], extreme[0]);
             if dtype.is_float() {
                 let is_nan = body.is_nan(value[0]);
                 is_hit = body.core(Core::LogicalOr, &[is_hit, is_nan]);
             }
-            body.mask(is_hit, DType::U32, position, Fold::Min.identity(DType::U32))
-        };
-        let candidates: Vec<_> = values.iter().zip(positions).map(candidate).collect();
-        body.fold(Fold::Min, DType::U32, &candidates)
+            body.choose(is_hit, position, &later)
+        })
     }
 
     /// The address of each scalar of an element.

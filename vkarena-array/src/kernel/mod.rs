@@ -11,7 +11,7 @@ mod lower;
 mod pieces;
 mod windows;
 
-pub use body::{Id, Inst, Reg};
+pub use body::{Exchange, Id, Inst, Reg};
 pub use index::{Form, Terms};
 pub use pieces::pieces;
 

@@ -22,8 +22,8 @@ pub struct Device {
     pub push_bytes: u32,
     pub has_f32_atomics: bool,
     pub has_64_bit_atomics: bool,
-    /// Whether `fma` of `f32` is known to round once. Vulkan does not promise that.
-    pub has_fma: bool,
+    /// NVIDIA's `fma` rounds once and its `exp2` is within 2 ulp. Vulkan promises neither.
+    pub is_nvidia: bool,
     /// A bit for each of [`OPTIONAL_TYPES`] that it has.
     types: u8,
     /// False only in tests, where each node then gets a kernel of its own.
@@ -37,9 +37,9 @@ impl Device {
         let subgroup = limits.subgroup_size as usize;
         let shuffles = features.subgroup_shuffle && features.full_subgroups && subgroup <= group;
         let types = [features.i8, features.i16, features.i64, features.f16, features.f64];
-        let has_fma = info.driver.starts_with("NVIDIA");
+        let is_nvidia = info.driver.starts_with("NVIDIA");
         #[cfg(feature = "testing")]
-        let has_fma = has_fma || crate::testing::assumes_fma();
+        let is_nvidia = is_nvidia || crate::testing::assumes_nvidia();
         Self {
             group,
             subgroup: if shuffles { subgroup } else { 1 },
@@ -51,7 +51,7 @@ impl Device {
             push_bytes: limits.push_bytes,
             has_f32_atomics: features.f32_atomic_add,
             has_64_bit_atomics: features.i64 && features.i64_atomics,
-            has_fma,
+            is_nvidia,
             types: types.into_iter().rfold(0, |bits, has| bits << 1 | u8::from(has)),
             #[cfg(not(feature = "testing"))]
             fuses: true,

@@ -174,7 +174,9 @@ impl Expander<'_> {
         mut of_partials: bool,
     ) -> NodeId {
         loop {
-            let team = Team::new(&self.expanded.nodes[inputs[0]], axis, of_partials, self.device);
+            let input = &self.expanded.nodes[inputs[0]];
+            let is_light = inputs.len() == 1 && matches!(input.work, Work::Plain(Op::Array(_)));
+            let team = Team::new(input, axis, of_partials, is_light, self.device);
             let (work, shape) =
                 (Work::Reduce { fold, axis, team }, self.expanded.nodes[inputs[0]].shape);
             // To locate an extreme, a pass hands on each chunk's extreme and also its position.
@@ -195,7 +197,7 @@ impl Expander<'_> {
         if shape[axis] == 1 {
             return input;
         }
-        let team = Team::new(&self.expanded.nodes[input], axis, of_partials, self.device);
+        let team = Team::new(&self.expanded.nodes[input], axis, of_partials, false, self.device);
         let mut inputs = vec![input];
         if team.chunks() > 1 {
             let (work, partial) =

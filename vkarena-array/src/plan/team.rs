@@ -29,7 +29,7 @@ pub struct Team {
     pub scans: bool,
 }
 
-/// The elements that an invocation holds if it has one lane. With more lanes each has half.
+/// The elements that an invocation holds if it has one lane. With more lanes each mostly has half.
 const ITEMS: usize = 16;
 
 impl Team {
@@ -39,8 +39,15 @@ impl Team {
     }
 
     /// The team for an axis of `input`. `of_partials` says that the input is the result of an
-    /// earlier pass. That is small, so it gets one kernel whatever its alignment.
-    pub fn new(input: &Node, axis: usize, of_partials: bool, device: &Device) -> Self {
+    /// earlier pass. That is small, so it gets one kernel whatever its alignment. `is_light` says
+    /// that an item costs little more than its load, and takes no register once it is combined.
+    pub fn new(
+        input: &Node,
+        axis: usize,
+        of_partials: bool,
+        is_light: bool,
+        device: &Device,
+    ) -> Self {
         let (len, inner) = (input.shape[axis], input.shape.stride(axis));
         let vector = if of_partials { 1 } else { (16 / input.dtype.bytes()).min(4) };
         let along_rows = match input.transposed_axis() {
@@ -53,9 +60,11 @@ impl Team {
             true => (1, fits(len)),
             false => (fits(inner), 1),
         };
-        let items = if lanes > 1 { ITEMS / 2 } else { ITEMS };
+        // Long chunks of columns leave less to write and to read again.
+        let items = if lanes > 1 && (along_rows || !is_light) { ITEMS / 2 } else { ITEMS };
         // Side by side there are enough teams to read whole cache lines, if there are the columns.
-        let teams = (inner / lanes).next_power_of_two().min(1 << (device.group.ilog2() / 2));
+        let most = 1 << (device.group.ilog2() / 2).saturating_sub((is_light && lanes > 1).into());
+        let teams = (inner / lanes).next_power_of_two().min(most);
         let largest = if along_rows { device.group } else { device.group / teams };
         let size = len.div_ceil(items).next_power_of_two().min(largest);
         let chunk = len.min(size * items);

@@ -149,8 +149,10 @@ impl Emitter<'_> {
             }
             Inst::Core(op, _) => module.on(reg, op, &operands),
             Inst::Glsl(op, _) => module.glsl(reg, op, &operands),
-            Inst::Call(name @ ("divide" | "sqrt"), DType::F32, _) if self.device.has_fma => {
-                return module.function(&format!("fused_{name}"), DType::F32, &operands);
+            Inst::Call(name @ ("divide" | "sqrt" | "exp"), DType::F32, _)
+                if self.device.is_nvidia =>
+            {
+                return module.function(&format!("nvidia_{name}"), DType::F32, &operands);
             }
             Inst::Call(name, dtype, _) => return module.function(name, dtype, &operands),
             Inst::Part(of, part) => self.results[of][part],
@@ -159,8 +161,14 @@ impl Emitter<'_> {
                 module.magnitude(*reg, operands[0])
             }
             Inst::Fold(fold, dtype, _) => module.fold(fold, dtype, &operands),
-            Inst::Team { fold, dtype, scans, .. } => {
-                return self.team(fold, dtype, scans, [operands[0], operands[1]], &operands[2..]);
+            Inst::Team { fold, dtype, exchange, .. } => {
+                return self.team(
+                    fold,
+                    dtype,
+                    exchange,
+                    [operands[0], operands[1]],
+                    &operands[2..],
+                );
             }
             Inst::Load(ref address) => self.load(id, address),
         }]
@@ -327,11 +335,16 @@ impl Module {
         if !is_float {
             return extreme;
         }
-        let magnitudes: Vec<_> = values.iter().map(|&value| self.magnitude(reg, value)).collect();
-        let (greatest, infinite) =
-            (self.fold(Fold::Max, DType::U32, &magnitudes), self.word(reg.infinite_magnitude()));
-        let is_nan = self.on(Reg::Bool, Op::UGreaterThan, &[greatest, infinite]);
-        let nan = self.constant(reg, dtype.number(f64::NAN)[0]);
+        // A sum of sizes is NaN only if one of them is.
+        let sizes: Vec<_> =
+            values.iter().map(|&value| self.glsl(reg, GLOp::FAbs, &[value])).collect();
+        let sum = self.fold(Fold::Sum, dtype, &sizes);
+        let (magnitude, infinite) = (self.magnitude(reg, sum), self.word(reg.infinite_magnitude()));
+        let is_nan = self.on(Reg::Bool, Op::UGreaterThan, &[magnitude, infinite]);
+        // With these signs, the NaN also wins where a team compares the floats' bits.
+        let sign = u64::from(fold == Fold::Min) << if reg.is_wide() { 63 } else { 31 };
+        let nan =
+            self.constant(reg, sign | if reg.is_wide() { 0x7ff8 << 48 } else { 0x7fc0 << 16 });
         self.on(reg, Op::Select, &[is_nan, nan, extreme])
     }
 }

@@ -101,13 +101,16 @@ fn functions_of_f32_are_within_4_ulp() {
 }
 
 #[test]
-fn the_quotients_and_roots_that_rely_on_fma_are_within_4_ulp_on_any_device() {
+fn the_quotients_and_roots_for_nvidia_are_within_4_ulp_on_any_device() {
     let (gpu, format) = (gpu(), (23, -126));
     let [xs, ys] = [0, 1].map(|seed| samples::<f32>(format, seed));
     let [x, y] = [&xs, &ys].map(|it| Array::upload(&gpu, [it.len()], it).unwrap());
-    vkarena_array::testing::assume_fma(true);
+    vkarena_array::testing::assume_nvidia(true);
     let found = run_all(&gpu, [&x / &y, x.abs().sqrt()]);
-    vkarena_array::testing::assume_fma(false);
+    // Its accuracy is that of the device's `exp2`, so here it need only be roughly right.
+    let e = run(&gpu, Expr::from(1.0f32).exp()).data[0];
+    assert!((e - std::f32::consts::E).abs() < 1e-5);
+    vkarena_array::testing::assume_nvidia(false);
     for (i, (&x, &y)) in xs.iter().zip(&ys).enumerate() {
         let expected = [f64::from(x) / f64::from(y), f64::from(x).abs().sqrt()];
         for (found, expected) in found.iter().zip(expected) {

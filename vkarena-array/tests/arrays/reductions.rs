@@ -142,8 +142,7 @@ fn any_and_all_ask_for_values_that_are_not_zero() {
 
 #[test]
 fn nan_wins_and_equal_values_give_the_first_position() {
-    let gpu = poor_gpu();
-    for len in [5, 700] {
+    for (gpu, len) in [(gpu(), 5), (gpu(), 700), (poor_gpu(), 700)] {
         let mut x =
             Cpu::from_fn(&[3, len], |it| [1.0, [-0.0, 0.0][it[1] % 2], f32::INFINITY][it[0]]);
         (x.data[len - 2], x.data[len - 1]) = (-f32::NAN, f32::NAN);
