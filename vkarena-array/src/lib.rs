@@ -33,18 +33,26 @@
 //! | `ndarray` | `Array::from_ndarray` and `Array::to_ndarray` |
 
 // The layers, lowest first. Each uses only those before it.
+
+// Element types and shapes.
 mod types;
 
+// The nodes of an expression, and the rules for their shapes.
 mod graph;
 
+// Which nodes share a kernel.
 mod plan;
 
+// The code of one invocation.
 mod kernel;
 
+// That code as a module.
 mod spirv;
 
+// The caches, the hidden temporaries and the dispatches.
 mod run;
 
+// The typed API.
 mod array;
 mod expr;
 
