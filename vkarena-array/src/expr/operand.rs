@@ -7,7 +7,7 @@ use vkarena::{Context, Frame, Result, Slice};
 
 use super::Expr;
 use crate::array::{Array, Temporary};
-use crate::graph::{Binary, Fold, Node, Unary};
+use crate::graph::{Binary, Fold, Node, Transform, Unary};
 use crate::run;
 use crate::types::sealed::Sealed;
 use crate::types::{Axis, Edge, Element, Float, Fourier, Inexact, Real, Shape, Value};
@@ -391,6 +391,58 @@ pub trait Operand<'a, T: Value>: Into<Expr<'a, T>> + Sealed {
         any any_axis |x: Node, axis| x.reduce_truth(Fold::Max, axis);
         /// Whether no element is zero.
         all all_axis |x: Node, axis| x.reduce_truth(Fold::Min, axis);
+    }
+
+    /// NumPy's `fftn` over these axes, which may have any length but zero.
+    ///
+    /// The relative L2 error over N values is at most 2e-7 + 1e-7·log₂N in `f32`, and
+    /// 1e-15 + 2e-16·log₂N in `f64`. Lengths with small prime factors take the least work.
+    #[track_caller]
+    fn fft(self, axes: impl AsRef<[usize]>) -> Expr<'a, Complex<T::Real>>
+    where
+        T: Inexact<Real: Fourier>,
+    {
+        self.into().apply("fft", |node| node.fft(axes.as_ref(), Transform::Forward))
+    }
+
+    /// NumPy's `ifftn`: the inverse of [`fft`](Self::fft). It divides by the lengths of the axes.
+    #[track_caller]
+    fn ifft(self, axes: impl AsRef<[usize]>) -> Expr<'a, Complex<T::Real>>
+    where
+        T: Inexact<Real: Fourier>,
+    {
+        self.into().apply("ifft", |node| node.fft(axes.as_ref(), Transform::Inverse))
+    }
+
+    /// NumPy's `rfftn`: the [`fft`](Self::fft) of real values, of which the last of `axes` keeps
+    /// only the first `len / 2 + 1`.
+    #[track_caller]
+    fn rfft(self, axes: impl AsRef<[usize]>) -> Expr<'a, Complex<T>>
+    where
+        T: Fourier,
+    {
+        self.into().apply("rfft", |node| node.rfft(axes.as_ref()))
+    }
+
+    /// NumPy's `irfftn`: the inverse of [`rfft`](Self::rfft). `len` is the real length along the
+    /// last of `axes`. The input is cut, or padded with zeros, to `len / 2 + 1` there.
+    #[track_caller]
+    fn irfft(self, axes: impl AsRef<[usize]>, len: usize) -> Expr<'a, T::Real>
+    where
+        T: Inexact<Real: Fourier>,
+    {
+        self.into().apply("irfft", |node| node.irfft(axes.as_ref(), len))
+    }
+
+    /// SciPy's `ndimage.correlate`: `weights` has as many axes, and its centre is at `len / 2`.
+    ///
+    /// A weight of zero is skipped, so a NaN does not spread through it. `f16` adds in `f32`.
+    #[track_caller]
+    fn correlate(self, weights: impl Into<Expr<'a, T>>, edge: Edge) -> Expr<'a, T>
+    where
+        T: Float,
+    {
+        self.into().combine("correlate", weights.into(), |x, weights| x.correlate(weights, edge))
     }
 
     /// The running sums along an axis.

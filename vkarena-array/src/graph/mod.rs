@@ -7,13 +7,14 @@ mod flatten;
 mod op;
 mod recycle;
 mod reductions;
+mod transforms;
 mod views;
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use flatten::{Flat, Step};
-pub use op::{Binary, Fold, Op, Source, Unary};
+pub use op::{Binary, Fold, Op, Source, Transform, Unary};
 use smallvec::SmallVec;
 use vkarena::View;
 

@@ -47,6 +47,16 @@ pub enum Op {
         axis: usize,
     },
 
+    /// The Fourier transform along an axis. Its input may be real.
+    Fourier {
+        axis: usize,
+        kind: Transform,
+    },
+    /// The second input has the weights.
+    Correlate {
+        edge: Edge,
+    },
+
     /// Takes away an axis that is not empty. With a second input it gives, as a `u32`, the least
     /// element of that input among the places where the first is least or greatest.
     Reduce {
@@ -114,6 +124,15 @@ pub enum Binary {
     Complex,
     /// A function of the GLSL library, by its name there.
     Call(&'static str),
+}
+
+/// Which Fourier transform. The real ones have only the first half of the spectrum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transform {
+    Forward,
+    Inverse,
+    RealForward,
+    RealInverse,
 }
 
 /// How a reduction combines two values.

@@ -20,6 +20,7 @@ pub struct Device {
     /// The most buffers in a kernel.
     pub buffers: usize,
     pub push_bytes: u32,
+    pub shared_bytes: u32,
     pub has_f32_atomics: bool,
     pub has_64_bit_atomics: bool,
     /// NVIDIA's `fma` rounds once and its `exp2` is within 2 ulp. Vulkan promises neither.
@@ -49,6 +50,7 @@ impl Device {
             // With the block of arguments, this many can still be pushed as descriptors.
             buffers: limits.kernel_buffers.min(31) as usize,
             push_bytes: limits.push_bytes,
+            shared_bytes: limits.shared_bytes,
             has_f32_atomics: features.f32_atomic_add,
             has_64_bit_atomics: features.i64 && features.i64_atomics,
             is_nvidia,

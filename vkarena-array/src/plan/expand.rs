@@ -49,6 +49,8 @@ impl Expander<'_> {
                 let reduced = self.reduce(fold, axis, &inputs);
                 self.reshape(reduced, shape)
             }
+            Op::Fourier { axis, kind } => self.fourier(inputs[0], axis, kind, shape),
+            Op::Correlate { edge } => self.correlate(inputs[0], inputs[1], edge),
             Op::Cumsum { axis } => self.scan(inputs[0], axis, false),
             Op::SumBy => self.sum_by(inputs[0], inputs[1], shape),
             Op::Reshape => self.reshape(inputs[0], shape),

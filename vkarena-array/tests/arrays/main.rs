@@ -6,9 +6,11 @@
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 
+mod correlate;
 mod cpu;
 mod elementwise;
 mod errors;
+mod fft;
 mod functions;
 mod host;
 mod memory;

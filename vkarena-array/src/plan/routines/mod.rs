@@ -23,8 +23,8 @@
 //! temporaries like any other: packed by liveness, and counted by `explain`. A routine whose result
 //! is all of a target writes straight to it. Its output never overlaps its inputs.
 
-#![cfg_attr(not(feature = "testing"), expect(dead_code, reason = "only the tests have a routine"))]
-
+mod correlate;
+mod fft;
 mod strided;
 #[cfg(feature = "testing")]
 mod trial;
