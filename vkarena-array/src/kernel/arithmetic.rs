@@ -10,6 +10,9 @@ use crate::types::{DType, Number};
 /// The registers of one element: two for a complex number, and else one.
 pub type Value = Ids;
 
+/// The role of an argument, between those of nodes and those of the layout.
+const SIGN_EXTENSION: usize = usize::MAX / 2;
+
 fn one(id: Id) -> Value {
     [id][..].into()
 }
@@ -35,9 +38,11 @@ impl Body {
             DType::F16 => self.round_to_f16(id),
             DType::U8 | DType::U16 => self.core_with(Op::BitwiseAnd, id, dtype.bounds()[1][0]),
             DType::I8 | DType::I16 => {
-                let spare = u64::from(32 - dtype.bits());
-                let high = self.core_with(Op::ShiftLeftLogical, id, spare);
-                self.core_with(Op::ShiftRightArithmetic, high, spare)
+                // The count is an argument, to hide the sign extension from the driver: NVIDIA's
+                // 580 gives wrong results for one that it sees go into an unsigned remainder.
+                let spare = self.argument(32 - dtype.bits(), SIGN_EXTENSION);
+                let high = self.core(Op::ShiftLeftLogical, &[id, spare]);
+                self.core(Op::ShiftRightArithmetic, &[high, spare])
             }
             _ => id,
         }

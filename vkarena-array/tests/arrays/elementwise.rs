@@ -297,3 +297,25 @@ fn every_tie_between_two_f16_rounds_to_the_even_one() {
         }
     }
 }
+
+#[test]
+fn narrow_integers_that_load_as_vectors_widen_as_in_rust() {
+    let gpu = gpu();
+    macro_rules! each {
+        ($($type:ty),*) => {$(
+            if has::<$type>(&gpu) {
+                let values = Vec::from_iter((0..256).map(|it| (it * 257 + 3) as $type));
+                let x = Array::upload(&gpu, [256], &values).unwrap();
+                let wide = x.convert::<u32>();
+                let cases: [(_, _, fn(u32) -> u32); _] =
+                    [("itself", wide.clone(), |it| it), ("%", &wide % 13, |it| it % 13), ("/", &wide / 13, |it| it / 13)];
+                for (name, expr, reference) in cases {
+                    for (&value, found) in values.iter().zip(run(&gpu, expr).data) {
+                        assert_eq!(found, reference(value as u32), "{name} of {value}{}", stringify!($type));
+                    }
+                }
+            }
+        )*};
+    }
+    each!(u8, u16, i16, i8);
+}

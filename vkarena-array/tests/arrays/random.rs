@@ -176,6 +176,7 @@ fn check(gpu: &Context, seed: u64, recorded: bool) -> Result<()> {
         2 if features.f16 => {
             check_with(gpu, seed, recorded, |it| f16::from_f32(it as f32), |it| it.convert())
         }
+        5 if features.i16 => check_with(gpu, seed, recorded, |it| it as i16, |it| it.convert()),
         3 if features.f64 => check_with(gpu, seed, recorded, f64::from, |it| it.convert()),
         4 => check_with(
             gpu,
