@@ -1,5 +1,6 @@
 //! Runs each example's program as a user would, with small settings and under validation.
 
+mod deconvolve;
 mod denoise;
 mod files;
 mod program;
