@@ -55,6 +55,7 @@ mod run;
 // The typed API.
 mod array;
 mod expr;
+mod sparse;
 
 #[cfg(feature = "testing")]
 #[doc(hidden)]
@@ -63,11 +64,12 @@ pub mod testing;
 pub use array::{Array, Targets, Temporary, try_update, update};
 pub use expr::{Expr, Operand};
 pub use num_complex::{self, Complex};
+pub use sparse::Csr;
 pub use types::{Axis, Bits, Edge, Element, Float, Fourier, Inexact, Integer, Real, Value};
 
 /// What most programs need: `use vkarena_array::prelude::*;`.
 pub mod prelude {
-    pub use crate::{Array, Complex, Edge, Expr, Operand, try_update, update};
+    pub use crate::{Array, Complex, Csr, Edge, Expr, Operand, try_update, update};
 }
 
 /// Runs the code in the manual as tests.

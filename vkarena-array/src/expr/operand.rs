@@ -464,6 +464,18 @@ pub trait Operand<'a, T: Value>: Into<Expr<'a, T>> + Sealed {
     {
         self.into().combine("sum_by", labels.into(), |node, labels| node.sum_by(labels, groups))
     }
+
+    /// NumPy's `@`. The last two axes are matrices, and any before them are broadcast. A vector is
+    /// a row on the left and a column on the right, and the result lacks that axis.
+    ///
+    /// Integers wrap, `f16` adds in `f32`, and `f32` is never rounded to fewer bits.
+    #[track_caller]
+    fn matmul(self, other: impl Into<Expr<'a, T>>) -> Expr<'a, T>
+    where
+        T: Element,
+    {
+        self.into().combine("matmul", other.into(), Node::matmul)
+    }
 }
 
 impl<T> Sealed for &Expr<'_, T> {}

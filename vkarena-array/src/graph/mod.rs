@@ -5,6 +5,7 @@
 mod elementwise;
 mod flatten;
 mod op;
+mod products;
 mod recycle;
 mod reductions;
 mod transforms;
@@ -14,7 +15,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use flatten::{Flat, Step};
-pub use op::{Binary, Fold, Op, Source, Transform, Unary};
+pub use op::{Binary, Fold, Op, Source, SparsePass, Transform, Unary};
 use smallvec::SmallVec;
 use vkarena::View;
 

@@ -68,10 +68,23 @@ pub enum Op {
     },
     /// Adds each row of a matrix to the row of the result that its label names.
     SumBy,
+    /// The products of two batches of matrices, which it broadcasts. The result is widened.
+    MatMul,
+    /// One pass of a sparse product. The inputs are a dense matrix, the structure of the pass, and
+    /// in the first pass the sparse values.
+    Sparse(SparsePass),
 
     /// See `plan::routines::trial`.
     #[cfg(feature = "testing")]
     Trial,
+}
+
+/// The sizes of a sparse structure, which `sparse::segments` describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SparsePass {
+    pub blocks: u32,
+    pub segments: u32,
+    pub capacity: u32,
 }
 
 /// Where an array's elements are.

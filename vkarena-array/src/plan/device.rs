@@ -1,6 +1,6 @@
 //! What of a device decides a plan.
 
-use vkarena::{DeviceInfo, Error, Result};
+use vkarena::{DeviceInfo, Error, MatrixElement, Result};
 
 use crate::types::DType;
 
@@ -21,6 +21,8 @@ pub struct Device {
     pub buffers: usize,
     pub push_bytes: u32,
     pub shared_bytes: u32,
+    /// The side of the cooperative matrices that multiply `f16`, and the size of their subgroups.
+    pub matrix_unit: Option<[usize; 2]>,
     pub has_f32_atomics: bool,
     pub has_64_bit_atomics: bool,
     /// NVIDIA's `fma` rounds once and its `exp2` is within 2 ulp. Vulkan promises neither.
@@ -51,6 +53,9 @@ impl Device {
             buffers: limits.kernel_buffers.min(31) as usize,
             push_bytes: limits.push_bytes,
             shared_bytes: limits.shared_bytes,
+            matrix_unit: matrix_side(info)
+                .filter(|_| 4 * subgroup <= group)
+                .map(|it| [it, subgroup]),
             has_f32_atomics: features.f32_atomic_add,
             has_64_bit_atomics: features.i64 && features.i64_atomics,
             is_nvidia,
@@ -80,4 +85,17 @@ impl Device {
             OPTIONAL_TYPES[bit]
         )))
     }
+}
+
+/// The side of the largest cooperative matrices that the device has and `cooperative.comp` can use.
+fn matrix_side(info: &DeviceInfo) -> Option<usize> {
+    use MatrixElement::{F16, F32};
+    let features = &info.features;
+    let usable = info.cooperative_matrices.iter().filter(|it| {
+        matches!([it.m, it.n, it.k], [8, 8, 8] | [16, 16, 16])
+            && [it.a, it.b, it.c, it.result] == [F16, F16, F32, F32]
+            && !it.saturating
+    });
+    let can_run = features.cooperative_matrix && features.full_subgroups;
+    usable.map(|it| it.m as usize).max().filter(|_| can_run && info.limits.shared_bytes >= 24 << 10)
 }

@@ -53,6 +53,8 @@ impl Expander<'_> {
             Op::Correlate { edge } => self.correlate(inputs[0], inputs[1], edge),
             Op::Cumsum { axis } => self.scan(inputs[0], axis, false),
             Op::SumBy => self.sum_by(inputs[0], inputs[1], shape),
+            Op::MatMul => self.matmul([inputs[0], inputs[1]], shape),
+            Op::Sparse(pass) => self.sparse(pass, &inputs, shape),
             Op::Reshape => self.reshape(inputs[0], shape),
             #[cfg(feature = "testing")]
             Op::Trial => self.trial(inputs[0], shape),

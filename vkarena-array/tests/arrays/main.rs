@@ -13,12 +13,14 @@ mod errors;
 mod fft;
 mod functions;
 mod host;
+mod matmul;
 mod memory;
 mod plans;
 mod random;
 mod reductions;
 mod routines;
 mod sizes;
+mod sparse;
 mod updates;
 mod views;
 

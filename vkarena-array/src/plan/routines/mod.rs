@@ -25,6 +25,9 @@
 
 mod correlate;
 mod fft;
+mod matmul;
+mod products;
+mod sparse;
 mod strided;
 #[cfg(feature = "testing")]
 mod trial;
