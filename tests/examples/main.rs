@@ -3,6 +3,7 @@
 mod deconvolve;
 mod denoise;
 mod files;
+mod products;
 mod program;
 mod warp;
 
