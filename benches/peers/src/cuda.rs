@@ -16,6 +16,7 @@ pub const NAMES: [&str; 3] = ["CuPy", "PyTorch", "torch.compile"];
 const MODULES: &[[&str; 2]] = &[
     ["cuda_peers", include_str!("../cuda_peers.py")],
     ["array_peers", include_str!("../array_peers.py")],
+    ["transform_peers", include_str!("../transform_peers.py")],
 ];
 
 const LOAD_AND_SERVE: &str = "

@@ -3,6 +3,7 @@
 mod denoise;
 mod reductions;
 mod steps;
+mod transforms;
 
 use crate::job::Sampler;
 use crate::problem::PIXELS;
@@ -94,11 +95,13 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
             vec![Peer(BY_HAND, 0.85)],
         ),
     ]);
+    rows.extend(transforms::rows(sizes));
     rows
 }
 
 pub fn sampler(gpu: &Context, row: &Row) -> Result<Sampler> {
     match row.id {
+        id if id.starts_with("transform-") => transforms::sampler(gpu, row),
         "array-step" | "array-large" => steps::anew(gpu, row),
         "array-replay" => steps::replayed(gpu, row),
         "array-first" => steps::first_run(gpu, row),
