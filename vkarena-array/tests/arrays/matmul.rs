@@ -131,7 +131,12 @@ fn a_long_depth_is_split() {
 
 #[test]
 fn f16_adds_in_f32_and_uses_cooperative_matrices_if_there_are_any() {
-    let gpu = gpu();
+    // An old validation layer hides the device's matrices, so this then goes without it.
+    let bare = gpu_with(|builder, _| builder.validation(false));
+    let mut gpu = gpu();
+    if bare.device().features.cooperative_matrix && !gpu.device().features.cooperative_matrix {
+        gpu = bare;
+    }
     if !has::<f16>(&gpu) {
         return;
     }
@@ -203,6 +208,15 @@ fn a_product_past_the_largest_binding_goes_in_pieces_on_a_small_device() {
 
     let a = Array::<f32>::zeros(&gpu, [100, 100]).unwrap();
     assert_fails!(a.matmul(&a).eval(&gpu.frame()), TooLarge, "matmul.rs", "32768");
+}
+
+#[test]
+fn tiles_that_cross_an_edge_make_no_access_out_of_bounds() {
+    let gpu = gpu_with(|builder, _| builder.check_access(true));
+    check(&gpu, &[2, 5, 601], &[2, 601, 7], to_f32);
+    if has::<f16>(&gpu) {
+        check(&gpu, &[9, 11], &[11, 13], to_f16);
+    }
 }
 
 #[test]
