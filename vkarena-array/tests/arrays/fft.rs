@@ -116,7 +116,6 @@ fn small_gpu() -> Gpu {
         quirks.limits = Some(|limits| {
             limits.group_invocations = 16;
             limits.groups = [7, 5000, 1];
-            limits.kernel_buffers = 4;
             limits.binding_bytes = 1 << 20;
         });
         builder
