@@ -17,6 +17,7 @@ const MODULES: &[[&str; 2]] = &[
     ["cuda_peers", include_str!("../cuda_peers.py")],
     ["array_peers", include_str!("../array_peers.py")],
     ["transform_peers", include_str!("../transform_peers.py")],
+    ["product_peers", include_str!("../product_peers.py")],
 ];
 
 const LOAD_AND_SERVE: &str = "

@@ -1,6 +1,7 @@
 //! The rows for `vkarena-array`. `array_peers.py` has the peers' side of them.
 
 mod denoise;
+mod products;
 mod reductions;
 mod steps;
 mod transforms;
@@ -96,11 +97,13 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         ),
     ]);
     rows.extend(transforms::rows(sizes));
+    rows.extend(products::rows(sizes));
     rows
 }
 
-pub fn sampler(gpu: &Context, row: &Row) -> Result<Sampler> {
-    match row.id {
+pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
+    let sampler = match row.id {
+        id if id.starts_with("product-") => return products::sampler(gpu, row),
         id if id.starts_with("transform-") => transforms::sampler(gpu, row),
         "array-step" | "array-large" => steps::anew(gpu, row),
         "array-replay" => steps::replayed(gpu, row),
@@ -110,7 +113,8 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Sampler> {
         "array-transpose" => reductions::transpose(gpu, row),
         "array-denoise" => denoise::with_arrays(gpu, row),
         _ => reductions::along_an_axis(gpu, row),
-    }
+    };
+    sampler.map(Some)
 }
 
 pub fn sampler_by_hand(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {

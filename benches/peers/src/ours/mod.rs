@@ -40,7 +40,7 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
         Work::Transfer { direction, pinned: true } => bandwidth::pinned(gpu, row, direction)?,
         Work::Streams => crate::streams::sampler(gpu, row)?,
         Work::Axpy => bandwidth::axpy(gpu, row)?,
-        Work::Array => crate::arrays::sampler(gpu, row)?,
+        Work::Array => return crate::arrays::sampler(gpu, row),
         Work::Op => return crate::ops::sampler(gpu, row),
     }))
 }
