@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turns the output of `scripts/bench --json` into Markdown tables and a plot."""
+"""Turns the output of `scripts/bench --json` into a Markdown table and a plot."""
 
 import argparse
 import json
@@ -58,17 +58,6 @@ def markdown(results: Json) -> str:
         + ["; ".join(cell(e) for e in row["entries"] if column(e) == name) for name in names]
         for row in rows
     ]
-    targets = [
-        [title(row), it["target"], it["found"], it["verdict"].replace("missed", "**missed**")]
-        for row in rows
-        for it in row["targets"]
-    ]
-    losses = [
-        [title(row), entry["name"], f"{1 / entry['ratio']:.2f}×"]
-        for row in rows
-        for entry in row["entries"]
-        if 0 < (entry.get("ratio") or 1) < 1 / 1.02
-    ]
     peers = [it for it in results["contenders"] if it["name"] in names and it["version"]]
     versions = "".join(f", {it['name']} {it['version']}" for it in peers)
     return "\n\n".join(
@@ -76,10 +65,6 @@ def markdown(results: Json) -> str:
             f"{results['device']} ({results['driver']}){versions}.\n"
             "Each figure is a median, ± half its interquartile range.",
             table(["work", "unit", *names], figures),
-            "A ratio is how many times better vkarena is.",
-            table(["work", "target", "found", ""], targets),
-            "Where a peer wins by more than 2%:",
-            table(["work", "peer", "by"], losses),
         ]
     )
 
