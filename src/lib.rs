@@ -63,7 +63,7 @@ pub mod ops;
 #[cfg(feature = "spirv")]
 pub mod runtime;
 
-pub use api::buffer::{Buffer, Download, DownloadFuture, Slice, Texels, View, ViewMut};
+pub use api::buffer::{Buffer, Cached, Download, DownloadFuture, Slice, Texels, View, ViewMut};
 pub use api::context::{Context, ContextBuilder, devices};
 pub use api::frame::{Arena, Frame};
 pub use api::graph::Graph;

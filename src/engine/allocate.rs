@@ -2,7 +2,7 @@
 //! one. Every block is released here too.
 
 use super::reclaim::{Effort, Need};
-use super::{BlockRef, Engine, Shared, State};
+use super::{BlockRef, Engine, Guard, Shared, State};
 use crate::memory::{BlockId, LedgerEntry, Request};
 use crate::stream::command::{Command, CommandKind, Operand, Place};
 use crate::types::SyncPoint;
@@ -85,40 +85,60 @@ impl Engine {
         site: Site,
         effort: Effort,
     ) -> Result<BlockRef<'_>> {
+        let (_state, block) = self.allocate_and_keep_lock(request, entry, site, effort)?;
+        // SAFETY: the pool has just given us a reference.
+        Ok(unsafe { BlockRef::new(self, block) })
+    }
+
+    /// A block with one reference for the caller, before any other thread can see it.
+    #[inline]
+    pub(super) fn allocate_and_keep_lock(
+        &self,
+        request: Request,
+        entry: Option<LedgerEntry>,
+        site: Site,
+        effort: Effort,
+    ) -> Result<(Guard<'_>, BlockId)> {
         let mut state = self.lock_checked()?;
         let reused = state.pool.reuse(request, self.queue, true);
         self.collect(&mut state);
         let (mut state, block) = match reused {
             Some(block) => (state, block),
-            None => {
-                let bytes = match request {
-                    Request::Image(layout) => TextureDesc::of_layout(layout).bytes(),
-                    _ => request.buffer_bytes(),
-                };
-                // An idle block may have been passed over only because its work seemed unfinished.
-                if state.scheduler.could_overtake(self.queue) {
-                    state.scheduler.poll()?;
-                }
-                self.make_room_for(
-                    state,
-                    Need { bytes, site, effort },
-                    |State { pool, .. }, fit| {
-                        let reused = pool.reuse(request, self.queue, true);
-                        reused.map_or_else(|| pool.create(request, fit), Ok).or_else(|error| {
-                            let can_do = error.is_out_of_memory();
-                            can_do
-                                .then(|| pool.reuse(request, self.queue, false))
-                                .flatten()
-                                .ok_or(error)
-                        })
-                    },
-                )?
-            }
+            None => self.create(state, request, site, effort)?,
         };
         state.pool.set_ledger_entry(block, entry);
+        Ok((state, block))
+    }
+
+    /// Makes a new block, or reuses one that was passed over if there is no room for that.
+    #[cold]
+    fn create<'a>(
+        &'a self,
+        state: Guard<'a>,
+        request: Request,
+        site: Site,
+        effort: Effort,
+    ) -> Result<(Guard<'a>, BlockId)> {
+        let bytes = match request {
+            Request::Image(layout) => TextureDesc::of_layout(layout).bytes(),
+            _ => request.buffer_bytes(),
+        };
+        // An idle block may have been passed over only because its work seemed unfinished.
+        if state.scheduler.could_overtake(self.queue) {
+            state.scheduler.poll()?;
+        }
+        let create = |State { pool, .. }: &mut State, fit| {
+            let reused = pool.reuse(request, self.queue, true);
+            match reused.map_or_else(|| pool.create(request, fit), Ok) {
+                Err(error) if error.is_out_of_memory() => {
+                    pool.reuse(request, self.queue, false).ok_or(error)
+                }
+                block => block,
+            }
+        };
+        let (mut state, block) = self.make_room_for(state, Need { bytes, site, effort }, create)?;
         state.pool.blocks[block].home = self.queue;
-        // SAFETY: the pool has just given us a reference.
-        Ok(unsafe { BlockRef::new(self, block) })
+        Ok((state, block))
     }
 
     /// Drops a reference to a block.
@@ -146,12 +166,20 @@ impl Shared {
     /// Frees what lies past the idle limit, if the device is done with it.
     #[inline]
     pub(super) fn collect(&self, state: &mut State) {
+        if self.device.is_lost() || state.pool.needs_collection() {
+            self.collect_now(state);
+        }
+    }
+
+    #[inline(never)]
+    fn collect_now(&self, state: &mut State) {
         if self.device.is_lost() {
             state.scheduler.abandon();
             state.release_idle(0);
             // SAFETY: `abandon` has drained the queues and forgotten their open batches.
             unsafe { state.pool.free_idle_until(&SyncPoint::NEVER) };
-        } else if let Some(due) = state.pool.next_collection() {
+        } else {
+            let due = state.pool.next_collection();
             let mut queues = state.scheduler.queues().iter().map(|queue| queue.id());
             if queues.any(|queue| state.scheduler.has_ended(queue, due.on(queue)).unwrap_or(false))
             {

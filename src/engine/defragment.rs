@@ -84,11 +84,11 @@ impl State {
                     unsafe { state.push(QUEUE, |emit| copy_part(emit, &from, &to)) };
                 }
             }
-            state.scheduler.finish(&mut state.pool.blocks)
+            Ok(())
         })
     }
 
-    /// Gives the blocks new storage, which `fill` writes and waits for. If anything fails, they
+    /// Gives the blocks new storage, which `fill` writes. If anything fails, they
     /// keep what they have.
     fn relocate(
         &mut self,
@@ -107,7 +107,9 @@ impl State {
                 self.pool.blocks[id].needs_layout = false;
             }
         }
-        let filled = fill(self, &destinations);
+        // No command may be left that names a destination, whose id is about to go.
+        let filled =
+            fill(self, &destinations).and_then(|()| self.scheduler.finish(&mut self.pool.blocks));
         for (moved, destination) in moves.iter().zip(destinations) {
             // SAFETY: the reference to the destination is ours. If `fill` succeeded, it holds the
             // contents and the device is idle; and a pinned block is in no group.

@@ -8,7 +8,7 @@ use super::reclaim::{Effort, Need};
 use super::{Engine, State, Target};
 use crate::stream::command::{Operand, Place};
 use crate::stream::ring::Busy;
-use crate::stream::{Reservation, RingId, Staging};
+use crate::stream::{HostCopy, Reservation, RingId, Staging};
 use crate::types::error::Result;
 use crate::types::stats::Site;
 use crate::types::{ALIGNMENT, SyncPoint};
@@ -162,14 +162,14 @@ impl HostAccess<'_> {
 
 impl Engine {
     /// Reserves between `wanted.start` and `wanted.end` bytes of a ring; both are 1 or more.
-    /// `is_large` says that they are part of a large copy.
+    /// `copy` is the transfer that they are for, if they are for one.
     pub(super) fn stage(
         &self,
         wanted: Range<u64>,
-        is_large: bool,
+        copy: Option<HostCopy>,
         site: Site,
     ) -> Result<StagingGuard<'_>> {
-        let (mut guard, own) = (self.lock_checked()?, RingId::of(self.queue, is_large));
+        let (mut guard, own) = (self.lock_checked()?, RingId::of(self.queue, copy, &self.device));
         let mut ring = own;
         loop {
             let state = &mut *guard;
@@ -212,11 +212,11 @@ impl Engine {
     }
 
     /// Grows the ring to suit a transfer, if there is room. A small ring is only slower.
-    pub(super) fn widen_staging(&self, bytes: u64, is_large: bool) -> Result<()> {
+    pub(super) fn widen_staging(&self, bytes: u64, copy: Option<HostCopy>) -> Result<()> {
         let state = &mut *self.lock_checked()?;
         state.restore()?;
         _ = state.staging.grow(
-            RingId::of(self.queue, is_large),
+            RingId::of(self.queue, copy, &self.device),
             Staging::ideal(bytes, &state.pool),
             &mut state.pool,
         );

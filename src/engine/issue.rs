@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::claims::{Access, Claim, Ticket};
 use super::{Engine, Guard, State};
 use crate::profiler::HostCall;
-use crate::stream::command::{Emit, Operand};
+use crate::stream::command::{Command, CommandKind, Emit, Operand};
 use crate::stream::{HostCopy, Progress, Purpose, Scheduler};
 use crate::types::error::{Result, refuse};
 use crate::types::{QueueId, SyncPoint};
@@ -74,6 +74,10 @@ impl Engine {
         work(&mut |command| operands.extend_from_slice(command.operands));
         let State { scheduler, pool, .. } = &mut *state;
         let queue = scheduler.route(self.stream, copy, &operands, &mut pool.blocks)?;
+        let paced = |emit: Emit<'_>| {
+            work(&mut |copy| emit(Command { kind: CommandKind::PacedCopy, ..copy }))
+        };
+        let work = if scheduler.should_pace(copy, queue)? { &paced } else { work };
         if copy.purpose != Purpose::Download {
             state = self.apply_back_pressure(state, queue)?;
         }

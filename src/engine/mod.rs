@@ -11,6 +11,7 @@ mod allocate;
 pub mod arena;
 mod block_ptr;
 mod block_ref;
+mod cache;
 mod checked;
 mod claims;
 mod defragment;
@@ -91,6 +92,7 @@ struct State {
     claims: claims::Claims,
     recordings: Vec<recording::Open>,
     arenas: arena::Arenas,
+    cache: cache::Cache,
     /// Blocks that a move has left in host memory, because the driver failed halfway.
     spilled: Option<defragment::Spilled>,
     /// The host copies that are under way. Each ends by itself, and until then pins some memory.
@@ -112,6 +114,7 @@ impl Engine {
             claims: claims::Claims::default(),
             recordings: Vec::new(),
             arenas: arena::Arenas::new(),
+            cache: cache::Cache::default(),
             spilled: None,
             host_copies: 0,
             sleepers: 0,

@@ -167,6 +167,7 @@ impl State {
     /// Hands the pool all that nobody uses, but for one staging ring of at most `ring_to_keep` bytes.
     pub(super) fn release_idle(&mut self, ring_to_keep: u64) {
         self.release_arenas();
+        self.cache.clear(&mut self.pool);
         self.staging.release_all(ring_to_keep, &mut self.pool);
         self.scheduler.trim();
     }

@@ -108,7 +108,7 @@ impl<'a> Sink<'a> {
                 _source: Source::Recording,
             });
         }
-        let mut staged = self.engine.stage(bytes as u64..bytes as u64, false, site)?;
+        let mut staged = self.engine.stage(bytes as u64..bytes as u64, None, site)?;
         // SAFETY: the reservation is new.
         unsafe { staged.write(write) }?;
         Ok(Scratch { operand: staged.operand(), _source: Source::Staging(staged) })

@@ -82,7 +82,7 @@ impl Engine {
         let upload = HostCopy::new(&self.device, Purpose::Upload, target.bytes);
         // Whether a small write goes in place depends on timing, and what is reserved must not.
         if !access.is_mapped || total < WORTH_A_WAIT {
-            self.widen_staging(target.bytes, upload.is_large)?;
+            self.widen_staging(target.bytes, Some(upload))?;
         }
         let in_place = access.is_mapped
             && (total >= WORTH_A_WAIT || self.timelines.has_reached(&access.due)?);
@@ -95,7 +95,7 @@ impl Engine {
             in_chunks(data.chunks(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
                 while !chunk.is_empty() {
                     let left = chunk.len() as u64;
-                    let mut staged = self.stage(left.min(LEAST)..left, upload.is_large, site)?;
+                    let mut staged = self.stage(left.min(LEAST)..left, Some(upload), site)?;
                     let (part, rest) = chunk.split_at(staged.len());
                     // SAFETY: the reservation is new, and the access vouches for the target.
                     unsafe {
@@ -163,11 +163,11 @@ impl Engine {
             return self.copy_on_host(from, into);
         }
         let read = HostCopy::new(&self.device, Purpose::Read, target.bytes);
-        self.widen_staging(target.bytes, read.is_large)?;
+        self.widen_staging(target.bytes, Some(read))?;
         in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
                 let left = chunk.len() as u64;
-                let staged = self.stage(left.min(LEAST)..left, read.is_large, site)?;
+                let staged = self.stage(left.min(LEAST)..left, Some(read), site)?;
                 let (part, rest) = chunk.split_at_mut(staged.len());
                 // SAFETY: the access vouches for the target, and the read follows the wait.
                 unsafe {

@@ -56,6 +56,8 @@ pub struct Block {
     pub needs_layout: bool,
     /// The user has its raw handle or its address, so it cannot move until its owner lets go.
     pub exposed: bool,
+    /// One of its references is that of the cache of constants, which does not count as a holder.
+    pub is_cached: bool,
     /// How many pointers into it the host is using. It cannot move while there is one.
     pub maps: u32,
     /// The value of [`Pool::moves`](super::Pool::moves) after it last moved.

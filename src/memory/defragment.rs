@@ -139,10 +139,10 @@ impl Pool {
             }
         }
         if let Some(error) = failure {
-            // SAFETY: no command has used them.
-            bound
-                .into_iter()
-                .for_each(|(_, storage)| _ = unsafe { storage.destroy(&mut self.pages) });
+            for (_, storage) in bound {
+                // SAFETY: no command has used it.
+                _ = unsafe { storage.destroy(&mut self.pages) };
+            }
             return Err(error);
         }
         bound.sort_by_key(|&(index, _)| index);

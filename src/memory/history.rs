@@ -44,6 +44,12 @@ impl History {
         self.0.iter().map(|entry| (entry.queue, entry.last_use))
     }
 
+    /// Whether no other queue has used the block.
+    #[inline]
+    pub fn is_only_on(&self, queue: QueueId) -> bool {
+        self.0.iter().all(|entry| entry.queue == queue)
+    }
+
     /// What must finish before the block is destroyed.
     pub fn last_use(&self) -> SyncPoint {
         self.last_uses().collect()

@@ -93,16 +93,17 @@ impl Pool {
         let id = match request {
             Request::Nothing => blocks.insert(Block::default()),
             _ => idle.take((request, most_bytes), blocks, |candidates| {
-                let size = candidates.clone().next().map_or(0, |(_, block)| counted_bytes(block));
-                let fits = || {
-                    self.expected_idle + size <= self.idle_limit && pages.over_limit_by(size) == 0
-                };
                 let chooser = Chooser { queue, timelines, families: &device.families };
-                chooser.choose(candidates, || may_grow && fits())
+                chooser.choose(candidates, |block| {
+                    let size = counted_bytes(block);
+                    may_grow
+                        && self.expected_idle + size <= self.idle_limit
+                        && pages.over_limit_by(size) == 0
+                })
             })?,
         };
         let block = &mut blocks[id];
-        (block.references, block.live_bytes, block.copied) = (1, bytes, 0..0);
+        (block.references, block.live_bytes, block.copied, block.home) = (1, bytes, 0..0, queue);
         Some(id)
     }
 
@@ -227,13 +228,17 @@ impl Pool {
     /// The reference must be the caller's, who must not use the block through it again.
     #[inline]
     pub unsafe fn release(&mut self, id: BlockId) -> bool {
-        self.blocks[id].references -= 1;
-        if self.blocks[id].references > 0 {
+        let block = &mut self.blocks[id];
+        block.references -= 1;
+        if block.references > u32::from(block.is_cached) {
             return false;
         }
         self.set_ledger_entry(id, None);
         let block = &mut self.blocks[id];
         block.exposed = false;
+        if block.is_cached {
+            return false;
+        }
         if block.for_frames {
             self.frame_allowance.returned(counted_bytes(block));
         }
@@ -260,18 +265,21 @@ impl Pool {
         unsafe { self.blocks.remove(id).storage.destroy(&mut self.pages) }
     }
 
-    /// The commands whose end may let `collect` free something, if it has anything to free.
+    /// Whether `collect` has anything to free once the device is done with it.
     #[inline]
-    pub fn next_collection(&self) -> Option<Earliest> {
+    pub fn needs_collection(&self) -> bool {
+        self.idle.dropped_bytes() > self.idle_limit || !self.retired.is_empty()
+    }
+
+    /// The commands whose end may let `collect` free something.
+    pub fn next_collection(&self) -> Earliest {
         let is_over = self.idle.dropped_bytes() > self.idle_limit;
-        (is_over || !self.retired.is_empty()).then(|| {
-            let mut earliest = if is_over { self.idle.earliest() } else { Earliest::default() };
-            let done = self.timelines.seen();
-            for &id in &self.retired {
-                earliest.add(self.blocks[id].history.unfinished(&done).unwrap_or_default());
-            }
-            earliest
-        })
+        let mut earliest = if is_over { self.idle.earliest() } else { Earliest::default() };
+        let done = self.timelines.seen();
+        for &id in &self.retired {
+            earliest.add(self.blocks[id].history.unfinished(&done).unwrap_or_default());
+        }
+        earliest
     }
 
     /// What to wait for before a new block of `bytes` bytes is made, if too much dropped

@@ -29,6 +29,19 @@ impl Chooser<'_> {
     pub fn choose<'b>(
         &self,
         blocks: impl Iterator<Item = (BlockId, &'b Block)> + Clone,
+        may_grow: impl Fn(&Block) -> bool,
+    ) -> Option<BlockId> {
+        let (newest, block) = blocks.clone().next()?;
+        if block.copied.is_empty() && block.history.is_only_on(self.queue) {
+            return Some(newest);
+        }
+        self.choose_among(blocks, || may_grow(block))
+    }
+
+    #[inline(never)]
+    fn choose_among<'b>(
+        &self,
+        blocks: impl Iterator<Item = (BlockId, &'b Block)> + Clone,
         may_grow: impl Fn() -> bool,
     ) -> Option<BlockId> {
         let mut free = blocks.clone().take(MOST_CANDIDATES).filter(|it| !self.is_busy(it.1));

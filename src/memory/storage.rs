@@ -33,8 +33,13 @@ pub struct Storage {
     packing: Vec<(u64, u64)>,
     pub(super) class: Request,
     pub(super) suballocation: Option<Suballocation>,
-    /// The pages of a sparse buffer after its first. It has each of its pages to itself.
-    sparse: Vec<Suballocation>,
+    sparse: Option<Box<FurtherPages>>,
+}
+
+/// The pages of a sparse buffer after its first. It has each of its pages to itself.
+struct FurtherPages {
+    pages: Vec<Suballocation>,
+    bytes: u64,
 }
 
 impl Storage {
@@ -55,15 +60,11 @@ impl Storage {
         matches!(self.class, Request::Buffer(..) | Request::Image(_)) && self.packing.is_empty()
     }
 
-    #[inline]
-    pub(super) fn suballocations(&self) -> impl Iterator<Item = &Suballocation> {
-        self.suballocation.iter().chain(&self.sparse)
-    }
-
     /// The bytes that it takes of its pages.
     #[inline]
     pub(super) fn bytes(&self) -> u64 {
-        self.suballocations().map(Suballocation::bytes).sum()
+        let first = self.suballocation.as_ref().map_or(0, Suballocation::bytes);
+        first + self.sparse.as_ref().map_or(0, |sparse| sparse.bytes)
     }
 
     /// Whether it is a buffer that was asked for in the host's memory.
@@ -136,7 +137,10 @@ impl Storage {
             (object, Some(suballocation)) => {
                 drop(object);
                 pages.give_back(suballocation);
-                self.sparse.into_iter().for_each(|page| pages.give_back(page));
+                self.sparse
+                    .into_iter()
+                    .flat_map(|it| it.pages)
+                    .for_each(|page| pages.give_back(page));
                 None
             }
             (Object::Foreign(owner), None) => Some(owner),
@@ -229,8 +233,10 @@ impl Unbound {
         let mut parts = pages.take_parts(&self.needs, placement, fit)?;
         let memory_of = |part: &Suballocation| (pages.memory_of(part, placement).0, part.bytes());
         let memory: Vec<_> = parts.iter().map(memory_of).collect();
-        let mut storage =
-            Storage { suballocation: Some(parts.remove(0)), sparse: parts, ..self.storage };
+        let (suballocation, bytes) =
+            (Some(parts.remove(0)), parts.iter().map(Suballocation::bytes).sum());
+        let sparse = Some(Box::new(FurtherPages { pages: parts, bytes }));
+        let mut storage = Storage { suballocation, sparse, ..self.storage };
         let Object::Buffer(buffer) = &mut storage.object else {
             unreachable!("no image is sparse")
         };

@@ -114,6 +114,8 @@ pub enum CommandKind {
         groups: [u32; 3],
     },
     Copy,
+    /// A copy to the host in short pieces, so that it leaves gaps on the bus for a copy the other way.
+    PacedCopy,
     Fill(u32),
     PrepareImage,
     ZeroImage,
@@ -154,7 +156,7 @@ impl<'a> Command<'a> {
                     sides.fold(1, |all, &side| u64::saturating_mul(all, side.into())),
                 )
             }
-            CommandKind::Copy | CommandKind::Fill(_) => {
+            CommandKind::Copy | CommandKind::PacedCopy | CommandKind::Fill(_) => {
                 pace::transfer_weight(self.operands[0].len())
             }
             CommandKind::ToImage(copy) | CommandKind::FromImage(copy) => texels(&copy.area),

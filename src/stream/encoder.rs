@@ -218,7 +218,8 @@ unsafe fn transfer(
     // SAFETY: the caller's promise.
     unsafe {
         match command {
-            CommandKind::Copy => writer.copy(bytes(0), bytes(1), operands[0].len()),
+            CommandKind::Copy => writer.copy(bytes(0), bytes(1), operands[0].len(), false),
+            CommandKind::PacedCopy => writer.copy(bytes(0), bytes(1), operands[0].len(), true),
             CommandKind::Fill(word) => writer.fill(bytes(0), operands[0].len(), *word),
             CommandKind::PrepareImage => writer.prepare(level(0).0, operands[0].range()),
             CommandKind::ZeroImage => writer.zero_image(level(0).0, operands[0].range()),
@@ -238,7 +239,7 @@ fn step(barrier: Barrier, command: &CommandKind, operands: &[Operand]) -> Step {
         CommandKind::Dispatch { pipeline, .. } => {
             return step(Job::Kernel(pipeline.name.clone()), 0);
         }
-        CommandKind::Copy => ("copy", operands[0].len()),
+        CommandKind::Copy | CommandKind::PacedCopy => ("copy", operands[0].len()),
         CommandKind::Fill(_) => ("fill", operands[0].len()),
         CommandKind::PrepareImage => ("prepare texture", 0),
         CommandKind::ZeroImage => ("zero texture", 0),

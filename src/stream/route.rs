@@ -97,6 +97,19 @@ impl Scheduler {
         Ok(queues[0])
     }
 
+    /// Whether a copy on this queue should leave gaps on the bus. It should if it goes to the host
+    /// while both transfer queues are busy, as they are in a loop whose turns overlap.
+    pub fn should_pace(&self, copy: HostCopy, queue: QueueId) -> Result<bool> {
+        let families = &self.device.families;
+        let is_eligible =
+            copy.is_large && matches!(copy.purpose, Purpose::Download | Purpose::CopyToHost);
+        if !(is_eligible && families.is_transfer(queue) && families.transfer.count > 1) {
+            return Ok(false);
+        }
+        let mut queues = self.queues[families.compute.count as usize..].iter();
+        queues.try_fold(true, |all, it| Ok(all && !self.has_ended(it.id(), it.issued())?))
+    }
+
     /// Whether a copy that must follow `needs` would wait for no other kernels on this queue.
     fn is_clear(&self, queue: QueueId, needs: &SyncPoint) -> Result<bool> {
         let ahead = match self.device.families.is_transfer(queue) {

@@ -1,26 +1,34 @@
 //! The staging rings: the host memory that transfers and uniform blocks pass through. A ring's size
 //! follows from the sizes asked of it and never from timing, so a loop's peak is repeatable.
 //!
-//! A ring can be reused only in order. So each compute queue has its own, and a second one for
-//! large copies, which would otherwise wait for the kernels that read uniform blocks.
+//! A ring can be reused only in order. So each compute queue has its own. With transfer queues it has
+//! two more, for large uploads and for reads, which would otherwise wait for unrelated kernels.
 
 use std::ops::Range;
 
 use super::ring::{Busy, Ring};
+use super::route::{HostCopy, Purpose};
 use crate::memory::{BlockId, Fit, Pool, Request};
 use crate::types::error::Result;
 use crate::types::sync_point::MOST_COMPUTE_QUEUES;
 use crate::types::{QueueId, SyncPoint};
+use crate::vulkan::Device;
 
 const LARGEST: u64 = 32 << 20;
-const RINGS: usize = 2 * MOST_COMPUTE_QUEUES;
+const RINGS: usize = 3 * MOST_COMPUTE_QUEUES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RingId(usize);
 
 impl RingId {
-    pub fn of(compute_queue: QueueId, for_large_copies: bool) -> Self {
-        Self(2 * compute_queue.index() + usize::from(for_large_copies))
+    /// The ring for a copy of a stream on that queue, or for its uniform blocks if there is no copy.
+    pub fn of(compute_queue: QueueId, copy: Option<HostCopy>, device: &Device) -> Self {
+        let kind = match copy.filter(|_| device.families.has_transfer_queues()) {
+            Some(HostCopy { purpose: Purpose::Read, .. }) => 2,
+            Some(HostCopy { is_large: true, .. }) => 1,
+            _ => 0,
+        };
+        Self(3 * compute_queue.index() + kind)
     }
 }
 

@@ -79,6 +79,8 @@ pub struct Quirks {
     pub no_host_waits: bool,
     /// Leave out the waits between queues, to show that the tests notice.
     pub no_queue_waits: bool,
+    /// Open at most this many compute queues, which is 1 or more.
+    pub compute_queues: Option<u32>,
     /// Send copies of this many bytes to the transfer queues, in place of 1 MiB.
     pub large_copy_bytes: Option<u64>,
     /// Lowers the size of the driver's largest allocation, to a multiple of 64 KiB.

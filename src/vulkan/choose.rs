@@ -61,10 +61,10 @@ pub fn open(settings: &Settings) -> Result<(Arc<Device>, Vec<Queue>)> {
     );
     // SAFETY: the device was just created with these features, and nothing else uses it or its
     // queue.
-    unsafe {
+    process::exclusively(|| unsafe {
         let device = Device::new(instance, physical, raw, families, abilities, settings, true);
         Queue::take_all(&device, families.queues()).map(|queues| (device, queues))
-    }
+    })
 }
 
 fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>> {
@@ -92,7 +92,7 @@ fn candidates(instance: &Instance, settings: &Settings) -> Result<Vec<Candidate>
             },
             false => FeatureSet::default(),
         };
-        let families = Families::choose(&families);
+        let families = Families::choose(&families, settings.quirks.compute_queues);
         set.core.sparse_binding &= u32::from(families.is_some_and(|it| it.sparse.is_some()));
         // SAFETY: as above, and the set is what it offered.
         let abilities =

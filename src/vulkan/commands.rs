@@ -10,6 +10,12 @@ use crate::types::barrier::{Barrier, Domains};
 use crate::types::cuboid::Cuboid;
 use crate::types::error::Result;
 
+/// Some drivers count the size of a copy or a fill in 32 bits.
+const LARGEST_PIECE: u64 = 1 << 30;
+/// An unbroken copy to the host crowds out the read requests of a copy from it. On an H200, pieces of
+/// this size let the two end soonest.
+const PACED_PIECE: u64 = 640 << 10;
+
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// A box of an image, and the layout of its texels in a buffer.
@@ -97,8 +103,14 @@ impl CommandWriter<'_> {
         }
     }
 
-    pub unsafe fn copy(&mut self, from: (vk::Buffer, u64), to: (vk::Buffer, u64), bytes: u64) {
-        for (at, size) in pieces(bytes) {
+    pub unsafe fn copy(
+        &mut self,
+        from: (vk::Buffer, u64),
+        to: (vk::Buffer, u64),
+        bytes: u64,
+        is_paced: bool,
+    ) {
+        for (at, size) in pieces(bytes, if is_paced { PACED_PIECE } else { LARGEST_PIECE }) {
             let region = vk::BufferCopy { src_offset: from.1 + at, dst_offset: to.1 + at, size };
             // SAFETY: the caller's promise.
             unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.0, to.0, &[region]) }
@@ -106,7 +118,7 @@ impl CommandWriter<'_> {
     }
 
     pub unsafe fn fill(&mut self, to: (vk::Buffer, u64), bytes: u64, word: u32) {
-        for (at, size) in pieces(bytes) {
+        for (at, size) in pieces(bytes, LARGEST_PIECE) {
             // SAFETY: the caller's promise.
             unsafe { self.device.raw.cmd_fill_buffer(self.raw, to.0, to.1 + at, size, word) }
         }
@@ -206,9 +218,8 @@ fn part(
     )
 }
 
-/// Cuts a copy or a fill into pieces, as offset and size, whose sizes any driver can count in 32 bits.
-fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
-    const LARGEST: u64 = 1 << 30;
-    (0..bytes.div_ceil(LARGEST))
-        .map(move |piece| (piece * LARGEST, LARGEST.min(bytes - piece * LARGEST)))
+/// Cuts a copy or a fill into pieces, each as its offset and its size.
+fn pieces(bytes: u64, largest: u64) -> impl Iterator<Item = (u64, u64)> {
+    (0..bytes.div_ceil(largest))
+        .map(move |piece| (piece * largest, largest.min(bytes - piece * largest)))
 }

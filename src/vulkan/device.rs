@@ -74,6 +74,9 @@ impl Device {
         };
         let named =
             instance.has_debug_utils && settings.debug_names.unwrap_or_else(tool_is_attached);
+        if named {
+            process::use_debug_tools();
+        }
         let names = named.then(|| ext::debug_utils::Device::new(&instance.raw, &raw));
         let (quirks, lost) = (settings.quirks, OnceLock::new());
         Arc::new(Self {

@@ -26,7 +26,10 @@ pub struct Families {
 
 impl Families {
     /// `None` if the device cannot compute.
-    pub fn choose(offered: &[vk::QueueFamilyProperties]) -> Option<Self> {
+    pub fn choose(
+        offered: &[vk::QueueFamilyProperties],
+        most_compute: Option<u32>,
+    ) -> Option<Self> {
         let with = |needed| {
             let all = (0..).zip(offered).filter(|(_, family)| family.queue_count > 0);
             all.filter(move |(_, family)| family.queue_flags.contains(needed))
@@ -37,7 +40,8 @@ impl Families {
         };
         // A family without graphics answers sooner, and does not queue behind the display.
         let compute = with(Can::COMPUTE).min_by_key(|it| it.1.queue_flags.contains(Can::GRAPHICS));
-        let compute = first(compute?, MOST_COMPUTE_QUEUES);
+        let most = most_compute.map_or(usize::MAX, |most| most as usize).min(MOST_COMPUTE_QUEUES);
+        let compute = first(compute?, most);
         let copy_engine = Can::TRANSFER | Can::SPARSE_BINDING | Can::PROTECTED;
         let transfer = with(Can::TRANSFER).find(|it| copy_engine.contains(it.1.queue_flags));
         let transfer = transfer.map_or(Family::default(), |it| first(it, MOST_TRANSFER_QUEUES));
@@ -99,7 +103,7 @@ mod tests {
             queue_count,
             ..Default::default()
         };
-        Families::choose(&offered.iter().map(family).collect::<Vec<_>>())
+        Families::choose(&offered.iter().map(family).collect::<Vec<_>>(), None)
     }
 
     fn opened(families: Families) -> Vec<(u32, u32)> {

@@ -32,6 +32,9 @@ impl Instance {
     pub fn new(settings: &Settings) -> Result<Self> {
         let entry = load(settings)?;
         process::watch_fork();
+        if settings.validation || settings.printf {
+            process::use_debug_tools();
+        }
         let mut instance = process::exclusively(|| Self::create(&entry, settings))?;
         if settings.validation || settings.printf {
             let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
@@ -66,6 +69,16 @@ impl Instance {
     pub fn is_too_new(&self, extension: &vk::ExtensionProperties) -> bool {
         extension.extension_name_as_c_str() == Ok(khr::cooperative_matrix::NAME)
             && self.layer_version.is_some_and(|it| it < vk::make_api_version(0, 1, 3, 255))
+    }
+
+    /// Layers from before September 2023 take copies from a sparse buffer for copies that overlap
+    /// themselves. So once there is such a buffer, those reports are only logged.
+    pub(super) fn expect_sparse_buffers(&self) {
+        if self.layer_version.is_some_and(|it| it < vk::make_api_version(0, 1, 3, 265)) {
+            self.validation_errors
+                .ignores_overlaps
+                .store(true, std::sync::atomic::Ordering::Relaxed);
+        }
     }
 
     fn create(entry: &ash::Entry, settings: &Settings) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk;
 use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
@@ -11,12 +12,16 @@ use crate::types::log::{Level, log};
 
 /// The first validation error. Later ones usually follow from it, so they are only logged.
 #[derive(Debug, Default)]
-pub struct ValidationErrors(OnceLock<String>);
+pub struct ValidationErrors {
+    first: OnceLock<String>,
+    /// The layer's reports of a copy that overlaps itself can no longer be trusted.
+    pub(super) ignores_overlaps: AtomicBool,
+}
 
 impl ValidationErrors {
     #[inline]
     pub fn check(&self) -> Result<()> {
-        match self.0.get() {
+        match self.first.get() {
             None => Ok(()),
             Some(message) => Err(Error::Validation { message: message.clone() }),
         }
@@ -58,12 +63,18 @@ unsafe extern "system" fn hear(
     } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
         // Images stay in the `GENERAL` layout by design, and older layers warn about that at each
         // copy.
+    } else if id == "VUID-vkCmdCopyBuffer-pRegions-00117"
+        && validation_errors.ignores_overlaps.load(Relaxed)
+    {
+        log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else if kind == Type::GENERAL || severity == Severity::INFO || is_about_itself {
         // These are mostly the loader's remarks about the machine's other drivers.
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else {
         log(Level::Error, "vkarena::validation", format_args!("{text}"));
-        validation_errors.0.get_or_init(|| format!("the validation layer reports {id}: {text}"));
+        validation_errors
+            .first
+            .get_or_init(|| format!("the validation layer reports {id}: {text}"));
     }
     vk::FALSE
 }

@@ -27,6 +27,7 @@ impl Buffer {
         let Some((family, index)) = device.families.sparse else {
             return Err(Error::unsupported("the device has no queue for sparse buffers"));
         };
+        device.instance.expect_sparse_buffers();
         let binds = parts.iter().scan(0, |offset, &(memory, size)| {
             let start = std::mem::replace(offset, *offset + size);
             Some(vk::SparseMemoryBind::default().resource_offset(start).size(size).memory(memory))

@@ -30,8 +30,7 @@ fn open(fallbacks: bool) -> Context {
         .unwrap()
 }
 
-/// The sweeps that open hundreds of contexts take turns. When two threads keep creating and
-/// destroying devices, validation layer 1.3.239 sometimes takes one thread's device for the other's.
+/// The sweeps that open hundreds of contexts take turns, since each opening pauses the other threads.
 fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)

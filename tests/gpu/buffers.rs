@@ -42,7 +42,8 @@ fn a_transfer_larger_than_the_ring_is_whole_with_and_without_threads() {
                 buffer.view_mut(3..data.len() + 3).unwrap().write(&data).unwrap();
                 let back = buffer.to_vec().unwrap();
                 assert!(back[3..data.len() + 3] == data && back[..3] == [0; 3]);
-                assert!(gpu.memory().peak_reserved <= (42 + 33) << 20);
+                // Writes and reads may have a ring each.
+                assert!(gpu.memory().peak_reserved <= (42 + 2 * 32 + 1) << 20);
             },
         );
     }

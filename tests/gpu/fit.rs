@@ -337,6 +337,12 @@ fn a_fixed_arena_serves_the_aligned_copies_of_its_frame_on_a_full_context() {
         }
         let sum = ops::sum(&arena.frame(), &x.view(1..).unwrap()).and_then(|sum| sum.item());
         assert_eq!(sum.unwrap(), 2 * 99_999);
+
+        // With no room left in the arena either, the error names this line and none of ours.
+        let frame = arena.frame();
+        frame.alloc::<u8>(900 * KIB).unwrap();
+        let (refused, line) = (ops::sum(&frame, &x.view(1..).unwrap()), line!());
+        assert_fails!(refused, OutOfMemory, format!("at {}:{line}", file!()));
     });
 }
 

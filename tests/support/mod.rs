@@ -57,7 +57,8 @@ pub fn on_several_queues(
 pub fn builder(
     adjust: impl FnOnce(ContextBuilder, &mut Quirks) -> ContextBuilder,
 ) -> ContextBuilder {
-    let mut quirks = Quirks::default();
+    // Each queue makes a GPU slower to open, and the suite opens it a thousand times.
+    let mut quirks = Quirks { compute_queues: Some(2), ..Quirks::default() };
     let builder = adjust(Context::builder().validation(true), &mut quirks);
     // SAFETY: only the tests that expect a race set the quirks that remove guards.
     unsafe { vkarena::testing::with_quirks(builder, quirks) }

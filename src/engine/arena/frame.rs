@@ -164,7 +164,7 @@ impl FrameArena {
         site: Site,
         take: impl FnOnce(&mut ArenaState) -> Option<(BlockId, u64)>,
     ) -> Result<(BlockId, u64)> {
-        let (block, capacity) = loop {
+        let ((mut state, block), capacity) = loop {
             let mut state = engine.enter()?;
             let entry = arena.with(|arena| {
                 // An empty chunk is too small for this temporary, and the new one can do its job.
@@ -174,7 +174,7 @@ impl FrameArena {
             });
             drop(state);
             let effort = if entry.bytes > bytes { Effort::Guess } else { Effort::Full };
-            match engine.allocate(
+            match engine.allocate_and_keep_lock(
                 Request::Buffer(Placement::Device, entry.bytes),
                 Some(entry),
                 site,
@@ -186,14 +186,13 @@ impl FrameArena {
                 block => break (block?, entry.bytes),
             }
         };
-        // The lock keeps a move from seeing the chunk before the arena does.
-        let mut state = engine.lock_checked()?;
+        // The lock is still held, so no other thread takes the chunk's spare room for live memory.
         Ok(arena.with(|arena| {
             if arena.was_shrunk {
-                state.pool.keep_for_frames(block.id());
+                state.pool.keep_for_frames(block);
             }
             // SAFETY: the block is new to us, and we hand over its reference.
-            unsafe { arena.add_chunk(block.into_id(), capacity) };
+            unsafe { arena.add_chunk(block, capacity) };
             take(arena).expect("the new chunk has room")
         }))
     }

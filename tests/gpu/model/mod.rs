@@ -127,7 +127,7 @@ fn every_call_succeeds_and_every_value_survives_with_four_fifths_of_a_limit_aliv
 
 /// Makes most of the programs' copies count as large.
 fn many_large_copies(builder: ContextBuilder, quirks: &mut Quirks) -> ContextBuilder {
-    quirks.large_copy_bytes = Some(256);
+    (quirks.large_copy_bytes, quirks.compute_queues) = (Some(256), None);
     builder
 }
 

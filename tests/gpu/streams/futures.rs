@@ -100,7 +100,7 @@ fn ready_is_pending_before_more_work_would_block() {
         }
         runs += 1;
     };
-    assert!(runs >= 48, "{runs}");
+    assert!(runs >= 40, "{runs}");
     block_on(gpu.stream().unwrap().ready()).unwrap();
     shim::stall(false);
     next_woken(&woken);

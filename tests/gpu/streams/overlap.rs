@@ -4,6 +4,7 @@ use vkarena::{Context, Format, TextureDesc};
 
 use super::{LARGE, card, count};
 use crate::frames::counted;
+use crate::support::on_several_queues;
 use crate::support::shim::{self, held_dispatches};
 
 /// The queues that `work` uses, each with the number of its commands.
@@ -76,6 +77,17 @@ fn a_read_waits_for_no_unrelated_work_even_in_the_same_batch() {
         assert!(x.download().unwrap().wait().unwrap() == vec![5; len]);
         assert_eq!(held_dispatches(), 3);
     }
+}
+
+#[test]
+fn a_read_does_not_wait_for_room_in_a_ring_that_uploads_have_filled() {
+    let gpu = on_several_queues(|builder, _| builder);
+    let (x, mut long) = (gpu.upload(&[4u32]).unwrap(), gpu.zeros(1).unwrap());
+    gpu.trim().unwrap();
+    count(&gpu, &mut long, 1);
+    // Each is small, so it queues behind the kernel. Together they fill the smallest ring.
+    let _uploads: Vec<_> = (0..2).map(|_| gpu.upload(&[1u8; 128 << 10]).unwrap()).collect();
+    assert_eq!((x.item().unwrap(), held_dispatches()), (4, 1));
 }
 
 #[test]

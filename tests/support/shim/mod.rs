@@ -77,6 +77,8 @@ fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
 /// Puts the shim below a context.
 pub fn install(builder: ContextBuilder, quirks: &mut Quirks) -> ContextBuilder {
     quirks.loader = Some(intercept::get_instance_proc_addr);
+    // Simulated queues cost nothing to open.
+    quirks.compute_queues.take_if(|_| with_state(|state| !state.device.queue_families.is_empty()));
     // Threads and spinning would make the order and number of calls depend on timing.
     builder.copy_threads(1).spin(false)
 }

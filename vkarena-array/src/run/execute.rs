@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use vkarena::runtime::Bytes;
-use vkarena::{Frame, Grid, Result, ViewMut, bytemuck};
+use vkarena::{Cached, Frame, Grid, Result, ViewMut, bytemuck};
 
 use super::Job;
 use super::actions::{Action, Binding, Launch, Place};
@@ -12,7 +12,7 @@ use crate::plan::Launcher;
 struct Memory<'a, 't, 's> {
     targets: &'a mut [ViewMut<'t, u8>],
     slots: Vec<ViewMut<'s, u8>>,
-    tables: Vec<ViewMut<'s, u8>>,
+    tables: Vec<Cached<u8>>,
 }
 
 impl Job<'_> {
@@ -22,7 +22,7 @@ impl Job<'_> {
         let frame = frame.nested();
         let mut memory = Memory { targets, slots: Vec::new(), tables: Vec::new() };
         for table in &self.plan.tables {
-            memory.tables.push(frame.upload(&(table.make)())?);
+            memory.tables.push(frame.context().cached(table.key.as_bytes(), &table.make)?);
         }
         for &bytes in &self.plan.slots {
             memory.slots.push(frame.alloc(bytes)?);

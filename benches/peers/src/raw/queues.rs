@@ -46,7 +46,10 @@ fn overlap(raw: &Raw, row: &Row) -> Result<Sampler> {
         let up = copies.record(|commands| commands.copy((&input, 0), (&y, 0), bytes))?;
         let compute = kernels.record(|commands| axpy(commands, &pipeline, [&x, &y], PASSES))?;
         let down = copies.record(|commands| {
-            commands.copy((&y, 0), (&output, 0), bytes);
+            // Short pieces leave gaps on the bus for the uploads.
+            for at in (0..bytes).step_by(640 << 10) {
+                commands.copy((&y, at), (&output, at), (bytes - at).min(640 << 10));
+            }
             commands.barrier(Side::Copy, Side::Host);
         })?;
         slots.push(([up, compute, down], output, y));

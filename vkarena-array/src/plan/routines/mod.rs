@@ -107,7 +107,8 @@ impl Expander<'_> {
         shape: Shape,
         make: impl Fn() -> Vec<T> + Send + Sync + 'static,
     ) -> NodeId {
-        let (tables, key) = (&mut self.expanded.tables, format!("{key} of {}", T::DTYPE));
+        let (tables, key) =
+            (&mut self.expanded.tables, format!("vkarena-array {key} of {}", T::DTYPE));
         let index = tables.iter().position(|table| table.key == key).unwrap_or_else(|| {
             tables
                 .push(Table { key, make: Box::new(move || bytemuck::pod_collect_to_vec(&make())) });
