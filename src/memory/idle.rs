@@ -1,10 +1,8 @@
 //! Blocks that nobody holds, kept for their next owner.
 //!
 //! Each is in two linked lists: that of its size class, for reuse, and one by age, for eviction.
-//! The links lie in the blocks, so every step takes constant time and allocates no heap.
+//! The links lie in the blocks, so reuse takes one search for the class and allocates no heap.
 #![forbid(unsafe_code)]
-
-use std::collections::BTreeMap;
 
 use super::{Block, BlockId, Blocks, Request};
 use crate::types::{ALIGNMENT, CommandNumber, QueueId, SyncPoint};
@@ -115,8 +113,8 @@ impl<'a> Iterator for Candidates<'a> {
 
 #[derive(Default)]
 pub struct Idle {
-    /// A list that reuse has emptied stays, so that a loop allocates no heap.
-    classes: BTreeMap<Request, List<BY_CLASS>>,
+    /// Sorted by class. A list that reuse has emptied stays, so that a loop allocates no heap.
+    classes: Vec<(Request, List<BY_CLASS>)>,
     /// The blocks that count against the idle limit.
     dropped: List<BY_AGE>,
     /// The blocks that are kept for later frames, whatever the idle limit.
@@ -148,13 +146,24 @@ impl Idle {
     /// `frame` is the number of frames that have ended.
     #[inline]
     pub fn put(&mut self, id: BlockId, frame: u64, blocks: &mut Blocks) {
-        self.classes.entry(blocks[id].storage.class).or_default().push(id, blocks);
+        let class = blocks[id].storage.class;
+        let at = self.position(class);
+        if self.classes.get(at).is_none_or(|it| it.0 != class) {
+            self.classes.insert(at, (class, List::default()));
+        }
+        self.classes[at].1.push(id, blocks);
         if blocks[id].for_frames {
             blocks[id].idle.since_frame = frame;
             self.for_frames.push(id, blocks);
         } else {
             self.add_dropped(id, blocks);
         }
+    }
+
+    /// The index of the first class that is not smaller than this one.
+    #[inline]
+    fn position(&self, class: Request) -> usize {
+        self.classes.partition_point(|it| it.0 < class)
     }
 
     #[inline]
@@ -178,8 +187,9 @@ impl Idle {
             }
             _ => request,
         };
-        let mut classes = self.classes.range_mut(request..=largest).map(|(_, class)| class);
-        let class = classes.find(|class| class.newest.is_some())?;
+        let first = self.position(request);
+        let mut classes = self.classes[first..].iter_mut().take_while(|it| it.0 <= largest);
+        let (_, class) = classes.find(|it| it.1.newest.is_some())?;
         let id = choose(Candidates { next: class.newest, blocks })?;
         class.remove(id, blocks);
         match std::mem::take(&mut blocks[id].for_frames) {
@@ -224,11 +234,11 @@ impl Idle {
                 earliest.add(unfinished);
                 continue;
             }
-            let class = block.storage.class;
-            let list = self.classes.entry(class).or_default();
+            let at = self.position(block.storage.class);
+            let list = &mut self.classes[at].1;
             list.remove(id, blocks);
             if list.newest.is_none() {
-                self.classes.remove(&class);
+                self.classes.remove(at);
             }
             self.dropped.remove(id, blocks);
             destroy(blocks.remove(id));
