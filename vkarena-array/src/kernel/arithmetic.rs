@@ -10,8 +10,9 @@ use crate::types::{DType, Number};
 /// The registers of one element: two for a complex number, and else one.
 pub type Value = Ids;
 
-/// The role of an argument, between those of nodes and those of the layout.
+// The roles of two arguments, between those of nodes and those of the layout.
 const SIGN_EXTENSION: usize = usize::MAX / 2;
+const NEGATION: usize = SIGN_EXTENSION + 1;
 
 fn one(id: Id) -> Value {
     [id][..].into()
@@ -96,7 +97,13 @@ impl Body {
             Unary::Neg if is_float => {
                 return value.iter().map(|&x| self.core(Op::FNegate, &[x])).collect();
             }
-            Unary::Neg => self.core(Op::SNegate, &[x]),
+            Unary::Neg if self.reg(x).is_wide() => self.core(Op::SNegate, &[x]),
+            // The factor is an argument, to hide the negation from the driver: NVIDIA's 580 gives
+            // wrong results for the maximum of negated integers.
+            Unary::Neg => {
+                let minus_one = self.argument(u32::MAX, NEGATION);
+                self.core(Op::IMul, &[x, minus_one])
+            }
             Unary::Not if dtype == DType::Bool => self.core(Op::LogicalNot, &[x]),
             Unary::Not => self.core(Op::Not, &[x]),
             Unary::Abs if !is_float => self.integer_size(dtype, x),
