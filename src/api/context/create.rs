@@ -30,19 +30,14 @@ impl Context {
     #[inline]
     #[track_caller]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        if self.engine.is_checked() {
-            self.poisoned(len)
-        } else {
-            self.buffer(Placement::Device, len)
-        }
-    }
-
-    #[cold]
-    #[track_caller]
-    fn poisoned<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = self.buffer(Placement::Device, len)?;
-        // SAFETY: the buffer is new.
-        unsafe { poison(&self.engine, &buffer.region, Location::caller()) }.map(|()| buffer)
+        if self.engine.is_checked() {
+            // The copy lets the compiler keep the buffer in registers when checked mode is off.
+            let region = buffer.region;
+            // SAFETY: the buffer is new.
+            unsafe { poison(&self.engine, &region, Location::caller()) }?;
+        }
+        Ok(buffer)
     }
 
     /// A buffer of zeros.
