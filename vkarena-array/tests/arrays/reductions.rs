@@ -246,7 +246,8 @@ fn the_extremes_of_integers_are_right_after_a_change_of_sign() {
     for len in [3, 4, 64] {
         let x = Cpu::random(&[50, len], 8);
         let a = x.upload(&gpu);
-        let cases: [(_, _, fn(i32) -> i32); _] = [
+        type Reference = fn(i32) -> i32;
+        let cases: [(_, _, Reference); _] = [
             ("-", -&a, |it| -it),
             ("0 -", 0 - &a, |it| -it),
             ("!", !&a, |it| !it),
