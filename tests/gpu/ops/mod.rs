@@ -16,6 +16,7 @@ mod reduce;
 mod sample;
 mod scan;
 mod sort;
+mod sum_order;
 mod types;
 mod vendors;
 

@@ -1,3 +1,4 @@
+use std::f32::consts::{FRAC_PI_2, LN_2, SQRT_2};
 use std::f64::consts::TAU;
 
 use vkarena::ops::{self, Random};
@@ -114,6 +115,42 @@ fn normals_are_the_box_muller_transform_of_the_bits() -> Result<()> {
     }
     check::<f32>(6e-7)?;
     each_number!(check::<f64>(1e-13))
+}
+
+/// The arithmetic of `random.comp` for `f32`, one rounding at a time.
+fn normal_pair(for_radius: u32, for_angle: u32) -> [f32; 2] {
+    const STEP: f32 = 1.0 / (1 << 24) as f32;
+    let unit = |bits: u32| (bits >> 8) as f32 * STEP;
+    let inverse_root = |x: f32| {
+        let guess = f32::from_bits(0x5f37_5a86 - (x.to_bits() >> 1));
+        (0..3).fold(guess, |y, _| y + y * (0.5 - 0.5 * x * y * y))
+    };
+    let u = unit(for_radius) + unit(for_radius << 24 | 1 << 23) * STEP;
+    let exponent = ((u * SQRT_2).to_bits() >> 23) as i32 - 127;
+    let m = u * 2f32.powi(-exponent);
+    let s = (m - 1.0) * inverse_root(m + 1.0) * inverse_root(m + 1.0);
+    let series = (0..5).rev().fold(0.0, |sum, n| sum * (s * s) + 1.0 / (2 * n + 1) as f32);
+    let square = -2.0 * (exponent as f32 * LN_2 + 2.0 * s * series);
+
+    let centred = for_angle.wrapping_add(1 << 29);
+    let angle = (unit(centred << 2) - 0.5) * FRAC_PI_2;
+    let taylor = |odd: u32| {
+        let ratio = |n: u32| 1.0 / ((2 * n + odd - 1) * (2 * n + odd)) as f32;
+        (1..=5).rev().fold(1.0, |sum, n| 1.0 - angle * angle * ratio(n) * sum)
+    };
+    let (cos, sin) = (taylor(0), taylor(1) * angle);
+    let direction = [[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]][centred as usize >> 30];
+    direction.map(|part| if square > 0.0 { square * inverse_root(square) * part } else { 0.0 })
+}
+
+#[test]
+fn normals_of_f32_round_as_the_cpu_does() -> Result<()> {
+    for (gpu, len) in [(native(), 300_003), (cramped(), BINDING / 2 + 1)] {
+        let bits = words(11, 0, len + 1);
+        let expected: Vec<f32> = bits.chunks(2).flat_map(|it| normal_pair(it[0], it[1])).collect();
+        assert_same(&draw::<f32>(gpu, len, true)?, &expected[..len], "normal");
+    }
+    Ok(())
 }
 
 #[test]

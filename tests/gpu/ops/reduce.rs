@@ -109,37 +109,6 @@ fn a_float_sum_is_as_accurate_as_pairwise_summation() -> Result<()> {
 }
 
 #[test]
-fn a_float_sum_has_the_same_bits_whatever_the_run_offset_or_device() -> Result<()> {
-    let x = many(300_007, 5, |rng| (rng.u32(..) >> 8) as f32 / 1024.0 - 8192.0);
-    for (gpu, skip) in [(native(), 0), (native(), 0), (native(), 3), (cramped(), 0)] {
-        let frame = gpu.frame();
-        let xs = frame.upload(&[&x[..skip], &x].concat())?.into_view(skip..)?;
-        assert_eq!(ops::sum(&frame, &xs)?.item()?.to_bits(), tree_sum(&x).to_bits());
-    }
-    Ok(())
-}
-
-/// The order that `reduce.glsl` adds in.
-fn tree_sum(x: &[f32]) -> f32 {
-    fn pairwise(x: &[f32]) -> f32 {
-        let (a, b) = x.split_at(x.len() / 2);
-        let sums: Vec<f32> = a.iter().zip(b).map(|(a, b)| a + b).collect();
-        if a.is_empty() { b[0] } else { pairwise(&sums) }
-    }
-    let tile = |tile: &[f32], place: fn(usize, usize) -> usize| {
-        let step = |step: &[f32], t| {
-            pairwise(&std::array::from_fn::<_, 16, _>(|j| *step.get(place(t, j)).unwrap_or(&0.0)))
-        };
-        let totals: Vec<f32> =
-            (0..256).map(|t| tile.chunks(4096).map(|x| step(x, t)).sum()).collect();
-        pairwise(&totals)
-    };
-    let in_quads = |t, j| j / 4 * 1024 + 4 * t + j % 4;
-    let totals: Vec<f32> = x.chunks(16384).map(|x| tile(x, in_quads)).collect();
-    tile(&totals, |t, j| 256 * j + t)
-}
-
-#[test]
 fn a_norm_neither_overflows_nor_underflows_on_the_way() -> Result<()> {
     fn check<T: Sample + ops::Float>(exponents: &[i32], tolerance: f64) -> Result<()> {
         let frame = native().frame();
