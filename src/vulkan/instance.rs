@@ -152,7 +152,7 @@ impl Instance {
             }
             code => failure("a Vulkan instance")(code),
         })?;
-        nvidia::pin_tls_library();
+        nvidia::pin_libraries();
         process::watch_exit();
         Ok(Self {
             raw,

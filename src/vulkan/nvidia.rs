@@ -1,14 +1,12 @@
-//! Works around two faults of NVIDIA's driver on Linux. The workarounds need glibc.
+//! Works around faults of NVIDIA's driver on Linux. The workarounds need glibc.
 
 pub const VENDOR_ID: u32 = 0x10de;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub use glibc::{guard_forked_exits, pin_tls_library, register_exit_hook};
+pub use glibc::{guard_forked_exits, pin_libraries, register_exit_hook};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub use {
-    nothing as guard_forked_exits, nothing as pin_tls_library, nothing as register_exit_hook,
-};
+pub use {nothing as guard_forked_exits, nothing as pin_libraries, nothing as register_exit_hook};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn nothing() {}
@@ -59,30 +57,34 @@ mod glibc {
         }
     }
 
-    /// The driver loads `libnvidia-tls` again for each instance. Each load permanently uses up some
-    /// static thread-local storage, so the thirtieth fails. This keeps the library loaded, which
-    /// holds nothing on the GPU.
-    pub fn pin_tls_library() {
+    /// Keeps two libraries loaded that the driver would load and unload with each instance. Neither
+    /// holds anything on the GPU.
+    ///
+    /// - Each load of `libnvidia-tls` uses up static thread-local storage, so the thirtieth fails.
+    /// - `libEGL` leaves a destructor on the thread that opened the instance. If another thread
+    ///   closes the instance, the first then ends with a jump into unloaded code.
+    pub fn pin_libraries() {
         unsafe extern "C" fn visit(
             info: *mut libc::dl_phdr_info,
             _: usize,
             out: *mut c_void,
         ) -> c_int {
             // SAFETY: the C library passes a valid entry, and `out` is the `found` below.
-            let (name, found) = unsafe { ((*info).dlpi_name, &mut *out.cast::<Option<CString>>()) };
+            let (name, found) = unsafe { ((*info).dlpi_name, &mut *out.cast::<Vec<CString>>()) };
             if !name.is_null() {
                 // SAFETY: an entry's name is a C string that lives through this call.
                 let name = unsafe { CStr::from_ptr(name) };
-                if name.to_string_lossy().contains("libnvidia-tls") {
-                    *found = Some(name.into());
+                let path = name.to_string_lossy();
+                if ["/libnvidia-tls.", "/libEGL."].iter().any(|library| path.contains(library)) {
+                    found.push(name.into());
                 }
             }
-            found.is_some().into()
+            0
         }
-        let mut found: Option<CString> = None;
+        let mut found = Vec::<CString>::new();
         // SAFETY: `visit` reads its entry and writes `found`, which outlives the call.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-        if let Some(name) = found {
+        for name in found {
             // SAFETY: it is a C string.
             unsafe { pin(name.as_ptr()) };
         }

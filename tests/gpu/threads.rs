@@ -169,3 +169,21 @@ fn a_panic_inside_a_frame_or_a_map_leaves_the_context_whole() {
         arena.frame().alloc::<u8>(256).unwrap();
     });
 }
+
+/// Closing the last instance unloads the driver, with any destructor that it has left on a thread.
+#[test]
+fn the_thread_that_opened_a_context_may_end_after_another_has_closed_it() {
+    let (sender, opened) = std::sync::mpsc::channel();
+    let closed = Barrier::new(2);
+    scope(|scope| {
+        let opener = scope.spawn(|| {
+            sender.send(vkarena::Context::new().unwrap()).unwrap();
+            closed.wait();
+        });
+        let gpu = opened.recv().unwrap();
+        let (values, result) = (gpu.upload(&[7u32]).and_then(|x| x.to_vec()), gpu.shutdown());
+        closed.wait();
+        opener.join().unwrap();
+        assert_eq!(result.and(values).unwrap(), [7]);
+    });
+}
