@@ -3,9 +3,10 @@
 use std::fmt;
 
 use bytemuck::Pod;
+use smallvec::SmallVec;
 
 use super::rust_type::RustType;
-use crate::__private::Arguments;
+use crate::api::buffer::Region;
 use crate::{Image, Slice, Texels};
 
 /// A name and a value, for [`Program::bind`](super::Program::bind).
@@ -18,22 +19,14 @@ pub struct Argument<'a> {
 }
 
 pub(super) enum Given<'a> {
-    Buffer { slice: Box<dyn AnySlice + 'a>, element: RustType, writable: bool },
+    Buffer { region: &'a Region, element: RustType, writable: bool },
     Image { image: &'a Image, writable: bool },
     Texels(Texels<'a>),
-    Value { bytes: Vec<u8>, ty: RustType },
+    Value { bytes: ValueBytes, ty: RustType },
 }
 
-/// A borrowed slice with any element type.
-pub(super) trait AnySlice: Send + Sync {
-    fn bind<'a>(&'a self, arguments: &mut Arguments<'a>);
-}
-
-impl<T: Pod> AnySlice for &Slice<T> {
-    fn bind<'a>(&'a self, arguments: &mut Arguments<'a>) {
-        arguments.buffer(self);
-    }
-}
+/// Few devices have more push constants than this holds without the heap.
+pub(super) type ValueBytes = SmallVec<[u8; 256]>;
 
 impl<'a> Argument<'a> {
     /// For a `readonly buffer` block.
@@ -48,7 +41,7 @@ impl<'a> Argument<'a> {
 
     fn slice<T: Pod>(name: &'a str, slice: &'a Slice<T>, writable: bool) -> Self {
         let element = RustType::of::<T>();
-        Self { name, given: Given::Buffer { slice: Box::new(slice), element, writable } }
+        Self { name, given: Given::Buffer { region: &slice.region, element, writable } }
     }
 
     /// For a sampler or a `readonly` image.

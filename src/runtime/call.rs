@@ -1,20 +1,43 @@
 //! Matches named arguments with a program's parameters.
 
-use super::argument::{Argument, Given};
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::argument::{Argument, Given, ValueBytes};
 use super::program::Program;
 use super::reflected::{Interface, Resource, Type, field_name};
 use super::rust_type::describe;
 use crate::__private::{Arguments, Bind, Shader};
+use crate::api::buffer::Region;
 use crate::types::error::refuse;
-use crate::{Kernel, Result};
+use crate::{Image, Kernel, Result, Texels};
 
 /// A [`Program`] with its arguments bound. It is a [`Kernel`], so [`Frame::run`](crate::Frame::run)
 /// can run it.
-#[derive(Debug)]
 pub struct Call<'a> {
     program: &'a Program,
-    /// Descriptors in binding order, and then push constants with their offsets.
-    arguments: Vec<(Argument<'a>, Option<u32>)>,
+    /// The first descriptors in binding order, and the rest. A `SmallVec` would make the lifetime
+    /// invariant.
+    descriptors: ([Option<Descriptor<'a>>; INLINE], Vec<Option<Descriptor<'a>>>),
+    push: ValueBytes,
+    /// The contents of all uniform blocks.
+    uniforms: ValueBytes,
+}
+
+/// The descriptors that a call holds without the heap.
+const INLINE: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Descriptor<'a> {
+    Buffer(&'a Region),
+    Image(&'a Image),
+    Texels(Texels<'a>),
+    /// A range of the call's `uniforms`.
+    Uniform {
+        start: usize,
+        end: usize,
+    },
 }
 
 /// One named parameter of a program.
@@ -22,6 +45,8 @@ pub(super) struct Parameter {
     name: String,
     field: String,
     count: usize,
+    /// The index of its first descriptor, unless it is a push constant.
+    first: usize,
     wants: Wants,
 }
 
@@ -37,6 +62,7 @@ pub(super) fn parameters(interface: &Interface) -> Vec<Parameter> {
         name: name.into(),
         field: field_name(name),
         count: count.unwrap_or(1) as usize,
+        first: 0,
         wants,
     };
     let descriptors = interface.descriptors.iter().map(|it| {
@@ -56,7 +82,11 @@ pub(super) fn parameters(interface: &Interface) -> Vec<Parameter> {
     let push = interface.push.iter().map(|it| {
         parameter(&it.name, None, Wants::Value { ty: it.ty.clone(), push_offset: Some(it.offset) })
     });
-    descriptors.chain(push).collect()
+    let place = |next: &mut usize, parameter: Parameter| {
+        let first = std::mem::replace(next, *next + parameter.count);
+        Some(Parameter { first, ..parameter })
+    };
+    descriptors.scan(0, place).chain(push).collect()
 }
 
 impl Wants {
@@ -93,8 +123,10 @@ impl<'a> Call<'a> {
         given: impl IntoIterator<Item = Argument<'a>>,
     ) -> Result<Self> {
         let kernel = program.name();
-        let mut slots: Vec<Vec<_>> = parameters.iter().map(|_| Vec::new()).collect();
-        for mut argument in given {
+        let (descriptors, push, uniforms) = Default::default();
+        let mut call = Self { program, descriptors, push, uniforms };
+        let mut counts = SmallVec::<[usize; 64]>::from_elem(0, parameters.len());
+        for argument in given {
             let name = argument.name;
             let Some(at) = parameters.iter().position(|it| it.name == name || it.field == name)
             else {
@@ -109,24 +141,55 @@ impl<'a> Call<'a> {
                 let (wanted, given) = (wants.describe(), &argument.given);
                 refuse!("kernel {kernel} takes `{name}` as {wanted}, and was given {given}");
             }
-            let mut offset = None;
-            if let (Wants::Value { ty, push_offset }, Given::Value { bytes, .. }) =
-                (wants, &mut argument.given)
-            {
-                bytes.resize(ty.bytes() as usize, 0);
-                offset = *push_offset;
+            if counts[at] < parameters[at].count {
+                call.set(parameters[at].first + counts[at], wants, &argument.given);
             }
-            slots[at].push((argument, offset));
+            counts[at] += 1;
         }
-        for (Parameter { name, count, wants, .. }, slot) in parameters.iter().zip(&slots) {
-            if slot.len() != *count {
-                let (wanted, given) = (wants.describe(), slot.len());
+        for (Parameter { name, count, wants, .. }, given) in parameters.iter().zip(counts) {
+            if given != *count {
+                let wanted = wants.describe();
                 refuse!(
                     "kernel {kernel} takes {count} of `{name}`, {wanted}, and was given {given}"
                 );
             }
         }
-        Ok(Self { program, arguments: slots.into_iter().flatten().collect() })
+        Ok(call)
+    }
+
+    /// Keeps an argument that `wants` accepts, as a push constant or as the descriptor `index`.
+    fn set(&mut self, index: usize, wants: &Wants, given: &Given<'a>) {
+        let descriptor = match (given, wants) {
+            (Given::Value { bytes, .. }, Wants::Value { push_offset: Some(at), .. }) => {
+                let (start, end) = (*at as usize, *at as usize + bytes.len());
+                self.push.resize(self.push.len().max(end), 0);
+                return self.push[start..end].copy_from_slice(bytes);
+            }
+            (Given::Value { bytes, .. }, Wants::Value { ty, .. }) => {
+                let start = self.uniforms.len();
+                self.uniforms.extend_from_slice(bytes);
+                self.uniforms.resize(start + ty.bytes() as usize, 0);
+                Descriptor::Uniform { start, end: self.uniforms.len() }
+            }
+            (Given::Value { .. }, _) => unreachable!("only a value accepts a value"),
+            (Given::Buffer { region, .. }, _) => Descriptor::Buffer(region),
+            (Given::Image { image, .. }, _) => Descriptor::Image(image),
+            (Given::Texels(texels), _) => Descriptor::Texels(*texels),
+        };
+        let (first, rest) = &mut self.descriptors;
+        match index.checked_sub(INLINE) {
+            None => first[index] = Some(descriptor),
+            Some(index) => {
+                rest.resize(rest.len().max(index + 1), None);
+                rest[index] = Some(descriptor);
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("program", self.program).finish_non_exhaustive()
     }
 }
 
@@ -137,15 +200,18 @@ unsafe impl Bind for Call<'_> {
     }
 
     fn bind<'a>(&'a self, arguments: &mut Arguments<'a>) {
-        for (argument, push_offset) in &self.arguments {
-            match (&argument.given, push_offset) {
-                (Given::Buffer { slice, .. }, _) => slice.bind(arguments),
-                (Given::Image { image, .. }, _) => arguments.image(image),
-                (Given::Texels(texels), _) => arguments.texels(texels),
-                (Given::Value { bytes, .. }, Some(at)) => arguments.push_bytes(*at as usize, bytes),
-                (Given::Value { bytes, .. }, None) => arguments.uniform_bytes(bytes),
+        let (first, rest) = &self.descriptors;
+        for descriptor in first.iter().chain(rest).map_while(Option::as_ref) {
+            match *descriptor {
+                Descriptor::Buffer(region) => arguments.region(region),
+                Descriptor::Image(image) => arguments.image(image),
+                Descriptor::Texels(texels) => arguments.texels(&texels),
+                Descriptor::Uniform { start, end } => {
+                    arguments.uniform_bytes(&self.uniforms[start..end]);
+                }
             }
         }
+        arguments.push_bytes(0, &self.push);
         self.program.bind_constants(arguments);
     }
 }

@@ -28,7 +28,7 @@ pub struct BytesCall<'a> {
 impl Program {
     /// Gives it one argument for each binding, in the order of their numbers, and its whole block
     /// of push constants. This is for a library that generated the program and so knows its
-    /// layout: unlike [`bind`](Self::bind), it checks no names or types and allocates nothing.
+    /// layout: unlike [`bind`](Self::bind), it checks no names or types.
     ///
     /// # Errors
     /// `InvalidArgument` if the number of bindings or of bytes is wrong, or if an argument is of

@@ -136,6 +136,7 @@ impl Program {
     /// Binds all its arguments, which may come in any order.
     ///
     /// Numbers and vectors are checked by type. For a type of your own, only the size is checked.
+    /// Neither this nor the run uses the heap, up to 16 bindings and 256 bytes of uniform blocks.
     ///
     /// # Errors
     /// `InvalidArgument` if an argument is unknown, missing, repeated, or of the wrong kind or

@@ -3,6 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use vkarena::runtime::{Argument, Program};
 use vkarena::{Buffer, Context, Format, Frame, Grid, Result, TextureDesc};
 
 use crate::alone;
@@ -52,9 +53,18 @@ fn step(frame: &Frame<'_>, x: &mut Buffer<u32>) -> Result<()> {
     inner.run(Grid::indirect(&groups), Mix { from: &reversed.view(1..)?, to: x, params })
 }
 
+const ADD: &str = "#version 450
+    layout(local_size_x = 1) in;
+    layout(binding = 0) readonly buffer Step { uint step[]; };
+    layout(binding = 1) buffer Count { uint count[]; };
+    layout(binding = 2) uniform More { uint value; } more;
+    layout(push_constant) uniform Args { uint times; };
+    void main() { count[0] += times * step[0] + more.value; }";
+
 #[test]
 fn after_warm_up_no_loop_allocates_on_the_heap_or_from_the_driver() {
     let _alone = alone();
+    let program = Program::from_glsl("add", ADD).unwrap();
     let test = |gpu: &Context| {
         let (mut x, mut arena) = (gpu.zeros::<u32>(64).unwrap(), gpu.arena(4096).unwrap());
         assert_free("a growing arena", gpu, || step(&gpu.frame(), &mut x));
@@ -67,6 +77,17 @@ fn after_warm_up_no_loop_allocates_on_the_heap_or_from_the_driver() {
         assert_free("fresh buffers", gpu, || {
             gpu.frame().run(64, Count { x: &mut gpu.zeros(64)?, step: 1 })
         });
+        let (step, mut count) = (gpu.upload(&[2u32]).unwrap(), gpu.zeros::<u32>(1).unwrap());
+        assert_free("a program made at run time", gpu, || {
+            let arguments = [
+                Argument::value("times", 3u32),
+                Argument::buffer_mut("count", &mut count),
+                Argument::value("more", 1u32),
+                Argument::buffer("step", &step),
+            ];
+            gpu.frame().run(1, program.bind(arguments)?)
+        });
+        assert_eq!(count.item().unwrap(), 7 * 1503);
         let desc = TextureDesc::d2(Format::R32Uint, [4, 4]);
         assert_free("textures", gpu, || {
             let (frame, from) = (gpu.frame(), gpu.texture(desc)?);

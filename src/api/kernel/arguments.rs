@@ -41,7 +41,12 @@ impl<'a> Arguments<'a> {
 
     #[inline]
     pub fn buffer<T: Pod>(&mut self, slice: &'a Slice<T>) {
-        self.descriptors.push(Argument::Buffer(&slice.region));
+        self.region(&slice.region);
+    }
+
+    #[inline]
+    pub(crate) fn region(&mut self, region: &'a Region) {
+        self.descriptors.push(Argument::Buffer(region));
     }
 
     #[inline]
