@@ -56,6 +56,20 @@ fn transfers_copies_and_fills_take_a_sparse_buffer_whole() {
 }
 
 #[test]
+fn a_fill_past_one_allocation_runs_as_kernels_and_writes_exactly_its_range() {
+    let Some(gpu) = lowered(|builder| builder.check_access(false)) else { return };
+    let mut expected = vec![9u8; 4 * LEN];
+    let mut x = gpu.upload(&expected).unwrap();
+    for (value, range) in [(1, 0..4 * LEN), (2, 3..4 * LEN - 2), (3, 256..256 + 3 * ALLOCATION)] {
+        let before = gpu.activity().dispatches;
+        gpu.frame().fill(&mut x.view_mut(range.clone()).unwrap(), value).unwrap();
+        assert_eq!(gpu.activity().dispatches - before, 6);
+        expected[range].fill(value);
+        assert!(x.to_vec().unwrap() == expected);
+    }
+}
+
+#[test]
 fn operations_take_it_whole_in_arenas_and_graphs_too() {
     let Some(gpu) = lowered(|builder| builder) else { return };
     let (x, mut last) = (gpu.upload(&values()).unwrap(), gpu.zeros::<u32>(2).unwrap());

@@ -340,7 +340,7 @@ fn a_kernel_that_ships_compiled_is_checked() {
 fn a_program_from_spirv_is_checked_and_named_by_the_line_of_its_wrappers_caller() -> Result<()> {
     use vkarena_spirv::spirv::{Decoration, Op, StorageClass};
     // `y[y[0]] = 0`, in a module that has no names and has never been through the build.
-    let words = vkarena_spirv::assemble(|editor| {
+    let words = vkarena_spirv::assemble(1, |editor| {
         let (uint, zero, class) = (editor.uint_type(), editor.uint(0), StorageClass::StorageBuffer);
         let array = editor.declare_new(Op::TypeRuntimeArray, &[uint]);
         let block = editor.declare_new(Op::TypeStruct, &[array]);

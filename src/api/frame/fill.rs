@@ -1,6 +1,7 @@
 //! Fills any range with any value. `vkCmdFillBuffer` can only repeat one aligned 32-bit word, so
 //! unaligned ends and longer patterns are written with copies.
 
+use super::large_fill::LargeFill;
 use super::pattern;
 use crate::api::buffer::Region;
 use crate::engine::{Scratch, Sink};
@@ -31,6 +32,8 @@ pub struct Fill<'a> {
     /// If the pattern is one word: that word, and the number of bytes before the first aligned word
     /// and after the last.
     words: Option<(u32, u64, u64)>,
+    /// The kernel that writes most of those words, if they are very many.
+    large: Option<LargeFill>,
     /// The first bytes of the pattern, staged by the host.
     seed: Option<Scratch<'a>>,
 }
@@ -41,6 +44,7 @@ impl<'a> Fill<'a> {
     pub fn new(sink: Sink<'a>, to: Operand, value: &[u8], site: Site) -> Result<Self> {
         let head = (to.start.next_multiple_of(4) - to.start).min(to.len());
         let words = pattern::word(value, head).map(|word| (word, head, (to.len() - head) % 4));
+        let large = if words.is_some() { LargeFill::new(sink.engine, to)? } else { None };
         let seed_bytes = match words {
             Some((_, 0, 0)) => 0,
             Some(_) => 8,
@@ -48,13 +52,22 @@ impl<'a> Fill<'a> {
         };
         let seed = (seed_bytes > 0)
             .then(|| sink.data(seed_bytes, site, |bytes| pattern::repeat(value, bytes)));
-        Ok(Self { to, words, seed: seed.transpose()? })
+        Ok(Self { to, words, large, seed: seed.transpose()? })
     }
 
     pub fn emit(&self, emit: Emit<'_>) {
         let (to, len) = (self.to, self.to.len());
         if let Some((word, head, tail)) = self.words.filter(|(_, head, tail)| head + tail < len) {
-            emit(Command::new(CommandKind::Fill(word), &[to.part(head..len - tail).written()]));
+            let end = len - tail;
+            let skipped = self.large.as_ref().map_or(end..end, |large| large.range.clone());
+            for part in
+                [head..skipped.start, skipped.end..end].into_iter().filter(|it| !it.is_empty())
+            {
+                emit(Command::new(CommandKind::Fill(word), &[to.part(part).written()]));
+            }
+            if let Some(large) = &self.large {
+                large.emit(emit, to, word);
+            }
         }
         let Some(seed) = self.seed.as_ref().map(|seed| seed.operand) else { return };
         if let Some((_, head, tail)) = self.words {

@@ -4,6 +4,7 @@ mod arena;
 mod check;
 mod fill;
 mod images;
+mod large_fill;
 mod pattern;
 mod poison;
 

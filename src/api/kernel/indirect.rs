@@ -38,7 +38,7 @@ pub static FIT_GRID: LazyLock<Shader> = LazyLock::new(|| {
     };
     Shader {
         name: Cow::Borrowed("clamp of an indirect grid"),
-        spirv: assemble(fit_grid).into(),
+        spirv: assemble(1, fit_grid).into(),
         bindings: vec![binding("asked", false), binding("fitted", true)].into(),
         push_bytes: size_of::<GridLimits>() as u32,
         constants: Cow::Borrowed(&[]),
