@@ -31,6 +31,11 @@ impl StagingGuard<'_> {
         self.operand().len() as usize
     }
 
+    /// Its address, if the host and the device see each other's writes there without a flush.
+    pub fn coherent_pointer(&self) -> Option<*mut u8> {
+        self.mapped.is_coherent().then(|| self.mapped.pointer())
+    }
+
     /// Lets `write` fill it, for the device to read.
     ///
     /// # Safety

@@ -150,7 +150,7 @@ impl Engine {
         while let Some(due) = state.scheduler[queue].congestion() {
             drop(state);
             let start = Instant::now();
-            let has_ended = self.timelines[queue].wait(due, false, None)?;
+            let has_ended = self.timelines[queue].wait(due, None)?;
             let progress = Progress::after_wait(has_ended, start.elapsed());
             self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
             state = self.enter()?;

@@ -9,6 +9,7 @@
 
 mod allocate;
 pub mod arena;
+mod arrival;
 mod block_ptr;
 mod block_ref;
 mod cache;
@@ -78,6 +79,8 @@ pub struct Shared {
     timelines: Arc<Timelines>,
     waiter: waiter::Waiter,
     spin: bool,
+    /// Whether a small read may end before its timeline is signalled. See `arrival`.
+    reads_on_arrival: bool,
     copy_threads: usize,
     /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
     prints: bool,
@@ -119,6 +122,11 @@ impl Engine {
             host_copies: 0,
             sleepers: 0,
         };
+        // A software device needs the core that would spin.
+        let spin = settings.quirks.reads_on_arrival
+            || (settings.spin && device.abilities.info.kind != DeviceKind::Software);
+        let reads_on_arrival =
+            spin && device.abilities.copies_write_once && !settings.quirks.no_host_waits;
         Self::on(Arc::new(Shared {
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -126,8 +134,8 @@ impl Engine {
             checker: Default::default(),
             waiter: waiter::Waiter::new(&timelines),
             timelines,
-            // A software device needs the core that would spin.
-            spin: settings.spin && device.abilities.info.kind != DeviceKind::Software,
+            spin,
+            reads_on_arrival,
             copy_threads: settings.copy_threads,
             prints: settings.printf,
             profiler,

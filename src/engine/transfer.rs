@@ -169,13 +169,19 @@ impl Engine {
                 let left = chunk.len() as u64;
                 let staged = self.stage(left.min(LEAST)..left, Some(read), site)?;
                 let (part, rest) = chunk.split_at_mut(staged.len());
-                // SAFETY: the access vouches for the target, and the read follows the wait.
+                // SAFETY: the access vouches for the target, the reservation is new, and the read
+                // follows the wait.
                 unsafe {
                     let work =
                         |emit: Emit<'_>| target.exchange(emit, offset, staged.operand(), false);
+                    let marked = self.mark(&staged);
                     let due = self.issue_copy(self.enter()?, read, &work)?;
-                    self.wait_as_host(due)?;
-                    copy(staged.read()?, part, total);
+                    if let Some(marked) = marked {
+                        self.read_on_arrival(marked, due, part)?;
+                    } else {
+                        self.wait_as_host(due)?;
+                        copy(staged.read()?, part, total);
+                    }
                 }
                 (offset, chunk) = (offset + part.len() as u64, rest);
             }

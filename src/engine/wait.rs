@@ -28,7 +28,7 @@ impl Engine {
 
     /// Waits for all that this stream has issued, and frees the memory that was waiting for it.
     pub fn wait_for_stream(&self, deadline: Option<Instant>) -> Result<bool> {
-        let done = self.wait_until(self.flush()?, deadline)?;
+        let done = self.wait_until(self.flush()?, deadline, || false)?;
         self.enter().map(|_| done)
     }
 }
@@ -41,7 +41,7 @@ impl Shared {
     }
 
     pub(super) fn wait_for(&self, point: SyncPoint) -> Result<()> {
-        self.wait_until(point, None).map(drop)
+        self.wait_until(point, None, || false).map(drop)
     }
 
     /// Waits for commands whose results the host is about to use.
@@ -49,8 +49,15 @@ impl Shared {
         if self.device.quirks.no_host_waits { Ok(()) } else { self.wait_for(due) }
     }
 
-    /// Returns false if the deadline came first.
-    fn wait_until(&self, point: SyncPoint, deadline: Option<Instant>) -> Result<bool> {
+    /// Returns false if the deadline came first. While it spins, it also ends as soon as
+    /// `has_arrived` says that the last command's result is in host memory.
+    #[inline]
+    pub(super) fn wait_until(
+        &self,
+        point: SyncPoint,
+        deadline: Option<Instant>,
+        mut has_arrived: impl FnMut() -> bool,
+    ) -> Result<bool> {
         for (queue, command) in point.commands() {
             let timeline = &self.timelines[queue];
             if command > timeline.seen() {
@@ -59,7 +66,8 @@ impl Shared {
                 let end = state.scheduler[queue].end_of_batch_with(command);
                 drop(state);
                 let (start, profiled) = (Instant::now(), self.profiler.is_on());
-                let done = timeline.wait(end, self.spin, deadline)?;
+                let done = (self.spin && timeline.spin(end, deadline, &mut has_arrived)?)
+                    || timeline.wait(end, deadline)?;
                 let progress = Progress::after_wait(done, start.elapsed());
                 self.profiler.end(profiled.then_some(start), HostCall::Wait);
                 let scheduler = &mut self.lock_checked()?.scheduler;
@@ -68,6 +76,10 @@ impl Shared {
                 scheduler.read_times();
                 if !done {
                     return Ok(false);
+                }
+                if command > timeline.seen() {
+                    scheduler[queue].note_nearly_ended(command);
+                    continue;
                 }
             }
             if !timeline.is_confirmed(command) {

@@ -141,6 +141,6 @@ impl Watch {
     /// Returns the last command that is known to have ended.
     fn wait_for(&self, end: CommandNumber) -> Option<CommandNumber> {
         let timeline = &self.timelines.upgrade()?[self.queue];
-        timeline.wait(end, false, None).ok().map(|_| timeline.seen())
+        timeline.wait(end, None).ok().map(|_| timeline.seen())
     }
 }

@@ -167,6 +167,13 @@ impl CommandQueue {
         self.batches.near_congestion()
     }
 
+    /// The host has seen the result of `command`, though the timeline has not reached it yet.
+    pub fn note_nearly_ended(&mut self, command: CommandNumber) {
+        if command == self.issued {
+            self.pace.restart();
+        }
+    }
+
     /// Sizes later batches by what the host has just found out about those up to command `end`.
     pub fn time_batches(&mut self, end: CommandNumber, progress: Progress) {
         let Some(timing) = self.batches.time(end, progress) else { return };

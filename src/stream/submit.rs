@@ -118,7 +118,7 @@ impl Scheduler {
     pub fn finish(&mut self, blocks: &mut Blocks) -> Result<()> {
         self.submit_all(self.issued(), blocks)?;
         for (queue, command) in self.issued().commands() {
-            self.timelines[queue].wait(command, false, None)?;
+            self.timelines[queue].wait(command, None)?;
             self.retire(queue);
             self.confirm(queue, command)?;
         }

@@ -73,6 +73,8 @@ pub struct Quirks {
     pub no_budget: bool,
     /// Treat device memory as not mappable by the host.
     pub force_staging: bool,
+    /// Spin, and end small reads when their bytes arrive, on any driver.
+    pub reads_on_arrival: bool,
     /// Leave barriers out, to show that the tests notice.
     pub no_barriers: bool,
     /// Let the host read without waiting, to show that the tests notice.

@@ -23,6 +23,9 @@ pub struct Abilities {
     pub workarounds: Workarounds,
     /// Whether checked mode is on.
     pub checks_access: bool,
+    /// Whether a copy is known to write each byte of its destination once, with its final value.
+    /// Vulkan says nothing of what the host sees before the copy has ended.
+    pub copies_write_once: bool,
     pub budget: bool,
     pub texel_alignment: u64,
     /// The largest buffer or image that fits one allocation. A larger buffer is sparse.
@@ -234,6 +237,8 @@ impl Abilities {
             null_descriptors: set.robust2.null_descriptor == vk::TRUE,
             workarounds,
             checks_access: settings.check_access,
+            copies_write_once: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
+                || settings.quirks.reads_on_arrival,
             budget: set.has(ext::memory_budget::NAME),
             texel_alignment: raw.min_texel_buffer_offset_alignment.max(limits.binding_alignment),
             allocation_bytes: allocation_bytes.min(limits.buffer_bytes),

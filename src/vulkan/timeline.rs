@@ -112,21 +112,30 @@ impl Timeline {
         self.semaphore.device().call("the device's progress", read)
     }
 
-    /// Waits for a value that has been submitted. `false` if the deadline came first.
-    pub fn wait(
+    /// Spins for a short while, until a submitted value is reached or `is_enough` says so. Returns
+    /// whether either happened.
+    #[inline]
+    pub fn spin(
         &self,
         value: CommandNumber,
-        spin: bool,
         deadline: Option<Instant>,
+        mut is_enough: impl FnMut() -> bool,
     ) -> Result<bool> {
+        let latest = Instant::now() + SPIN;
+        let stop = deadline.map_or(latest, |deadline| deadline.min(latest));
+        while !(self.has_reached(value)? || is_enough()) {
+            if Instant::now() >= stop {
+                return Ok(false);
+            }
+            std::hint::spin_loop();
+        }
+        Ok(true)
+    }
+
+    /// Waits for a value that has been submitted. `false` if the deadline came first.
+    pub fn wait(&self, value: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
         let device = self.semaphore.device();
         let left = || deadline.map_or(SLICE, |at| at.saturating_duration_since(Instant::now()));
-        if spin {
-            let stop = Instant::now() + SPIN.min(left());
-            while self.seen() < value && self.poll()? < value && Instant::now() < stop {
-                std::hint::spin_loop();
-            }
-        }
         let (semaphores, values) = ([self.semaphore.raw()], [value.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         while self.seen() < value {
