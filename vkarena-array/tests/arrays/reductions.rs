@@ -243,24 +243,31 @@ fn sum_by_works_with_any_atomics_or_none() {
 #[test]
 fn the_extremes_of_integers_are_right_after_a_change_of_sign() {
     let (gpu, mut wrong) = (gpu(), Vec::new());
-    for len in [3, 4, 64] {
-        let x = Cpu::random(&[50, len], 8);
-        let a = x.upload(&gpu);
-        type Reference = fn(i32) -> i32;
-        let cases: [(_, _, Reference); _] = [
-            ("-", -&a, |it| -it),
-            ("0 -", 0 - &a, |it| -it),
-            ("!", !&a, |it| !it),
-            ("abs", a.abs(), i32::abs),
-        ];
-        for (name, expr, reference) in cases {
-            let y = x.map(reference);
-            let expected = [Iterator::min, Iterator::max]
-                .map(|of| y.reduce(1, |it| of(it.into_iter()).unwrap()).data);
-            if run_all(&gpu, [expr.min_axis(1), expr.max_axis(1)]) != expected {
-                wrong.push((name, len));
+    macro_rules! check {
+        ($type:ty, $factor:expr) => {
+            for len in [3, 4, 64] {
+                let x = Cpu::random(&[50, len], 8).map(|it| <$type>::from(it) * $factor);
+                let a = x.upload(&gpu);
+                let cases: [(_, _, fn($type) -> $type); _] = [
+                    ("-", -&a, |it| -it),
+                    ("0 -", 0 - &a, |it| -it),
+                    ("!", !&a, |it| !it),
+                    ("abs", a.abs(), <$type>::abs),
+                ];
+                for (name, expr, reference) in cases {
+                    let y = x.map(reference);
+                    let expected = [Iterator::min, Iterator::max]
+                        .map(|of| y.reduce(1, |it| of(it.into_iter()).unwrap()).data);
+                    if run_all(&gpu, [expr.min_axis(1), expr.max_axis(1)]) != expected {
+                        wrong.push((stringify!($type), name, len));
+                    }
+                }
             }
-        }
+        };
+    }
+    check!(i32, 1);
+    if has::<i64>(&gpu) {
+        check!(i64, 0x1_2345_6789);
     }
     assert_eq!(wrong, []);
 }
