@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 thread_local! {
     static FUSES: Cell<bool> = const { Cell::new(true) };
- static ASSUMES_NVIDIA: Cell<bool> = const { Cell::new(false) };
-static OVERRUNS: Cell<bool> = const { Cell::new(false) };
+    static ASSUMES_NVIDIA: Cell<bool> = const { Cell::new(false) };
+    static OVERRUNS: Cell<bool> = const { Cell::new(false) };
 }
 
 static INSPECTOR: OnceLock<fn(&[u8])> = OnceLock::new();
@@ -30,11 +30,6 @@ pub fn set_overruns(on: bool) {
 /// Shows `inspector` each module that is generated from now on. Only the first call counts.
 pub fn set_inspector(inspector: fn(&[u8])) {
     INSPECTOR.get_or_init(|| inspector);
-}
-
-/// Adds `0, 1, 4, 9, …` to each row of a matrix, with a shipped kernel.
-pub fn trial(matrix: crate::Expr<'_, i32>) -> crate::Expr<'_, i32> {
-    matrix.apply("trial", crate::graph::Node::trial)
 }
 
 pub(crate) fn to_bind(bytes: Range<usize>) -> Range<usize> {

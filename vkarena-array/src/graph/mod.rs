@@ -107,11 +107,6 @@ impl Node {
         Self::new(Op::Iota, counter, Shape::new(&[len])?, []).convert(dtype)
     }
 
-    #[cfg(feature = "testing")]
-    pub fn trial(self) -> Built {
-        Ok(Self::new(Op::Trial, self.dtype(), *self.shape(), [self]))
-    }
-
     #[inline]
     pub fn dtype(&self) -> DType {
         self.0.dtype

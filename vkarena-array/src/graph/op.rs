@@ -73,10 +73,6 @@ pub enum Op {
     /// One pass of a sparse product. The inputs are a dense matrix, the structure of the pass, and
     /// in the first pass the sparse values.
     Sparse(SparsePass),
-
-    /// See `plan::routines::trial`.
-    #[cfg(feature = "testing")]
-    Trial,
 }
 
 /// The sizes of a sparse structure, which `sparse::segments` describes.

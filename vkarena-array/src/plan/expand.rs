@@ -56,8 +56,6 @@ impl Expander<'_> {
             Op::MatMul => self.matmul([inputs[0], inputs[1]], shape),
             Op::Sparse(pass) => self.sparse(pass, &inputs, shape),
             Op::Reshape => self.reshape(inputs[0], shape),
-            #[cfg(feature = "testing")]
-            Op::Trial => self.trial(inputs[0], shape),
             _ if op.is_elementwise() => {
                 inputs.iter_mut().for_each(|input| *input = self.broadcast(*input, shape));
                 self.plain(op, dtype, shape, &inputs)

@@ -29,8 +29,6 @@ mod matmul;
 mod products;
 mod sparse;
 mod strided;
-#[cfg(feature = "testing")]
-mod trial;
 
 use std::fmt::Debug;
 use std::sync::Arc;
