@@ -78,8 +78,9 @@ def plot(results: Json, path: Path) -> None:
     if not panels:
         raise SystemExit("no row has a peer, so there is nothing to plot")
     plt.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": OURS})
+    bars = max(len(entries) for _, entries in panels)
     lines = math.ceil(len(panels) / 3)
-    figure = plt.figure(figsize=(11, 0.3 + 1.35 * lines), layout="constrained")
+    figure = plt.figure(figsize=(11, 0.3 + (0.5 + 0.17 * bars) * lines), layout="constrained")
     figure.suptitle(results["device"], fontweight="bold")
     for i, (row, entries) in enumerate(panels):
         axes = figure.add_subplot(lines, 3, i + 1)
@@ -92,7 +93,7 @@ def plot(results: Json, path: Path) -> None:
         heading = textwrap.fill(f"{title(row)}: {row['unit']}, {better} is better", 42)
         axes.set_title(heading, loc="left", fontsize=8)
         axes.set_yticks(range(len(entries)), [entry["name"] for entry in entries])
-        axes.set(xticks=[], xlim=(0, 1.1 * max(e["median"] for e in entries)), ylim=(4.5, -0.5))
+        axes.set(xticks=[], xlim=(0, 1.1 * max(e["median"] for e in entries)), ylim=(bars - 0.5, -0.5))
         axes.tick_params(length=0)
         axes.spines[["top", "right", "bottom", "left"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

@@ -29,15 +29,22 @@ pub fn open(gpu: &Context, wanted: impl Fn(&str) -> bool) -> Vec<Contender> {
     let python = (has_cuda && cuda::NAMES.into_iter().any(&wanted)).then(Python::start);
 
     if wanted(ours::NAME) {
-        let (gpu, same) = (gpu.clone(), gpu.clone());
-        add(ours::NAME, "", Box::new(move |row| ours::sampler(&gpu, row)));
-        add(arrays::BY_HAND, "", Box::new(move |row| arrays::sampler_by_hand(&same, row)));
+        for (name, sampler) in [
+            (ours::NAME, ours::sampler as fn(&Context, &Row) -> _),
+            (ours::SPECIALIZED, ours::specialized),
+            (arrays::BY_HAND, arrays::sampler_by_hand),
+        ] {
+            let gpu = gpu.clone();
+            add(name, "", Box::new(move |row| sampler(&gpu, row)));
+        }
     }
     match wanted("ash").then(|| Raw::open(&device)) {
         Some(Ok(raw)) => {
-            for (name, binding) in
-                [("ash", Binding::Descriptors), ("ash addresses", Binding::Addresses)]
-            {
+            for (name, binding) in [
+                ("ash", Binding::Descriptors),
+                ("ash sets", Binding::Sets),
+                ("ash addresses", Binding::Addresses),
+            ] {
                 let raw = raw.clone();
                 add(name, "0.38", Box::new(move |row| raw::sampler(&raw, row, binding)));
             }

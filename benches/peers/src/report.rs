@@ -11,7 +11,7 @@ use vkarena::{DeviceInfo, DeviceKind};
 pub fn heading(out: &mut dyn Write, device: &DeviceInfo, rounds: usize) -> Result<()> {
     writeln!(out, "{} ({}), medians of {rounds} interleaved samples", device.name, device.driver)?;
     writeln!(out, "spread: the interquartile range; ratio: how many times better vkarena is\n")?;
-    writeln!(out, "{:<22}{:<14}{:>8}{:>15}{:>8}", "row", "contender", "median", "spread", "ratio")
+    writeln!(out, "{:<22}{:<20}{:>8}{:>15}{:>8}", "row", "contender", "median", "spread", "ratio")
 }
 
 pub fn row(out: &mut dyn Write, measured: &Measured) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn row(out: &mut dyn Write, measured: &Measured) -> Result<()> {
             }
             Err(error) => format!("FAILED: {error:#}"),
         };
-        writeln!(out, "{id:<22}{name:<14}{}", cells.trim_end())?;
+        writeln!(out, "{id:<22}{name:<20}{}", cells.trim_end())?;
     }
     Ok(())
 }

@@ -25,6 +25,8 @@ pub enum Work {
     Transfer { direction: Direction, pinned: bool },
     /// Streams, futures and large buffers: see `streams/`.
     Streams,
+    /// Another row's work, in a profile or in checked mode: see `ours/tools.rs`.
+    Tools,
     /// The same four-wide shader for all.
     Axpy,
     /// A ready-made operation: see `ops.rs`.

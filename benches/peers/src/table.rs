@@ -41,6 +41,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         host_costs,
         allocations,
         bandwidths,
+        crate::ours::tools::rows,
         crate::streams::rows,
         crate::ops::rows,
         crate::arrays::rows,
@@ -85,13 +86,18 @@ fn steps(sizes: &Sizes) -> Vec<Row> {
         ),
         Row {
             unit: Unit::HostMicros,
-            ..row("chain-host", "Host cost of a step in the chain", Steps::Chain, vec![])
+            ..row(
+                "chain-host",
+                "Host cost of a step in the chain",
+                Steps::Chain,
+                vec![Peer("wgpu", 1.0)],
+            )
         },
         row(
             "replay",
             "A step of a 100-step graph",
             Steps::Replay(100),
-            vec![Peer("ash", within(5.0))],
+            vec![Peer("ash", within(5.0)), Peer("ash addresses", 0.97)],
         ),
         row("replay-one", "A step of a one-step graph", Steps::Replay(1), vec![Figure(2.8)]),
         Row {

@@ -3,10 +3,12 @@
 pub mod bandwidth;
 mod host;
 mod steps;
+pub mod tools;
 
 use crate::job::{Device, Sampler};
-use crate::row::{Row, Work};
+use crate::row::{Row, Steps, Work};
 use anyhow::Result;
+use steps::Numbers;
 use vkarena::Context;
 
 mod kernels {
@@ -14,6 +16,7 @@ mod kernels {
 }
 
 pub const NAME: &str = "vkarena";
+pub const SPECIALIZED: &str = "vkarena specialized";
 
 impl Device for Context {
     fn flush(&self) -> Result<()> {
@@ -31,16 +34,25 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
     // What earlier rows left idle is no part of this one.
     gpu.trim()?;
     Ok(Some(match row.work {
-        Work::Steps(steps) => steps::sampler(gpu, row, steps)?,
+        Work::Steps(steps) => steps::sampler(gpu, row, steps, Numbers::Pushed)?,
         Work::Allocate(lifetime) => host::allocate(gpu, row, lifetime)?,
         Work::Dispatch { temporaries, live_buffers } => {
             host::dispatch(gpu, row, temporaries, live_buffers)?
         }
         Work::Transfer { direction, pinned: false } => bandwidth::ordinary(gpu, row, direction)?,
         Work::Transfer { direction, pinned: true } => bandwidth::pinned(gpu, row, direction)?,
+        Work::Tools => tools::sampler(row)?,
         Work::Streams => crate::streams::sampler(gpu, row)?,
         Work::Axpy => bandwidth::axpy(gpu, row)?,
         Work::Array => return crate::arrays::sampler(gpu, row),
         Work::Op => return crate::ops::sampler(gpu, row),
     }))
+}
+
+/// The step with specialization constants in place of push constants.
+pub fn specialized(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
+    let Work::Steps(steps @ (Steps::Chain | Steps::Replay(2..))) = row.work else {
+        return Ok(None);
+    };
+    steps::sampler(gpu, row, steps, Numbers::Specialized).map(Some)
 }

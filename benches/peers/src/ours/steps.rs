@@ -1,6 +1,6 @@
 //! The resolvent step: in frames, through new memory, replayed, and with a wait after each.
 
-use super::kernels::{Step, StepInto};
+use super::kernels::{Step, StepInto, StepSpecialized, step_specialized};
 use crate::job::{Job, Sampler};
 use crate::problem::{LAMBDA, PIXELS, RESOLVENT, check_count, check_steps};
 use crate::row::{Row, Steps, Unit};
@@ -12,9 +12,17 @@ struct State {
     f: Buffer<f32>,
     normal: Buffer<[f32; 2]>,
     graph: Option<Graph>,
+    numbers: Numbers,
 }
 
-pub fn sampler(gpu: &Context, row: &Row, steps: Steps) -> Result<Sampler> {
+/// How the step gets `lambda` and its length.
+#[derive(Clone, Copy)]
+pub enum Numbers {
+    Pushed,
+    Specialized,
+}
+
+pub fn sampler(gpu: &Context, row: &Row, steps: Steps, numbers: Numbers) -> Result<Sampler> {
     // A peak is for the life of a context.
     let gpu = &if row.unit == Unit::Reserved { Context::new()? } else { gpu.clone() };
     let mut state = State {
@@ -22,6 +30,7 @@ pub fn sampler(gpu: &Context, row: &Row, steps: Steps) -> Result<Sampler> {
         f: gpu.upload(&RESOLVENT.f)?,
         normal: gpu.upload(&RESOLVENT.normal)?,
         graph: None,
+        numbers,
     };
     if let Steps::Replay(len) = steps {
         state.graph = Some(gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame)))?);
@@ -64,7 +73,14 @@ impl State {
 
     fn step(&mut self, frame: &Frame<'_>) -> vkarena::Result<()> {
         let Self { p, f, normal, .. } = self;
-        frame.run(PIXELS, Step { p, f, normal, lambda: LAMBDA, n: PIXELS as u32 })
+        let (lambda, n) = (LAMBDA, PIXELS as u32);
+        match self.numbers {
+            Numbers::Pushed => frame.run(PIXELS, Step { p, f, normal, lambda, n }),
+            Numbers::Specialized => {
+                let constants = step_specialized::Constants { lambda, n };
+                frame.run(PIXELS, StepSpecialized { p, f, normal }.specialize(constants))
+            }
+        }
     }
 
     fn step_into(&mut self, frame: &Frame<'_>, result: &mut Slice<[f32; 2]>) -> Result<()> {

@@ -29,6 +29,26 @@ impl Side {
     }
 }
 
+/// Calls `write` with the descriptor writes for up to four whole buffers.
+pub fn with_writes(
+    set: vk::DescriptorSet,
+    buffers: &[&Buffer],
+    write: impl FnOnce(&[vk::WriteDescriptorSet<'_>]),
+) {
+    let mut infos = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE); 4];
+    for (info, buffer) in infos.iter_mut().zip(buffers) {
+        info.buffer = buffer.handle;
+    }
+    let writes: [_; 4] = std::array::from_fn(|i| {
+        vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .dst_binding(i as u32)
+            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+            .buffer_info(&infos[i..=i])
+    });
+    write(&writes[..buffers.len()]);
+}
+
 impl Commands<'_> {
     pub fn barrier(&self, from: Side, to: Side) {
         let ((before, _, written), (after, reads, writes)) = (from.flags(), to.flags());
@@ -41,24 +61,18 @@ impl Commands<'_> {
 
     /// Sets all that a dispatch needs. It holds until the next call.
     pub fn bind(&self, pipeline: &Pipeline, buffers: &[&Buffer], constants: &[u32]) {
-        let mut infos = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE); 4];
-        for (info, buffer) in infos.iter_mut().zip(buffers) {
-            info.buffer = buffer.handle;
-        }
-        let writes: [_; 4] = std::array::from_fn(|i| {
-            vk::WriteDescriptorSet::default()
-                .dst_binding(i as u32)
-                .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
-                .buffer_info(&infos[i..=i])
-        });
-        let (writes, constants) = (&writes[..buffers.len()], bytemuck::cast_slice(constants));
+        let constants = bytemuck::cast_slice(constants);
         let (Gpu { device, push, .. }, layout) = (self.gpu, pipeline.layout);
         let (point, stage) = (vk::PipelineBindPoint::COMPUTE, vk::ShaderStageFlags::COMPUTE);
         // SAFETY: callers pass what the pipeline's layout declares.
         unsafe {
             device.cmd_bind_pipeline(self.handle, point, pipeline.handle);
-            if !writes.is_empty() {
-                push.cmd_push_descriptor_set(self.handle, point, layout, 0, writes);
+            if let Some((_, set)) = pipeline.set {
+                device.cmd_bind_descriptor_sets(self.handle, point, layout, 0, &[set], &[]);
+            } else if !buffers.is_empty() {
+                with_writes(vk::DescriptorSet::null(), buffers, |writes| {
+                    push.cmd_push_descriptor_set(self.handle, point, layout, 0, writes);
+                });
             }
             device.cmd_push_constants(self.handle, layout, stage, 0, constants);
         }

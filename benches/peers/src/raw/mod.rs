@@ -20,7 +20,10 @@ pub use stream::Raw;
 /// How a shader finds its buffers.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binding {
+    /// Push descriptors.
     Descriptors,
+    /// One ordinary descriptor set, written once.
+    Sets,
     Addresses,
 }
 
@@ -30,7 +33,7 @@ pub fn sampler(raw: &Raw, row: &Row, binding: Binding) -> Result<Option<Sampler>
         Work::Steps(steps @ (Steps::Chain | Steps::Replay(_))) => {
             steps::sampler(raw, row, steps, binding)?
         }
-        _ if binding == Binding::Addresses => return Ok(None),
+        _ if binding != Binding::Descriptors => return Ok(None),
         Work::Steps(steps) => steps::sampler(raw, row, steps, binding)?,
         Work::Allocate(Lifetime::Buffer { live_buffers: 0 }) => allocate(raw, row)?,
         Work::Transfer { direction, pinned: false } => bandwidth::ordinary(raw, row, direction)?,

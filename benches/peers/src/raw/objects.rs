@@ -1,6 +1,6 @@
 //! Buffers, pipelines and command pools, each destroyed by its drop.
 
-use super::commands::Commands;
+use super::commands::{Commands, with_writes};
 use super::device::{COMPUTE, Gpu, UP};
 use anyhow::{Context, Result};
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
@@ -115,25 +115,53 @@ impl Drop for Buffer {
     }
 }
 
-/// A shader with storage buffers in pushed descriptors, and 32 bytes of push constants.
+/// A shader with storage buffers in one descriptor set, and 32 bytes of push constants.
 pub struct Pipeline {
     gpu: Arc<Gpu>,
     pub handle: vk::Pipeline,
     pub layout: vk::PipelineLayout,
-    set: vk::DescriptorSetLayout,
+    set_layout: vk::DescriptorSetLayout,
+    /// Its ordinary descriptor set. Without one, descriptors are pushed.
+    pub set: Option<(vk::DescriptorPool, vk::DescriptorSet)>,
 }
 
 impl Pipeline {
     pub fn new(gpu: &Arc<Gpu>, spirv: &[u8], buffers: u32) -> Result<Self> {
+        Self::of(gpu, spirv, buffers, vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
+    }
+
+    /// With an ordinary descriptor set that holds these buffers.
+    pub fn with_set(gpu: &Arc<Gpu>, spirv: &[u8], buffers: &[&Buffer]) -> Result<Self> {
+        let (device, count) = (&gpu.device, buffers.len() as u32);
+        let mut pipeline = Self::of(gpu, spirv, count, Default::default())?;
+        let ty = vk::DescriptorType::STORAGE_BUFFER;
+        let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: count }];
+        let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+        let layouts = [pipeline.set_layout];
+        // SAFETY: the pool has room for the set, and the set is new when it is written.
+        unsafe {
+            let pool = device.create_descriptor_pool(&info, None)?;
+            let (_, set) = pipeline.set.insert((pool, vk::DescriptorSet::null()));
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
+            *set = device.allocate_descriptor_sets(&info.set_layouts(&layouts))?[0];
+            with_writes(*set, buffers, |writes| device.update_descriptor_sets(writes, &[]));
+        }
+        Ok(pipeline)
+    }
+
+    fn of(
+        gpu: &Arc<Gpu>,
+        spirv: &[u8],
+        buffers: u32,
+        flags: vk::DescriptorSetLayoutCreateFlags,
+    ) -> Result<Self> {
         let (device, compute) = (&gpu.device, vk::ShaderStageFlags::COMPUTE);
         let binding = vk::DescriptorSetLayoutBinding::default()
             .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
             .descriptor_count(1)
             .stage_flags(compute);
         let bindings: Vec<_> = (0..buffers).map(|i| binding.binding(i)).collect();
-        let info = vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
-            .bindings(&bindings);
+        let info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(&bindings);
         // SAFETY: `info` is valid.
         let sets = [unsafe { device.create_descriptor_set_layout(&info, None)? }];
         let push = [vk::PushConstantRange::default().stage_flags(compute).size(32)];
@@ -157,7 +185,7 @@ impl Pipeline {
             made
         };
         let handle = made.map_err(|(_, error)| error)?[0];
-        Ok(Self { gpu: gpu.clone(), handle, layout, set: sets[0] })
+        Ok(Self { gpu: gpu.clone(), handle, layout, set_layout: sets[0], set: None })
     }
 }
 
@@ -168,7 +196,10 @@ impl Drop for Pipeline {
         unsafe {
             self.gpu.device.destroy_pipeline(self.handle, None);
             self.gpu.device.destroy_pipeline_layout(self.layout, None);
-            self.gpu.device.destroy_descriptor_set_layout(self.set, None);
+            self.gpu.device.destroy_descriptor_set_layout(self.set_layout, None);
+            if let Some((pool, _)) = self.set {
+                self.gpu.device.destroy_descriptor_pool(pool, None);
+            }
         }
     }
 }

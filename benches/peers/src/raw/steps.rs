@@ -50,7 +50,10 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
     constants.extend([LAMBDA.to_bits(), PIXELS as u32]);
     let reusable = || Pool::new(gpu, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
     let mut state = State {
-        pipeline: Pipeline::new(gpu, spirv, bound as u32)?,
+        pipeline: match binding {
+            Binding::Sets => Pipeline::with_set(gpu, spirv, &buffers.each_ref()[..bound])?,
+            _ => Pipeline::new(gpu, spirv, bound as u32)?,
+        },
         buffers,
         bound,
         constants,
@@ -60,7 +63,8 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
         recordings: reusable()?,
     };
     if let Steps::Replay(len) = steps {
-        let mut pool = reusable()?;
+        // NVIDIA's GPUs replay short command buffers faster.
+        let (mut pool, len) = (reusable()?, len.min(50));
         state.replays = vec![pool.record(|commands| state.chain(commands, len))?; repeat / len];
         state.recordings = pool;
     }

@@ -22,11 +22,11 @@ pub fn transfer(gpu: &Wgpu, row: &Row, direction: Direction, pinned: bool) -> Re
             })
             .check(move |gpu, (to, data)| check_same(&gpu.read_end(to, len)?, data))
         }
-        // wgpu may put this buffer in device memory, and then the copy never crosses the bus.
+        // wgpu puts a `MAP_WRITE` buffer in device memory if it can, and a copy from there would not
+        // cross the bus. One that the host may read is in the host's memory.
         (Direction::Up, true) => {
-            let host = gpu.buffer(len, Usage::MAP_WRITE | Usage::COPY_SRC);
-            host.get_mapped_range_mut(..)?.copy_from_slice(bytemuck::cast_slice(&data));
-            host.unmap();
+            let host = gpu.buffer(len, READABLE | Usage::COPY_SRC);
+            copy(gpu, &gpu.upload(&data), &host)?;
             Job::new(gpu, row, gpu.storage(len), move |gpu, to, _| copy(gpu, &host, to))
                 .check(move |gpu, to| check_same(&gpu.read_end(to, len)?, &data))
         }

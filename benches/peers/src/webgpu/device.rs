@@ -27,8 +27,11 @@ impl Wgpu {
             .into_iter()
             .find(|adapter| adapter.get_info().name == name)
             .with_context(|| format!("wgpu finds no {name}"))?;
-        let wanted =
-            wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let wanted = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            required_features: wgpu::Features::MAPPABLE_PRIMARY_BUFFERS,
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&wanted))?;
         Ok(Self { device, queue, spins: false, peak_reserved: Rc::default() })
     }
@@ -38,8 +41,8 @@ impl Wgpu {
     }
 
     pub fn buffer(&self, floats: usize, usage: Usage) -> wgpu::Buffer {
-        let (size, mapped_at_creation) = (floats as u64 * 4, usage.contains(Usage::MAP_WRITE));
-        let wanted = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation };
+        let size = floats as u64 * 4;
+        let wanted = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.device.create_buffer(&wanted)
     }
 
