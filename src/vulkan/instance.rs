@@ -152,7 +152,7 @@ impl Instance {
             }
             code => failure("a Vulkan instance")(code),
         })?;
-        nvidia::pin_libraries();
+        nvidia::pin_tls_library();
         process::watch_exit();
         Ok(Self {
             raw,

@@ -3,10 +3,13 @@
 pub const VENDOR_ID: u32 = 0x10de;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub use glibc::{guard_forked_exits, pin_libraries, register_exit_hook};
+pub use glibc::{guard_forked_exits, pin_tls_library, register_exit_hook, release_thread};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub use {nothing as guard_forked_exits, nothing as pin_libraries, nothing as register_exit_hook};
+pub use {
+    nothing as guard_forked_exits, nothing as pin_tls_library, nothing as release_thread,
+    nothing as register_exit_hook,
+};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub fn nothing() {}
@@ -57,36 +60,60 @@ mod glibc {
         }
     }
 
-    /// Keeps two libraries loaded that the driver would load and unload with each instance. Neither
-    /// holds anything on the GPU.
-    ///
-    /// - Each load of `libnvidia-tls` uses up static thread-local storage, so the thirtieth fails.
-    /// - `libEGL` leaves a destructor on the thread that opened the instance. If another thread
-    ///   closes the instance, the first then ends with a jump into unloaded code.
-    pub fn pin_libraries() {
+    /// The driver loads `libnvidia-tls` again for each instance. Each load permanently uses up some
+    /// static thread-local storage, so the thirtieth fails. This keeps the library loaded, which
+    /// holds nothing on the GPU.
+    pub fn pin_tls_library() {
         unsafe extern "C" fn visit(
             info: *mut libc::dl_phdr_info,
             _: usize,
             out: *mut c_void,
         ) -> c_int {
             // SAFETY: the C library passes a valid entry, and `out` is the `found` below.
-            let (name, found) = unsafe { ((*info).dlpi_name, &mut *out.cast::<Vec<CString>>()) };
+            let (name, found) = unsafe { ((*info).dlpi_name, &mut *out.cast::<Option<CString>>()) };
             if !name.is_null() {
                 // SAFETY: an entry's name is a C string that lives through this call.
                 let name = unsafe { CStr::from_ptr(name) };
-                let path = name.to_string_lossy();
-                if ["/libnvidia-tls.", "/libEGL."].iter().any(|library| path.contains(library)) {
-                    found.push(name.into());
+                if name.to_string_lossy().contains("libnvidia-tls") {
+                    *found = Some(name.into());
                 }
             }
-            0
+            found.is_some().into()
         }
-        let mut found = Vec::<CString>::new();
+        let mut found: Option<CString> = None;
         // SAFETY: `visit` reads its entry and writes `found`, which outlives the call.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
-        for name in found {
+        if let Some(name) = found {
             // SAFETY: it is a C string.
             unsafe { pin(name.as_ptr()) };
+        }
+    }
+
+    /// Call this after a thread has opened or closed an instance or a device.
+    ///
+    /// A headless driver uses `libEGL` for that, which leaves a destructor on the thread. If another
+    /// thread closes the last instance, that unloads the library, and this thread would crash as it
+    /// ends. Keeping the library loaded would keep the device's files open.
+    pub fn release_thread() {
+        type Function<T> = Option<unsafe extern "C" fn() -> T>;
+        // SAFETY: with `RTLD_NOLOAD` no code is loaded or run. The two functions have these types
+        // in every EGL, and take no state from a thread that has no current context.
+        unsafe {
+            let egl = libc::dlopen(c"libEGL.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            if egl.is_null() {
+                return;
+            }
+            let context: Function<*mut c_void> =
+                std::mem::transmute(libc::dlsym(egl, c"eglGetCurrentContext".as_ptr()));
+            let release: Function<c_int> =
+                std::mem::transmute(libc::dlsym(egl, c"eglReleaseThread".as_ptr()));
+            // A program with a context of its own keeps the library loaded itself.
+            if let Some((context, release)) = context.zip(release)
+                && context().is_null()
+            {
+                release();
+            }
+            libc::dlclose(egl);
         }
     }
 

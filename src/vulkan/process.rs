@@ -107,7 +107,11 @@ pub fn exclusively<T>(calls: impl FnOnce() -> Result<T>) -> Result<T> {
         // A call that takes longer is waiting or compiling, and so is past the tools' look-ups.
         wait_until_empty(Duration::from_millis(50));
     }
-    gate(calls)
+    gate(|| {
+        let result = calls();
+        nvidia::release_thread();
+        result
+    })
 }
 
 /// Call this before a validation layer or a debug name is used. With every call, older layers read a
