@@ -16,7 +16,7 @@ const BYTES_A_THREAD: usize = 4 << 20;
 #[inline]
 pub fn copy(from: &[u8], into: &mut [u8], total: usize) {
     #[cfg(target_arch = "x86_64")]
-    if total >= 2 * BYTES_A_THREAD && from.len() == into.len() {
+    if total >= 2 * BYTES_A_THREAD && from.len() == into.len() && is_x86_feature_detected!("avx") {
         // SAFETY: both slices are that long, and a shared and a mutable borrow cannot overlap.
         return unsafe { past_the_cache(from.as_ptr(), into.as_mut_ptr(), from.len()) };
     }
@@ -25,21 +25,26 @@ pub fn copy(from: &[u8], into: &mut [u8], total: usize) {
 }
 
 /// Copies with non-temporal stores. An ordinary store first reads the cache line that it replaces.
+/// The processor's own prefetcher stops at the end of each page, so this asks for the next one.
 ///
 /// # Safety
-/// As `std::ptr::copy_nonoverlapping`.
+/// As `std::ptr::copy_nonoverlapping`, and the processor must have AVX.
 #[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx")]
 unsafe fn past_the_cache(from: *const u8, to: *mut u8, bytes: usize) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+    use std::arch::x86_64::{
+        _MM_HINT_T1, _mm_prefetch, _mm_sfence, _mm256_loadu_si256, _mm256_stream_si256,
+    };
     let head = to.align_offset(64).min(bytes);
     let tail = head + (bytes - head) / 64 * 64;
-    // SAFETY: every access lies within `bytes`, each streamed store is aligned, every x86-64 has
-    // SSE2, and the fence comes before anything else can look at the stores.
+    // SAFETY: every access lies within `bytes`, each streamed store is aligned, a prefetch never
+    // faults, and the fence comes before anything else can look at the stores.
     unsafe {
         std::ptr::copy_nonoverlapping(from, to, head);
         for line in (head..tail).step_by(64) {
-            for at in [line, line + 16, line + 32, line + 48] {
-                _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+            _mm_prefetch::<_MM_HINT_T1>(from.wrapping_add(line + 4096).cast());
+            for at in [line, line + 32] {
+                _mm256_stream_si256(to.add(at).cast(), _mm256_loadu_si256(from.add(at).cast()));
             }
         }
         _mm_sfence();

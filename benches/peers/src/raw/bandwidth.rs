@@ -101,13 +101,21 @@ fn fetch(gpu: &Gpu, host: &mut [f32], slots: &[f32], copies: &[vk::CommandBuffer
 
 #[cfg(target_arch = "x86_64")]
 fn copy_past_the_cache(from: &[f32], to: &mut [f32]) {
-    use std::arch::x86_64::{__m128, _mm_loadu_ps, _mm_sfence, _mm_stream_ps};
-    let (head, body, tail) = bytemuck::pod_align_to_mut::<f32, __m128>(to);
+    use std::arch::x86_64::{
+        __m128, _MM_HINT_T1, _mm_loadu_ps, _mm_prefetch, _mm_sfence, _mm_stream_ps,
+    };
+    let (head, body, tail) = bytemuck::pod_align_to_mut::<f32, [__m128; 4]>(to);
     head.copy_from_slice(&from[..head.len()]);
-    tail.copy_from_slice(&from[head.len() + body.len() * 4..]);
-    for (to, from) in body.iter_mut().zip(from[head.len()..].chunks_exact(4)) {
-        // SAFETY: both hold four floats, `to` is aligned, and the fence follows.
-        unsafe { _mm_stream_ps((&raw mut *to).cast(), _mm_loadu_ps(from.as_ptr())) };
+    tail.copy_from_slice(&from[head.len() + body.len() * 16..]);
+    for (to, from) in body.iter_mut().zip(from[head.len()..].chunks_exact(16)) {
+        // SAFETY: both hold sixteen floats, `to` is aligned, a prefetch never faults, and the fence
+        // follows.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(from.as_ptr().wrapping_add(1024).cast());
+            for (to, from) in to.iter_mut().zip(from.chunks_exact(4)) {
+                _mm_stream_ps((&raw mut *to).cast(), _mm_loadu_ps(from.as_ptr()));
+            }
+        }
     }
     // SAFETY: every x86-64 has SSE.
     unsafe { _mm_sfence() };
