@@ -6,6 +6,7 @@ interleave with its own. Each request and each answer is one line of JSON: see `
 
 import importlib
 import json
+import os
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -240,7 +241,8 @@ class CuPy(Peer):
 
     def overlap(self, len_: int, turns: int) -> Job:
         """The twin of `src/streams/overlap.rs`, with each turn in flight on a stream of its own."""
-        cp, passes, data = self.xp, 22, np.tile(random(BLOCK, 4), len_ // BLOCK)
+        cp, data = self.xp, np.tile(random(BLOCK, 4), len_ // BLOCK)
+        passes = int(os.environ["OVERLAP_PASSES"])
         source, *outputs = (
             np.frombuffer(cp.cuda.alloc_pinned_memory(data.nbytes), np.float32, len_)
             for _ in range(4)

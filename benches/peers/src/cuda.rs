@@ -41,6 +41,7 @@ impl Python {
         let mut child = Command::new(env::var_os("PYTHON").unwrap_or("python3".into()))
             .args(["-c", LOAD_AND_SERVE])
             .args(MODULES.as_flattened())
+            .env("OVERLAP_PASSES", crate::streams::passes().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

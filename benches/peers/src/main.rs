@@ -60,6 +60,7 @@ fn run() -> Result<()> {
         return Ok(rows.iter().try_for_each(line)?);
     }
 
+    streams::find_passes(&gpu)?;
     let wanted = |name: &str| only.is_empty() || only.contains(&name.to_lowercase());
     let contenders = contenders::open(&gpu, wanted);
     let out: &mut dyn Write = if json { &mut io::stderr() } else { &mut io::stdout() };

@@ -8,7 +8,7 @@ use super::objects::{Buffer, Memory, Pipeline, Pool};
 use crate::job::{Job, Sampler};
 use crate::problem::{BLOCK, GROUP, SCALE, check_axpy};
 use crate::row::Row;
-use crate::streams::{IN_FLIGHT, PASSES, REQUESTS, SMALL};
+use crate::streams::{IN_FLIGHT, REQUESTS, SMALL, passes};
 use anyhow::{Result, ensure};
 use ash::vk;
 use std::time::{Duration, Instant};
@@ -44,7 +44,7 @@ fn overlap(raw: &Raw, row: &Row) -> Result<Sampler> {
             Buffer::shared(gpu, bytes, Memory::Host)?,
         );
         let up = copies.record(|commands| commands.copy((&input, 0), (&y, 0), bytes))?;
-        let compute = kernels.record(|commands| axpy(commands, &pipeline, [&x, &y], PASSES))?;
+        let compute = kernels.record(|commands| axpy(commands, &pipeline, [&x, &y], passes()))?;
         let down = copies.record(|commands| {
             // Short pieces leave gaps on the bus for the uploads.
             for at in (0..bytes).step_by(640 << 10) {
@@ -73,7 +73,7 @@ fn overlap(raw: &Raw, row: &Row) -> Result<Sampler> {
     .check(|_, (slots, _)| {
         let mut blocks =
             slots.iter_mut().flat_map(|(_, output, _)| output.floats().chunks(BLOCK.len()));
-        blocks.try_for_each(|block| check_axpy(block, PASSES))
+        blocks.try_for_each(|block| check_axpy(block, passes()))
     }))
 }
 

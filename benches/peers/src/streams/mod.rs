@@ -10,10 +10,9 @@ use crate::row::Target::{Figure, Own, Peer};
 use crate::row::{Row, Unit, Work};
 use crate::table::Sizes;
 use anyhow::Result;
+pub use overlap::{find_passes, passes};
 use vkarena::Context;
 
-/// The passes of axpy in one turn of the overlapping loop. On an H100 they take 1.4 ms.
-pub const PASSES: usize = 22;
 /// The turns that are in flight at once.
 pub const IN_FLIGHT: usize = 3;
 /// The floats of a small request.
@@ -31,11 +30,11 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         unit,
         targets,
     };
-    let turns = ((sizes.large / 16).max(1 << 20), 3 * sizes.passes);
+    let turns = (overlap::len(sizes), 3 * sizes.passes);
     let mut rows = vec![
         row(
             "overlap-host",
-            "A turn of 64 MiB up, kernels and 64 MiB down, through host buffers",
+            "A turn of 64 MiB up, 1.4 ms of kernels and 64 MiB down, through host buffers",
             turns,
             Unit::Micros,
             vec![Peer("ash", 0.9), Peer("CuPy", 0.9)],
