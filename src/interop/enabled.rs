@@ -38,6 +38,7 @@ pub(super) unsafe fn enabled_features(info: &vk::DeviceCreateInfo<'_>, version: 
                     copy!(it => set.subgroups; subgroup_size_control, compute_full_subgroups);
                     copy!(it => set.dot_product; shader_integer_dot_product);
                     copy!(it => set.maintenance4; maintenance4);
+                    copy!(it => set.inline_block; inline_uniform_block);
                     copy!(it => set.zero_shared; shader_zero_initialize_workgroup_memory);
                 }
                 it @ vk::PhysicalDevice16BitStorageFeatures => {
@@ -69,6 +70,7 @@ pub(super) unsafe fn enabled_features(info: &vk::DeviceCreateInfo<'_>, version: 
                 it @ vk::PhysicalDeviceImageRobustnessFeatures => { set.robust_image = *it }
                 it @ vk::PhysicalDeviceSubgroupSizeControlFeatures => { set.subgroups = *it }
                 it @ vk::PhysicalDeviceMaintenance4Features => { set.maintenance4 = *it }
+                it @ vk::PhysicalDeviceInlineUniformBlockFeatures => { set.inline_block = *it }
                 it @ vk::PhysicalDeviceShaderIntegerDotProductFeatures => { set.dot_product = *it }
                 it @ vk::PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures => { set.zero_shared = *it }
                 it @ vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT => { set.atomic_float = *it }

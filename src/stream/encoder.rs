@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::List;
+use super::bindings::{Bindings, RecentSets};
 use super::command::{CommandKind, Operand, Role};
 use crate::memory::Blocks;
 use crate::profiler::{BatchTimestamps, Job, Step};
@@ -25,14 +26,6 @@ pub struct Encoder {
     descriptors: Vec<Descriptor>,
     /// What the last `encode` made, in the order to submit it.
     pub buffers: Vec<vk::CommandBuffer>,
-}
-
-/// What a command buffer has bound. Binding the same thing again is slow on some drivers.
-#[derive(Default)]
-struct Bound<'a> {
-    pipeline: Option<&'a Arc<Pipeline>>,
-    operands: &'a [Operand],
-    push: &'a [u8],
 }
 
 impl Encoder {
@@ -61,13 +54,14 @@ impl Encoder {
         process::gate(|| {
             // SAFETY: this function has the pool to itself until each writer has ended.
             let begin = |pool: &mut CommandPool| unsafe { pool.begin(&device, once) };
-            let (mut open, mut bound) = (None, Bound::default());
+            let (mut open, mut bound, mut sets) =
+                (None, Bindings::default(), RecentSets::default());
             for (barrier, command, operands, push) in list.entries(indices) {
                 if let CommandKind::Replay(recorded) = command {
                     self.close(open.take(), barrier, || begin(pool))?;
                     self.buffers.push(recorded.buffer);
                     keep(keep_alive, recorded);
-                    bound = Bound::default();
+                    bound = Bindings::default();
                     continue;
                 }
                 let writer = match &mut open {
@@ -89,22 +83,20 @@ impl Encoder {
                             let (descriptors, others) = operands.split_at(pipeline.descriptors());
                             let counts =
                                 others.first().filter(|it| it.domains == Domains::INDIRECT);
-                            if !bound.pipeline.is_some_and(|bound| Arc::ptr_eq(bound, pipeline)) {
+                            let wanted = Bindings { pipeline: Some(pipeline), descriptors, push };
+                            if !bound.has_pipeline(pipeline) {
                                 writer.bind_pipeline(pipeline);
                                 keep(keep_alive, pipeline);
-                                bound = Bound { pipeline: Some(pipeline), ..Bound::default() };
+                                bound =
+                                    Bindings { pipeline: Some(pipeline), ..Bindings::default() };
                             }
-                            if std::mem::replace(&mut bound.operands, descriptors) != descriptors {
-                                self.describe(descriptors, blocks, &mut pool.views)?;
-                                writer.bind_descriptors(
-                                    pipeline,
-                                    &self.descriptors,
-                                    &mut pool.descriptors,
-                                )?;
+                            if !bound.has_set_of(&wanted) {
+                                self.bind_set(writer, (pipeline, wanted), &mut sets, blocks, pool)?;
                             }
-                            if std::mem::replace(&mut bound.push, push) != push {
+                            if !pipeline.inlines_push() && bound.push != push {
                                 writer.push_constants(pipeline, push);
                             }
+                            bound = wanted;
                             writer.dispatch(
                                 &pipeline.name,
                                 *groups,
@@ -115,7 +107,7 @@ impl Encoder {
                         CommandKind::Custom(recorded) => {
                             writer.execute(recorded.buffer);
                             keep(keep_alive, recorded);
-                            bound = Bound::default();
+                            bound = Bindings::default();
                         }
                         _ => transfer(writer, command, operands, blocks),
                     }
@@ -142,6 +134,34 @@ impl Encoder {
         };
         writer.barrier(barrier);
         self.buffers.push(writer.end()?);
+        Ok(())
+    }
+
+    /// Binds a dispatch's descriptors, with a set that was written for the same ones if there is one.
+    ///
+    /// # Safety
+    /// As `encode`, and `sets` must come from `pool`.
+    #[inline]
+    unsafe fn bind_set<'a>(
+        &mut self,
+        writer: &mut CommandWriter<'_>,
+        (pipeline, wanted): (&Pipeline, Bindings<'a>),
+        sets: &mut RecentSets<'a>,
+        blocks: &mut Blocks,
+        pool: &mut CommandPool,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise. No block moves while a list is encoded.
+        unsafe {
+            if let Some(set) = sets.find(&wanted) {
+                writer.bind_set(pipeline, set);
+                return Ok(());
+            }
+            self.describe(wanted.descriptors, blocks, &mut pool.views)?;
+            let contents = (&self.descriptors[..], wanted.push);
+            if let Some(set) = writer.bind_descriptors(pipeline, contents, &mut pool.descriptors)? {
+                sets.add(wanted, set);
+            }
+        }
         Ok(())
     }
 

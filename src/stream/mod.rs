@@ -7,7 +7,7 @@
 //! | `queue` | one queue's command numbers, barriers and open batch |
 //! | `order` | the waits between queues |
 //! | `route` | which queue takes a copy between the host and the device |
-//! | `submit`, `encoder`, `batches`, `pace` | from the open batch to the device |
+//! | `submit`, `encoder`, `bindings`, `batches`, `pace` | from the open batch to the device |
 //! | `segment` | the command buffers of graphs |
 //! | `staging`, `ring` | the host memory that transfers pass through |
 //!
@@ -15,6 +15,7 @@
 //! scheduler says what the host should wait for, and the engine waits with its lock released.
 
 mod batches;
+mod bindings;
 pub mod command;
 mod encoder;
 mod list;

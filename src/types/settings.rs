@@ -73,6 +73,8 @@ pub struct Quirks {
     pub no_budget: bool,
     /// Treat device memory as not mappable by the host.
     pub force_staging: bool,
+    /// Whether push constants go into the descriptor set, whatever the driver.
+    pub inline_push_constants: Option<bool>,
     /// Spin, and end small reads when their bytes arrive, on any driver.
     pub reads_on_arrival: bool,
     /// Leave barriers out, to show that the tests notice.

@@ -7,7 +7,7 @@ use ash::{ext, khr, vk};
 use super::capabilities::SpirvSupport;
 use super::{FeatureSet, matrices};
 use crate::types::info::{DeviceInfo, DeviceKind, Features, Limits};
-use crate::types::settings::Settings;
+use crate::types::settings::{Quirks, Settings};
 
 #[derive(Debug)]
 pub struct Abilities {
@@ -60,10 +60,12 @@ pub struct Workarounds {
     pub guard_images: bool,
     /// Whether to replace array lengths that are specialization constants with plain constants.
     pub freeze_array_lengths: bool,
+    /// Whether push constants go into the descriptor set, as an inline uniform block.
+    pub inline_push_constants: bool,
 }
 
 impl Workarounds {
-    fn new(driver: vk::DriverId, set: &FeatureSet) -> Self {
+    fn new(driver: vk::DriverId, set: &FeatureSet, quirks: &Quirks) -> Self {
         // MoltenVK reports robust access but adds no checks. Before 1.3.0 it also sizes an array by
         // the default value of its specialization constant. That workaround costs nothing, so every
         // version gets it.
@@ -71,7 +73,14 @@ impl Workarounds {
         // SwiftShader does not check atomics on buffers, and a stray one crashes the process.
         let is_swiftshader = driver == vk::DriverId::GOOGLE_SWIFTSHADER;
         let robust_images = set.robust2.robust_image_access2 | set.robust_image.robust_image_access;
+        // On NVIDIA's GPUs, a dispatch that reads both descriptors and push constants takes 0.3 µs
+        // longer than one that reads either alone. That is an eighth of a small dispatch.
+        let is_slow_to_push = driver == vk::DriverId::NVIDIA_PROPRIETARY;
+        let can_inline =
+            set.inline_block.inline_uniform_block & set.v12.uniform_buffer_standard_layout;
         Self {
+            inline_push_constants: can_inline == vk::TRUE
+                && quirks.inline_push_constants.unwrap_or(is_slow_to_push),
             guard_buffers: is_moltenvk || is_swiftshader,
             guard_images: is_moltenvk || is_swiftshader || robust_images == vk::FALSE,
             freeze_array_lengths: is_moltenvk,
@@ -208,7 +217,7 @@ impl Abilities {
         let reserved = u32::from(settings.check_access);
         limits.kernel_buffers = limits.kernel_buffers.saturating_sub(reserved);
         let most_resources = raw.max_per_stage_resources.min(v11.max_per_set_descriptors);
-        let workarounds = Workarounds::new(v12.driver_id, set);
+        let workarounds = Workarounds::new(v12.driver_id, set, &settings.quirks);
 
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
         let api = properties.api_version;

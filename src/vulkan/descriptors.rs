@@ -1,4 +1,4 @@
-//! Binds a kernel's arguments, with push descriptors if the device has them and else from pools.
+//! Binds a kernel's arguments, with push descriptors or with a descriptor set from a pool.
 
 use std::array::from_fn;
 
@@ -6,7 +6,7 @@ use ash::vk;
 use smallvec::SmallVec;
 use vk::DescriptorType as Type;
 
-use super::{CommandWriter, Owned, Pipeline};
+use super::{CommandWriter, Device, MOST_INLINE_BYTES, Owned, Pipeline};
 use crate::types::error::Result;
 
 /// One argument, with the raw objects behind it.
@@ -17,16 +17,19 @@ pub enum Descriptor {
     Texels(vk::BufferView),
 }
 
-const TYPES: [Type; 5] = [
+const TYPES: [Type; 6] = [
     Type::STORAGE_BUFFER,
     Type::UNIFORM_BUFFER,
     Type::COMBINED_IMAGE_SAMPLER,
     Type::STORAGE_IMAGE,
     Type::UNIFORM_TEXEL_BUFFER,
+    Type::INLINE_UNIFORM_BLOCK,
 ];
+const INLINE: usize = TYPES.len() - 1;
+const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 const MOST_SETS_IN_A_POOL: usize = 128;
 
-/// A number of descriptors for each of [`TYPES`].
+/// A number of descriptors for each of [`TYPES`]. Inline uniform blocks count in bytes.
 type Counts = [u32; TYPES.len()];
 
 /// Descriptor sets that last until the next reset.
@@ -63,10 +66,13 @@ impl DescriptorPools {
     ///
     /// A full-size pool has room for any mix of kernels. A smaller one belongs to a short graph, of
     /// which there may be thousands, so it holds only the types that have been asked for.
-    fn next_size(&self, wanted: Counts) -> Counts {
+    fn next_size(&self, wanted: Counts, device: &Device) -> Counts {
         let (sets, last) = (self.sets_in_a_pool, self.pools.last().map(|pool| pool.1));
-        let mut room = match sets as usize {
-            MOST_SETS_IN_A_POOL => wanted.map(|count| count.max(8 * sets)),
+        let mut in_a_set = [8; TYPES.len()];
+        in_a_set[INLINE] =
+            u32::from(device.abilities.workarounds.inline_push_constants) * MOST_INLINE_BYTES / 2;
+        let mut room: Counts = match sets as usize {
+            MOST_SETS_IN_A_POOL => from_fn(|i| wanted[i].max(in_a_set[i] * sets)),
             _ => from_fn(|i| (wanted[i] * sets).max(last.map_or(0, |last| last[i]))),
         };
         // A pool must hold some descriptor, even for a kernel that has none.
@@ -76,8 +82,9 @@ impl DescriptorPools {
 
     fn take(&mut self, pipeline: &Pipeline) -> Result<vk::DescriptorSet> {
         let device = pipeline.set_layout.device();
-        let wanted =
+        let mut wanted =
             TYPES.map(|ty| pipeline.slots.iter().filter(|slot| slot.kind == ty).count() as u32);
+        wanted[INLINE] = pipeline.inline_block.map_or(0, |(_, bytes)| bytes);
         let pool = loop {
             let (index, sets, taken) = self.cursor;
             let taken: Counts = from_fn(|i| taken[i] + wanted[i]);
@@ -89,7 +96,7 @@ impl DescriptorPools {
                 }
                 Some(_) => self.cursor = (index + 1, 0, Counts::default()),
                 None => {
-                    let room = self.next_size(wanted);
+                    let room = self.next_size(wanted, device);
                     let sizes = TYPES.into_iter().zip(room).filter(|&(_, count)| count > 0);
                     let sizes: SmallVec<[_; TYPES.len()]> = sizes
                         .map(|(ty, descriptor_count)| vk::DescriptorPoolSize {
@@ -97,9 +104,14 @@ impl DescriptorPools {
                             descriptor_count,
                         })
                         .collect();
-                    let info = vk::DescriptorPoolCreateInfo::default()
+                    let mut blocks = vk::DescriptorPoolInlineUniformBlockCreateInfo::default()
+                        .max_inline_uniform_block_bindings(self.sets_in_a_pool);
+                    let mut info = vk::DescriptorPoolCreateInfo::default()
                         .max_sets(self.sets_in_a_pool)
                         .pool_sizes(&sizes);
+                    if room[INLINE] > 0 {
+                        info = info.push_next(&mut blocks);
+                    }
                     // SAFETY: the sizes are not zero.
                     let pool = device.create("a descriptor pool", |raw| unsafe {
                         raw.create_descriptor_pool(&info, None)
@@ -128,6 +140,9 @@ enum Info {
 }
 
 impl CommandWriter<'_> {
+    /// Binds the descriptors, and the push constants too if the pipeline inlines them. Returns the
+    /// descriptor set that it has written for that, unless the descriptors were pushed.
+    ///
     /// # Safety
     /// There must be one descriptor for each of the pipeline's slots, of that slot's type and
     /// within the device's limits. Their objects and `pools` must live until the device has
@@ -136,9 +151,9 @@ impl CommandWriter<'_> {
     pub unsafe fn bind_descriptors(
         &mut self,
         pipeline: &Pipeline,
-        descriptors: &[Descriptor],
+        (descriptors, constants): (&[Descriptor], &[u8]),
         pools: &mut DescriptorPools,
-    ) -> Result<()> {
+    ) -> Result<Option<vk::DescriptorSet>> {
         let push = self.device.push.as_ref().filter(|_| pipeline.pushes);
         let set = if push.is_some() { vk::DescriptorSet::null() } else { pools.take(pipeline)? };
         // In checked mode, the last descriptor is a placeholder for the pipeline's report.
@@ -158,7 +173,20 @@ impl CommandWriter<'_> {
                 Descriptor::Texels(view) => Info::Texels(view),
             })
             .collect();
-        let mut writes = SmallVec::<[vk::WriteDescriptorSet<'_>; 32]>::new();
+        let (mut data, mut block);
+        let mut writes = SmallVec::<[vk::WriteDescriptorSet<'_>; 33]>::new();
+        if let Some((binding, bytes)) = pipeline.inline_block {
+            data = [0; MOST_INLINE_BYTES as usize];
+            data[..constants.len()].copy_from_slice(constants);
+            block =
+                vk::WriteDescriptorSetInlineUniformBlock::default().data(&data[..bytes as usize]);
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .dst_binding(binding)
+                .descriptor_type(Type::INLINE_UNIFORM_BLOCK)
+                .descriptor_count(bytes);
+            writes.push(write.push_next(&mut block));
+        }
         for (slot, info) in pipeline.slots.iter().zip(&infos) {
             let write = vk::WriteDescriptorSet::default()
                 .dst_set(set)
@@ -171,17 +199,26 @@ impl CommandWriter<'_> {
                 Info::Texels(view) => write.texel_buffer_view(std::slice::from_ref(view)),
             });
         }
-        let (compute, layout) = (vk::PipelineBindPoint::COMPUTE, pipeline.layout.raw());
         // SAFETY: the caller's promise. The command buffer is recording, and a new set is not in
         // use.
         unsafe {
             if let Some(push) = push {
-                push.cmd_push_descriptor_set(self.raw, compute, layout, 0, &writes);
-            } else {
-                self.device.raw.update_descriptor_sets(&writes, &[]);
-                self.device.raw.cmd_bind_descriptor_sets(self.raw, compute, layout, 0, &[set], &[]);
+                push.cmd_push_descriptor_set(self.raw, COMPUTE, pipeline.layout.raw(), 0, &writes);
+                return Ok(None);
             }
+            self.device.raw.update_descriptor_sets(&writes, &[]);
+            self.bind_set(pipeline, set);
         }
-        Ok(())
+        Ok(Some(set))
+    }
+
+    /// # Safety
+    /// The set must come from `bind_descriptors` with this pipeline, and what that requires must
+    /// hold for this command too.
+    #[inline]
+    pub unsafe fn bind_set(&mut self, pipeline: &Pipeline, set: vk::DescriptorSet) {
+        let (device, layout) = (&self.device.raw, pipeline.layout.raw());
+        // SAFETY: the caller's promise, and the command buffer is recording.
+        unsafe { device.cmd_bind_descriptor_sets(self.raw, COMPUTE, layout, 0, &[set], &[]) }
     }
 }

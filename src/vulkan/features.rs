@@ -20,6 +20,7 @@ pub struct FeatureSet {
     pub robust_image: vk::PhysicalDeviceImageRobustnessFeatures<'static>,
     pub subgroups: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     pub maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
+    pub inline_block: vk::PhysicalDeviceInlineUniformBlockFeatures<'static>,
     pub dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     pub zero_shared: vk::PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures<'static>,
     pub atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
@@ -29,11 +30,12 @@ pub struct FeatureSet {
 }
 
 /// Extensions that are part of Vulkan 1.3.
-const PROMOTED: [&CStr; 7] = [
+const PROMOTED: [&CStr; 8] = [
     khr::synchronization2::NAME,
     ext::image_robustness::NAME,
     ext::subgroup_size_control::NAME,
     khr::maintenance4::NAME,
+    ext::inline_uniform_block::NAME,
     khr::shader_integer_dot_product::NAME,
     khr::zero_initialize_workgroup_memory::NAME,
     khr::shader_non_semantic_info::NAME,
@@ -90,6 +92,7 @@ impl FeatureSet {
         v12.descriptor_binding_storage_buffer_update_after_bind = vk::FALSE;
         v12.descriptor_binding_uniform_texel_buffer_update_after_bind = vk::FALSE;
         v12.descriptor_binding_storage_texel_buffer_update_after_bind = vk::FALSE;
+        set.inline_block.descriptor_binding_inline_uniform_block_update_after_bind = vk::FALSE;
         set.v11.protected_memory = vk::FALSE;
         set
     }
@@ -124,6 +127,7 @@ impl FeatureSet {
             robust_image if self.has(ext::image_robustness::NAME);
             subgroups if self.has(ext::subgroup_size_control::NAME);
             maintenance4 if self.has(khr::maintenance4::NAME);
+            inline_block if self.has(ext::inline_uniform_block::NAME);
             dot_product if self.has(khr::shader_integer_dot_product::NAME);
             zero_shared if self.has(khr::zero_initialize_workgroup_memory::NAME);
             atomic_float if self.has(ext::shader_atomic_float::NAME);

@@ -48,7 +48,7 @@ pub use image::{Image, Samplers};
 pub use instance::Instance;
 pub use mapped::Mapped;
 pub use memory::{Memory, Placement};
-pub use pipeline::{Pipeline, PipelineDesc};
+pub use pipeline::{MOST_INLINE_BYTES, Pipeline, PipelineDesc};
 pub use pipeline_cache::PipelineCache;
 pub use queue::Queue;
 pub use report::ReportBuffer;

@@ -10,11 +10,16 @@ use super::{Device, Owned, PipelineCache, ReportBuffer};
 use crate::types::error::Result;
 use crate::types::shader::{BindingKind, Shader};
 
+/// Every device with inline uniform blocks allows this size.
+pub const MOST_INLINE_BYTES: u32 = 256;
+
 pub struct PipelineDesc<'a> {
     pub shader: &'a Shader,
     /// The shader's code, or a rewrite of it. In checked mode it has one more binding, after the
     /// shader's own: a storage buffer for the report.
     pub spirv: std::borrow::Cow<'a, [u32]>,
+    /// Whether the code reads the push constants from an inline uniform block, as its last binding.
+    pub inlines_push: bool,
     /// The bits of each of the shader's constants. Empty for their defaults.
     pub constants: &'a [u64],
     pub group_size: [u32; 3],
@@ -41,6 +46,8 @@ pub struct Pipeline {
     pub(super) slots: Arc<[Slot]>,
     /// Whether its descriptors are pushed, and not taken from a pool.
     pub(super) pushes: bool,
+    /// The binding and the size of the inline uniform block that holds its push constants, if any.
+    pub(super) inline_block: Option<(u32, u32)>,
     /// In checked mode, the report buffer and the number of extra words to bind it with.
     pub(super) report: Option<(Arc<ReportBuffer>, usize)>,
     pub checks: Arc<[Check]>,
@@ -66,8 +73,17 @@ impl Pipeline {
             bindings.push(raw.descriptor_type(kind).descriptor_count(count));
             slots.extend((0..count).map(|element| Slot { binding, element, kind }));
         }
+        // Drivers read a uniform block in whole 16-byte vectors.
+        let inline_block = desc
+            .inlines_push
+            .then(|| (bindings.len() as u32, shader.push_bytes.next_multiple_of(16)));
+        if let Some((binding, bytes)) = inline_block {
+            let raw = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(stage);
+            bindings.push(raw.descriptor_type(Type::INLINE_UNIFORM_BLOCK).descriptor_count(bytes));
+        }
         // lavapipe 22 writes every element of a pushed descriptor array to element 0.
-        let pushes = slots.len() == bindings.len()
+        let pushes = !desc.inlines_push
+            && slots.len() == bindings.len()
             && (1..=device.abilities.push_descriptors as usize).contains(&slots.len());
         let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         if pushes {
@@ -81,9 +97,9 @@ impl Pipeline {
         let sets = [set_layout.raw()];
         let push =
             [vk::PushConstantRange { stage_flags: stage, offset: 0, size: shader.push_bytes }];
-        let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&sets)
-            .push_constant_ranges(&push[..usize::from(shader.push_bytes > 0)]);
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(
+            &push[..usize::from(shader.push_bytes > 0 && !desc.inlines_push)],
+        );
         // SAFETY: the caller's promise.
         let layout = device.create("a kernel's layout", |raw| unsafe {
             raw.create_pipeline_layout(&info, None)
@@ -125,6 +141,7 @@ impl Pipeline {
             set_layout: set_layout.into(),
             slots: slots.into(),
             pushes,
+            inline_block,
             report: None,
             checks: desc.checks.clone(),
             name: Arc::from(&*shader.name),
@@ -135,6 +152,12 @@ impl Pipeline {
     /// In checked mode, only a pipeline from this can be dispatched.
     pub fn with_report(&self, buffer: Arc<ReportBuffer>, extra_words: usize) -> Self {
         Self { report: Some((buffer, extra_words)), ..self.clone() }
+    }
+
+    /// Whether its push constants are bound with its descriptors.
+    #[inline]
+    pub fn inlines_push(&self) -> bool {
+        self.inline_block.is_some()
     }
 
     /// How many of a dispatch's operands are descriptors, including the report's placeholder.

@@ -3,6 +3,8 @@
 use vkarena::half::f16;
 use vkarena::{Format, Grid, Padded, Result, TextureDesc, bytemuck};
 
+use crate::frames::counted;
+use crate::shaders::core::Count;
 use crate::shaders::mapping::{self, advance, blocks, constants, option, sized, spawn};
 use crate::{assert_fails, support};
 
@@ -214,5 +216,32 @@ fn a_kernel_that_prints_keeps_its_text_and_runs() -> Result<()> {
     assert!(String::from_utf8_lossy(bytes).contains("the count is %u"));
     gpu.frame().run(1, kernel)?;
     assert_eq!(count.item()?, 42);
+    Ok(())
+}
+
+/// A batch reuses a descriptor set only for the same buffers and, if it holds them, push constants.
+#[test]
+fn a_loop_that_comes_back_to_its_arguments_gets_each_step_its_own() -> Result<()> {
+    for inline in [true, false] {
+        let gpu = support::gpu_with(|builder, quirks| {
+            (quirks.inline_push_constants, quirks.no_push_descriptors) = (Some(inline), true);
+            builder
+        });
+        let mut counters = [gpu.zeros::<u32>(1)?, gpu.zeros(1)?];
+        let mut random = fastrand::Rng::with_seed(1);
+        let steps: Vec<_> =
+            (0..300).map(|turn| (random.usize(..2), random.u32(..2 + turn / 20))).collect();
+        let mut work = |frame: &vkarena::Frame<'_>| {
+            steps
+                .iter()
+                .try_for_each(|&(at, step)| frame.run(1, Count { x: &mut counters[at], step }))
+        };
+        work(&gpu.frame())?;
+        gpu.record(work)?.replay(1)?;
+        for (index, counter) in counters.iter().enumerate() {
+            let own = steps.iter().chain(&steps).filter(|step| step.0 == index).map(|step| step.1);
+            assert_eq!(counter.item()?, counted(0, own));
+        }
+    }
     Ok(())
 }

@@ -19,6 +19,7 @@ mod matrix;
 mod module;
 pub mod needs;
 pub mod out_parameters;
+mod push;
 
 pub use assemble::assemble;
 pub use constants::Constants;
@@ -27,6 +28,7 @@ pub use lengths::{asks_a_length, with_known_lengths};
 pub use mark::Mark;
 pub use matrix::MatrixAccess;
 pub use module::{Instruction, Module};
+pub use push::push_constants_as_uniform;
 pub use spirv;
 
 /// The first version that has the storage class `StorageBuffer`.

@@ -1,16 +1,16 @@
 //! Produces the SPIR-V that the driver gets. It checks a kernel's needs, and then rewrites it for
-//! this device. Most kernels on most devices pass through unchanged.
+//! this device.
 
 use std::borrow::Cow;
 
 use vkarena_spirv::instrument::{Options, instrument};
 use vkarena_spirv::needs::Needs;
-use vkarena_spirv::{Constants, Module, with_known_lengths};
+use vkarena_spirv::{Constants, Module, push_constants_as_uniform, with_known_lengths};
 
 use super::needs;
 use crate::types::error::{Error, Result, refuse};
 use crate::types::shader::{BindingKind, Shader};
-use crate::vulkan::{Abilities, PipelineDesc};
+use crate::vulkan::{Abilities, MOST_INLINE_BYTES, PipelineDesc};
 
 /// `sizes` pairs bindings with their sizes in bytes, where the driver's `length()` would be wrong.
 pub fn prepare<'a>(
@@ -57,8 +57,27 @@ pub fn prepare<'a>(
         let (words, added) = instrumented.map_err(invalid)?;
         (spirv, checks) = (words.into(), added);
     }
+    let (descriptors, mut inlines_push) = (shader.bindings.len() as u32, false);
+    if device.workarounds.inline_push_constants
+        && descriptors > 0
+        && (1..=MOST_INLINE_BYTES).contains(&shader.push_bytes)
+        && let module = Module::parse(&spirv).map_err(invalid)?
+        && let Some(words) =
+            push_constants_as_uniform(&module, descriptors + u32::from(device.checks_access))
+    {
+        (spirv, inlines_push) = (words.into(), true);
+    }
     let (group_size, checks) = (needs.group_size, checks.into());
-    Ok(PipelineDesc { shader, spirv, constants, group_size, full_subgroups, subgroup_size, checks })
+    Ok(PipelineDesc {
+        shader,
+        spirv,
+        inlines_push,
+        constants,
+        group_size,
+        full_subgroups,
+        subgroup_size,
+        checks,
+    })
 }
 
 fn takes_images(shader: &Shader) -> bool {

@@ -86,6 +86,15 @@ fn random_programs_agree_with_each_fallback_alone() {
 }
 
 #[test]
+fn random_programs_agree_with_push_constants_in_descriptor_sets_and_out_of_them() {
+    for inline in [true, false] {
+        agrees_with(40, 2, |builder, quirks| {
+            (quirks.inline_push_constants = Some(inline), builder).1
+        });
+    }
+}
+
+#[test]
 fn random_programs_agree_when_every_drop_goes_back_to_the_driver() {
     agrees_with(8, 3, |builder, _| builder.idle_limit(0));
 }
