@@ -1,6 +1,6 @@
 //! The one stopwatch: every Vulkan contender is reset, timed and checked by this code.
 
-use crate::row::{Row, Unit};
+use crate::row::{Row, Unit, Work};
 use anyhow::Result;
 use std::time::Instant;
 
@@ -30,6 +30,10 @@ pub trait Device: Clone + 'static {
     fn settle(&self) -> Result<()> {
         self.wait()
     }
+    /// Runs a trifle, so that the device has switched to this process before the clock starts.
+    fn wake(&self) -> Result<()> {
+        Ok(())
+    }
     /// The most bytes that it has held of the driver's.
     fn peak_reserved(&self) -> u64 {
         0
@@ -45,6 +49,8 @@ pub struct Job<D, S> {
     state: S,
     repeat: usize,
     unit: Unit,
+    /// Whether the only peers are those of `cuda_peers.py`, which wake the device for each sample.
+    wakes: bool,
     reset: Action<D, S>,
     issue: Issue<D, S>,
     note: String,
@@ -63,6 +69,7 @@ impl<D: Device, S: 'static> Job<D, S> {
             state,
             repeat: row.repeat,
             unit: row.unit,
+            wakes: matches!(row.work, Work::Op | Work::Array),
             reset: Box::new(|_, _| Ok(())),
             issue: Box::new(issue),
             note: String::new(),
@@ -111,6 +118,9 @@ impl<D: Device, S: 'static> Job<D, S> {
     }
 
     fn time(&mut self) -> Result<Seconds> {
+        if self.wakes {
+            self.device.wake()?;
+        }
         (self.reset)(&self.device, &mut self.state)?;
         time(&self.device, || (self.issue)(&self.device, &mut self.state, self.repeat))
     }

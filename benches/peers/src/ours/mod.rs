@@ -25,6 +25,10 @@ impl Device for Context {
     fn wait(&self) -> Result<()> {
         Ok(Context::wait(self)?)
     }
+    fn wake(&self) -> Result<()> {
+        let frame = self.frame();
+        Ok(vkarena::ops::iota(&frame, 0u32, 1, &mut frame.alloc(1)?)?)
+    }
     fn peak_reserved(&self) -> u64 {
         self.memory().peak_reserved
     }
