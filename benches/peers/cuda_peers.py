@@ -91,16 +91,11 @@ class Peer(ABC):
     @abstractmethod
     def scan(self, x: Array, out: Array) -> Callable[[], object]: ...
 
-    @abstractmethod
-    def sort(self, len_: int) -> Job: ...
-
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The form in which it runs a function of arrays."""
         return function
 
     def job(self, row: str, len_: int, repeat: int) -> Job | None:
-        if row == "ops-sort":
-            return self.sort(len_)
         if row not in ("ops-axpy", "ops-sum", "ops-dot", "ops-scan", "ops-item"):
             return None
         xp, block = self.xp, random(min(len_, BLOCK), 4)
@@ -126,14 +121,6 @@ class Peer(ABC):
         if row == "ops-dot":
             return reduction(self.dot(x, y), float(exact @ exact) * tiles)
         return reduction(x.sum if row == "ops-sum" else lambda: x.sum().item(), total * tiles)
-
-
-def random_keys(len_: int) -> NDArray[np.uint32]:
-    return np.random.default_rng(6).integers(1 << 32, size=len_, dtype=np.uint32)
-
-
-def is_sorted_form(found: NDArray[Any], keys: NDArray[Any]) -> bool:
-    return bool((found[:-1] <= found[1:]).all() and found.sum() == keys.sum())
 
 
 class PyTorch(Peer):
@@ -163,16 +150,6 @@ class PyTorch(Peer):
 
     def scan(self, x: Array, out: Array) -> Callable[[], object]:
         return lambda: self.xp.cumsum(x, 0, out=out)
-
-    def sort(self, len_: int) -> Job:
-        host = random_keys(len_).view(np.int32)
-        keys = self.upload(host)
-        return Job(
-            keys.sort,
-            lambda: is_sorted_form(self.download(keys.sort().values), host),
-            calls=1,
-            note="i32, and it always gives indices too",
-        )
 
 
 class TorchCompile(PyTorch):
@@ -215,16 +192,6 @@ class CuPy(Peer):
 
     def scan(self, x: Array, out: Array) -> Callable[[], object]:
         return lambda: self.xp.cumsum(x, out=out)
-
-    def sort(self, len_: int) -> Job:
-        host = random_keys(len_)
-        original, keys = self.upload(host), self.upload(host)
-        return Job(
-            keys.sort,
-            lambda: is_sorted_form(keys.get(), host),
-            calls=1,
-            reset=lambda: self.xp.copyto(keys, original),
-        )
 
     def job(self, row: str, len_: int, repeat: int) -> Job | None:
         if row.startswith(("chain", "replay", "trip")) and not row.endswith("-host"):

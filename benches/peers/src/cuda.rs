@@ -15,6 +15,7 @@ pub const NAMES: [&str; 3] = ["CuPy", "PyTorch", "torch.compile"];
 /// to another machine alone.
 const MODULES: &[[&str; 2]] = &[
     ["cuda_peers", include_str!("../cuda_peers.py")],
+    ["op_peers", include_str!("../op_peers.py")],
     ["array_peers", include_str!("../array_peers.py")],
     ["transform_peers", include_str!("../transform_peers.py")],
     ["product_peers", include_str!("../product_peers.py")],
