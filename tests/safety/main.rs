@@ -10,3 +10,4 @@ mod guards;
 mod indirect;
 mod matrices;
 mod planted;
+mod unrolling;

@@ -67,6 +67,9 @@ pub fn prepare<'a>(
     {
         (spirv, inlines_push) = (words.into(), true);
     }
+    if let Some(words) = unrolled(&spirv, &given).map_err(invalid)? {
+        spirv = words.into();
+    }
     let (group_size, checks) = (needs.group_size, checks.into());
     Ok(PipelineDesc {
         shader,
@@ -78,6 +81,12 @@ pub fn prepare<'a>(
         subgroup_size,
         checks,
     })
+}
+
+/// This follows the checks, which it copies like any other code.
+fn unrolled(spirv: &[u32], given: &[(u32, u64)]) -> vkarena_spirv::Result<Option<Vec<u32>>> {
+    let module = Module::parse(spirv)?;
+    Ok(Constants::evaluate(&module, given)?.unroll_loops(&module))
 }
 
 fn takes_images(shader: &Shader) -> bool {

@@ -2,6 +2,7 @@
 
 mod evaluate;
 mod freeze;
+mod unroll;
 
 use std::collections::{HashMap, HashSet};
 
