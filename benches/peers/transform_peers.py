@@ -2,12 +2,54 @@
 
 import importlib
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from array_peers import noise, repeated
+from array_peers import RECORDED_STEPS, noise, recorded, repeated
 from cuda_peers import MORE_ROWS, Array, CuPy, Job, Peer, TorchCompile
 
 RADIUS = 8
+
+# Both filters in one pass over memory. A block of 128 threads makes 32 rows of 112 results.
+BLUR = r"""
+__device__ int mirror(int i, int n) { return i < 0 ? -1 - i : i < n ? i : max(2 * n - 1 - i, 0); }
+
+template <int N> __device__ void filter(float* v) {
+    constexpr float w[17] = {WEIGHTS};
+    #pragma unroll
+    for (int i = 0; i < N; i++) {
+        float sum = 0;
+        #pragma unroll
+        for (int k = 0; k < 17; k++) sum += w[k] * v[i + k];
+        v[i] = sum;
+    }
+}
+
+extern "C" __global__ void blur(const float* __restrict__ x, float* __restrict__ y, int n) {
+    __shared__ float tile[32][129];
+    int t = threadIdx.x, left = blockIdx.x * 112, top = blockIdx.y * 32;
+    const float* column = x + mirror(left + t - 8, n);
+    float v[48];
+    #pragma unroll
+    for (int i = 0; i < 48; i++) v[i] = column[mirror(top + i - 8, n) * n];
+    filter<32>(v);
+    #pragma unroll
+    for (int i = 0; i < 32; i++) tile[i][t] = v[i];
+    __syncthreads();
+    float* run = &tile[t % 32][t / 32 * 28];
+    #pragma unroll
+    for (int i = 0; i < 44; i++) v[i] = run[i];
+    filter<28>(v);
+    __syncthreads();
+    #pragma unroll
+    for (int i = 0; i < 28; i++) run[i] = v[i];
+    __syncthreads();
+    if (t >= 112 || left + t >= n) return;
+    #pragma unroll
+    for (int i = 0; i < 32; i++) if (top + i < n) y[(top + i) * n + left + t] = tile[i][t];
+}
+"""
 
 
 def gaussian() -> Array:
@@ -37,21 +79,48 @@ def fourier(peer: Peer, row: str, len_: int, repeat: int) -> Job:
     return repeated(peer, lambda: work(x), check, repeat)
 
 
-def blur(peer: Peer, side: int, repeat: int) -> Job:
-    ndimage, x = importlib.import_module("cupyx.scipy.ndimage"), noise(peer, side, side)
+def blur(peer: Peer, side: int, function: Callable[[Array], Array], repeat: int) -> Job:
+    x, bell = noise(peer, side, side), gaussian()
 
     def check() -> bool:
-        corner = peer.download(x[: 2 * RADIUS + 1, : 2 * RADIUS + 1])
-        found = ndimage.gaussian_filter(x, 2)[RADIUS, RADIUS].item()
-        return bool(np.isclose(found, gaussian() @ corner @ gaussian(), rtol=1e-4))
+        corner = np.pad(peer.download(x[-RADIUS - 1 :, -RADIUS - 1 :]), (0, RADIUS), "symmetric")
+        inner = peer.download(x[: 2 * RADIUS + 1, : 2 * RADIUS + 1])
+        found = function(x)
+        values = [found[-1, -1].item(), found[RADIUS, RADIUS].item()]
+        return bool(np.allclose(values, [bell @ it @ bell for it in (corner, inner)], rtol=1e-4))
 
-    return repeated(peer, lambda: ndimage.gaussian_filter(x, 2), check, repeat)
+    return repeated(peer, lambda: function(x), check, repeat)
+
+
+def fused_blur(peer: Peer, side: int, repeat: int) -> Job:
+    """A kernel in CUDA C for CuPy, and sums of slices for `torch.compile`."""
+    xp, weights = peer.xp, gaussian().tolist()
+    if isinstance(peer, CuPy):
+        kernel = xp.RawKernel(BLUR.replace("WEIGHTS", ",".join(f"{w}f" for w in weights)), "blur")
+
+        def by_hand(x: Array) -> Array:
+            y = xp.empty_like(x)
+            kernel((math.ceil(side / 112), math.ceil(side / 32)), (128,), (x, y, np.int32(side)))
+            return y
+
+        return replace(blur(peer, side, by_hand, repeat), note="one hand-written CUDA kernel")
+
+    def along(x: Array, axis: int) -> Array:
+        ends = [x.narrow(axis, start, RADIUS).flip(axis) for start in (0, side - RADIUS)]
+        padded = xp.cat((ends[0], x, ends[1]), axis)
+        return sum(w * padded.narrow(axis, i, side) for i, w in enumerate(weights))
+
+    return blur(peer, side, peer.compile(lambda x: along(along(x, 1), 0)), repeat)
+
+
+def transfer_function(peer: Peer, side: int) -> Array:
+    line = np.roll(np.pad(gaussian(), (0, side - 2 * RADIUS - 1)), -RADIUS)
+    return peer.xp.fft.rfft2(peer.upload(np.outer(line, line)))
 
 
 def deconvolve(peer: Peer, side: int, repeat: int) -> Job:
     fft, seen = peer.xp.fft, noise(peer, side, side)
-    line = np.roll(np.pad(gaussian(), (0, side - 2 * RADIUS - 1)), -RADIUS)
-    otf, estimate = fft.rfft2(peer.upload(np.outer(line, line))), seen * 0 + 1
+    otf, estimate = transfer_function(peer, side), seen * 0 + 1
 
     def reset() -> None:
         estimate[...] = 1
@@ -63,12 +132,46 @@ def deconvolve(peer: Peer, side: int, repeat: int) -> Job:
     return Job(work, lambda: abs((estimate - seen).mean().item()) < 1e-4, repeat, reset)
 
 
+def recorded_deconvolve(peer: Peer, side: int) -> Job:
+    """In place and in a CUDA graph, with the scaling and the conjugate worked out beforehand."""
+    xp, seen = peer.xp, noise(peer, side, side)
+    otf, estimate = transfer_function(peer, side) / side**2, seen * 0 + 1
+    adjoint = otf.conj() + 0
+
+    def reset() -> None:
+        estimate[...] = 1
+
+    def convolve(x: Array, factor: Array) -> Array:
+        spectrum = xp.fft.rfft2(x)
+        spectrum *= factor
+        return xp.fft.irfft2(spectrum, norm="forward")
+
+    def work() -> None:
+        blurred = convolve(estimate, otf)
+        ratio = xp.divide(seen, blurred, out=blurred)
+        xp.multiply(estimate, convolve(ratio, adjoint), out=estimate)
+
+    def check() -> bool:
+        return bool(abs((estimate - seen).mean().item()) < 1e-4)
+
+    note = f"in place, a CUDA graph of {RECORDED_STEPS}"
+    return Job(recorded(peer, work), check, 1, reset, note, repeat=RECORDED_STEPS)
+
+
 def job(peer: Peer, row: str, len_: int, repeat: int) -> Job | None:
+    if row == "transform-fused":
+        can_fuse = isinstance(peer, CuPy | TorchCompile)
+        return fused_blur(peer, math.isqrt(len_), repeat) if can_fuse else None
     # torch.compile generates no code for complex numbers.
     if not row.startswith("transform-") or isinstance(peer, TorchCompile):
         return None
     if row == "transform-gaussian":
-        return blur(peer, math.isqrt(len_), repeat) if isinstance(peer, CuPy) else None
+        if not isinstance(peer, CuPy):
+            return None
+        ndimage = importlib.import_module("cupyx.scipy.ndimage")
+        return blur(peer, math.isqrt(len_), lambda x: ndimage.gaussian_filter(x, 2), repeat)
+    if row == "transform-replay":
+        return recorded_deconvolve(peer, math.isqrt(len_))
     if row == "transform-deconvolve":
         return deconvolve(peer, math.isqrt(len_), repeat)
     return fourier(peer, row, len_, repeat)

@@ -8,7 +8,7 @@ use crate::row::{Row, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
 use std::f64::consts::TAU;
-use vkarena::Context;
+use vkarena::{Context, Frame};
 use vkarena_array::prelude::*;
 
 /// The Gaussian has σ = 2, and ends at 4σ, as SciPy's does.
@@ -42,15 +42,17 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         timed("transform-cube", "FFT of a cube", 1 << 24, both(0.75)),
         timed("transform-real", "Real FFT of a square", 1 << 22, both(0.75)),
         timed("transform-gaussian", "Gaussian filter, σ = 2", 1 << 26, vec![Peer("CuPy", 5.0)]),
+        timed("transform-fused", "Gaussian filter, against fused peers", 1 << 26, vec![]),
         timed("transform-deconvolve", "Richardson–Lucy step", 1 << 22, both(1.1)),
+        timed("transform-replay", "Richardson–Lucy step, replayed", 1 << 22, vec![]),
     ]
 }
 
 pub fn sampler(gpu: &Context, row: &Row) -> Result<Sampler> {
     let side = row.len.isqrt();
     match row.id {
-        "transform-gaussian" => filter(gpu, row, side),
-        "transform-deconvolve" => deconvolve(gpu, row, side),
+        "transform-gaussian" | "transform-fused" => filter(gpu, row, side),
+        "transform-deconvolve" | "transform-replay" => deconvolve(gpu, row, side),
         "transform-real" => {
             let x = (&noise(gpu, &[1, side, side], 0)? - 0.5).to_array(&gpu.frame())?;
             fourier(gpu, row, x, |x| x.rfft([1, 2]), |i| Complex::new(centred(i, 0), 0.0))
@@ -142,26 +144,36 @@ struct Deconvolution {
     estimate: Array<f32>,
 }
 
+impl Deconvolution {
+    fn step(&mut self, frame: &Frame<'_>) -> vkarena::Result<()> {
+        let Self { seen, otf, estimate } = self;
+        let side = seen.shape()[1];
+        estimate.update(frame, |u| {
+            let ratio = &*seen / (u.rfft([0, 1]) * &*otf).irfft([0, 1], side);
+            u * (ratio.rfft([0, 1]) * otf.conj()).irfft([0, 1], side)
+        })
+    }
+}
+
 fn deconvolve(gpu: &Context, row: &Row, side: usize) -> Result<Sampler> {
     let (frame, weights) = (gpu.frame(), Array::upload(gpu, [2 * RADIUS + 1], &gaussian())?);
     let line = weights.pad([[0, side - weights.len()]], Edge::Zero);
     let line = line.shift(0, -(RADIUS as isize), Edge::Wrap);
-    let state = Deconvolution {
+    let mut state = Deconvolution {
         seen: noise(gpu, &[side; 2], 0)?,
         otf: (line.insert_axis(1) * &line).rfft([0, 1]).to_array(&frame)?,
         estimate: Expr::full([side; 2], 1.0).to_array(&frame)?,
     };
-    let issue = move |gpu: &Context, state: &mut Deconvolution, steps| {
-        let Deconvolution { seen, otf, estimate } = state;
-        Ok((0..steps).try_for_each(|_| {
-            estimate.update(&gpu.frame(), |u| {
-                let ratio = &*seen / (u.rfft([0, 1]) * &*otf).irfft([0, 1], side);
-                u * (ratio.rfft([0, 1]) * otf.conj()).irfft([0, 1], side)
-            })
-        })?)
+    let graph = match row.id {
+        "transform-deconvolve" => None,
+        _ => Some(gpu.record(|frame| state.step(frame))?),
     };
-    let job = Job::new(gpu, row, state, issue).reset(move |gpu, state| {
-        issue(gpu, state, 1)?;
+    let issue = move |gpu: &Context, state: &mut Deconvolution, steps| match &graph {
+        Some(graph) => Ok(graph.replay(steps)?),
+        None => Ok((0..steps).try_for_each(|_| state.step(&gpu.frame()))?),
+    };
+    let job = Job::new(gpu, row, state, issue).reset(|gpu, state| {
+        state.step(&gpu.frame())?;
         Ok(state.estimate.assign(&gpu.frame(), 1.0)?)
     });
     // Every step gives the estimate the brightness of what was seen, which is half that of the start.
