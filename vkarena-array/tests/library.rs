@@ -1,8 +1,11 @@
-//! Checks that the compiled library is made from today's GLSL, or refreshes it.
+//! Checks of the shipped SPIR-V. One refreshes the compiled library, if asked to.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+use vkarena_spirv::spirv::Op;
+use vkarena_spirv::{Constants, Module};
 
 const SOURCE: &str = "shaders/library.glsl";
 const INCLUDES: &str = "../vkarena-build/include";
@@ -49,4 +52,29 @@ fn the_compiled_library_is_fresh() {
     }
     let stored = fs::read_to_string(stamp).unwrap();
     assert_eq!(stored.trim(), fingerprint, "the GLSL has changed. Run: {REFRESH}");
+}
+
+/// It would still be right if `vkarena` left its loops to the driver, but slow to compile.
+#[test]
+fn vkarena_unrolls_every_loop_of_the_large_fft() {
+    let files = fs::read_dir(concat!(env!("OUT_DIR"), "/vkarena/kernels")).unwrap();
+    let mut found = 0;
+    for path in files.map(|it| it.unwrap().path()).filter(|it| it.extension().unwrap() == "spv") {
+        let words = vkarena::bytemuck::pod_collect_to_vec(&fs::read(path).unwrap());
+        let module = Module::parse(&words).unwrap();
+        if module.all(Op::SpecConstant).count() < 12 {
+            continue;
+        }
+        found += 1;
+        // Its constants in order: Bluestein's algorithm in parts; a real transform; a later pass.
+        for constants in [
+            [4, 6, 4, 1, 1, 4, 1, 8, 32, 1, 1, 1, 3, 1, 22],
+            [9, 9, 7, 1, 1, 9, 1, 9, 64, 1, 1, 1, 2, 4, 0],
+            [8, 8, 5, 1, 1, 8, 1, 8, 45, 0, 8, 8, 0, 0, 0],
+        ] {
+            let given: Vec<_> = (0..).zip(constants).collect();
+            assert!(Constants::evaluate(&module, &given).unwrap().unroll_loops(&module).is_some());
+        }
+    }
+    assert_eq!(found, 2);
 }

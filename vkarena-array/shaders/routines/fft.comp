@@ -2,30 +2,20 @@
 #extension GL_EXT_control_flow_attributes : require
 #include <vkarena.glsl>
 
-// Lengths and radices are arguments, so one pipeline serves every transform of a type.
+// Lengths and radices are arguments, so one pipeline serves every transform of a type. Large
+// arrays take `fft_unrolled.comp`.
 layout(local_size_x_id = 0) in;
 // The complex numbers in each half of the shared memory.
 layout(constant_id = 1) const uint TILE = 1024;
 
-#define C T_VEC2
-
-layout(binding = 0) readonly buffer X { T x[]; };
-layout(binding = 0) readonly buffer ComplexX { C complex_x[]; };
-// The `size` roots of unity of this pass, then either the twiddles between passes or those of a
-// real transform. See `tables.rs`.
-layout(binding = 1) readonly buffer Roots { C roots[]; };
-// For Bluestein's algorithm: the spectrum of its filter, then the chirp.
-layout(binding = 2) readonly buffer Chirp { C chirp[]; };
-layout(binding = 3) writeonly buffer Y { T y[]; };
-layout(binding = 3) writeonly buffer ComplexY { C complex_y[]; };
-
 // The input is [outer, x_len, inner] with any strides, and the output [outer, y_len, inner].
 layout(push_constant) uniform Args {
     T scale;
-    ivec2 batch_strides; // outer, inner
+    ivec2 offset;        // this and the strides are for `x`, then for `factors`
+    ivec2 outer_stride;
+    ivec2 stride;
+    ivec2 inner_stride;
     uvec2 radices;       // a byte for each stage
-    int offset;
-    int stride;
     uint inner;
     uint x_len;
     uint y_len;
@@ -42,19 +32,10 @@ layout(push_constant) uniform Args {
     uint flags;
 };
 
-// The values of `reads` and `writes`, as `Form` in `pass.rs` describes them.
-const uint COMPLEX = 0, REAL = 1, PAIRS = 2, HERMITIAN = 3, HALVED = 4;
-
-// The bits of `flags`, as `flag` in `pass.rs` describes them.
-const uint CONJUGATE_IN = 1, CHIRP_IN = 2, FILTER_AND_REPEAT = 4, FILTER_OUT = 8, CHIRP_OUT = 16,
-    CONJUGATE_OUT = 32, ACROSS_IN = 64, ACROSS_OUT = 128;
+#define more_roots size
+#include "fourier.glsl"
 
 shared C tile[2 * TILE];
-
-bool has(uint flag) { return (flags & flag) != 0; }
-C times(C a, C b) { return C(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
-C conjugate(C a) { return C(a.x, -a.y); }
-C times_minus_i(C a) { return C(a.y, -a.x); }
 
 // The invocations that share a line.
 uint team() { return gl_WorkGroupSize.x >> line_bits; }
@@ -75,57 +56,20 @@ Line line_at(uint in_group) {
     return Line(index < line_count, rest / starts, rest % starts, index % inner);
 }
 
-// An element of half a spectrum. The first is real, and so is the middle one of an even length.
-C spectrum_at(int base, uint i, uint real_len) {
-    if (i >= x_len) return C(0);
-    C value = complex_x[base + int(i) * stride];
-    return i == 0 || 2 * i == real_len ? C(value.x, 0) : value;
-}
-
-C read(int base, uint i) {
-    int at = base + int(reads == PAIRS ? 2 * i : i) * stride;
-    if (reads == COMPLEX) return complex_x[at];
-    if (reads == REAL) return C(x[at], 0);
-    if (reads == PAIRS) return C(x[at], x[at + stride]);
-    bool is_halved = reads == HALVED, is_mirrored = !is_halved && 2 * i > signal_len;
-    C a = spectrum_at(base, is_mirrored ? signal_len - i : i, is_halved ? 2 * len : signal_len);
-    if (!is_halved) return is_mirrored ? conjugate(a) : a;
-    C b = conjugate(spectrum_at(base, len - i, 2 * len));
-    return a + b - times_minus_i(times(a - b, conjugate(roots[size + i])));
-}
-
 void load() {
     uvec2 own = seat(has(ACROSS_IN));
     Line line = line_at(own.x);
-    int base = offset + int(line.outer) * batch_strides.x + int(line.inner) * batch_strides.y;
+    ivec2 base = base_of(line.outer, line.inner);
     uint spacing = len / size, turn = line.start % done * (spacing / done);
     for (uint r = own.y; r < size; r += team()) {
-        uint i = line.start + r * spacing;
-        C value = C(0);
-        if (line.exists && i < signal_len) {
-            value = read(base, i);
-            if (has(CONJUGATE_IN)) value = conjugate(value);
-            if (has(CHIRP_IN)) value = times(value, chirp[len + i]);
-            if (done > 1) {
-                uint fine = 1u << fine_bits, power = r * turn;
-                C coarse = roots[size + fine + (power >> fine_bits)];
-                value = times(value, times(coarse, roots[size + (power & (fine - 1))]));
-            }
-        }
+        C value = line.exists ? read(base, line.start + r * spacing) : C(0);
+        if (done > 1) value = times(value, twiddle(r * turn));
         tile[own.x * pitch + r] = value;
     }
 }
 
 // The butterflies transform the first elements of `v` in place.
 C v[8];
-
-void four(inout C a, inout C b, inout C c, inout C d) {
-    C even = a + c, odd = b + d, even_turned = a - c, odd_turned = times_minus_i(b - d);
-    a = even + odd;
-    b = even_turned + odd_turned;
-    c = even - odd;
-    d = even_turned - odd_turned;
-}
 
 void butterfly_2() {
     C a = v[0];
@@ -213,8 +157,6 @@ void stage(uint radix, uint span, uint first, uint from, uint to) {
     }
 }
 
-C filtered(C value, uint i) { return conjugate(times(value, chirp[i])); }
-
 void store(uint side) {
     uvec2 own = seat(has(ACROSS_OUT));
     Line line = line_at(own.x);
@@ -225,22 +167,8 @@ void store(uint side) {
         uint i = start + r * done;
         if (i >= y_len) break;
         C value = tile[from + (r == size ? 0 : r)];
-        if (writes == HALVED) {
-            C b = conjugate(tile[from + (r == 0 ? 0 : size - r)]);
-            value = T(0.5) * (value + b + times_minus_i(times(value - b, roots[size + r])));
-        }
-        if (has(FILTER_OUT)) value = filtered(value, i);
-        if (has(CHIRP_OUT)) value = times(conjugate(value), chirp[len + i]);
-        if (has(CONJUGATE_OUT)) value = conjugate(value);
-        value *= scale;
-        if (writes == PAIRS) {
-            y[base + 2 * i * inner] = value.x;
-            y[base + (2 * i + 1) * inner] = value.y;
-        } else if (writes == REAL) {
-            y[base + i * inner] = value.x;
-        } else {
-            complex_y[base + i * inner] = value;
-        }
+        if (writes == HALVED) value = untangled(value, tile[from + (r == 0 ? 0 : size - r)], r);
+        write(base, i, value);
     }
 }
 

@@ -12,6 +12,8 @@ const OPTIONAL_TYPES: [&str; 5] = ["i8", "i16", "i64", "f16", "f64"];
 pub struct Device {
     /// The invocations in a group: a power of two.
     pub group: usize,
+    /// The most invocations that a group may have.
+    pub largest_group: usize,
     /// The invocations that exchange values by shuffles; 1 if that cannot be relied on.
     pub subgroup: usize,
     pub groups: [u32; 2],
@@ -45,6 +47,7 @@ impl Device {
         let is_nvidia = is_nvidia || crate::testing::assumes_nvidia();
         Self {
             group,
+            largest_group: limits.group_invocations.min(limits.group_size[0]) as usize,
             subgroup: if shuffles { subgroup } else { 1 },
             groups: [limits.groups[0], limits.groups[1]],
             binding_bytes: limits.binding_bytes,
@@ -65,6 +68,11 @@ impl Device {
             #[cfg(feature = "testing")]
             fuses: crate::testing::fuses(),
         }
+    }
+
+    /// Whether work on this many elements repays a pipeline that is compiled for its lengths.
+    pub fn is_large(&self, count: usize) -> bool {
+        count >= self.group * self.group
     }
 
     /// Refuses a type that the device, which has this name, lacks.

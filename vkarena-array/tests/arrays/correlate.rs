@@ -56,6 +56,42 @@ fn every_edge_agrees_with_the_definition_for_any_shape_of_weights() {
 }
 
 #[test]
+fn large_arrays_agree_with_the_definition() {
+    // With groups of 16, an array of 256 elements is large.
+    let gpu = gpu_with(|builder, quirks| {
+        quirks.limits = Some(|limits| limits.group_invocations = 16);
+        builder
+    });
+    let cases: [(&[usize], &[usize]); 10] = [
+        (&[7, 76], &[1, 17]),
+        (&[7, 76], &[1, 2]),
+        (&[7, 76], &[2, 4]),
+        (&[7, 76], &[3, 7]),
+        (&[7, 75], &[1, 17]),
+        (&[75, 7], &[17, 1]),
+        (&[300], &[53]),
+        (&[70, 4], &[1, 30]),
+        (&[9, 40, 3], &[3, 5, 1]),
+        (&[256], &[8200]),
+    ];
+    cases.iter().for_each(|(shape, taps)| check::<f32>(&gpu, shape, taps));
+    if has::<f64>(&gpu) {
+        check::<f64>(&gpu, &[7, 76], &[1, 5]);
+    }
+    if has::<f16>(&gpu) {
+        check::<f16>(&gpu, &[7, 76], &[1, 5]);
+    }
+
+    // Four values are loaded at once only from a multiple of four.
+    let (x, weights) = (Cpu::random(&[8, 48], 5), Cpu::random(&[1, 5], 6));
+    let (a, w) = (floats::<f32>(&x).upload(&gpu), floats::<f32>(&weights).upload(&gpu));
+    for start in [3, 4] {
+        let found = run(&gpu, a.slice_axis(1, start..start + 40).correlate(&w, Edge::Wrap));
+        assert_eq!(found, floats(&correlate(&x.pick(1, start..start + 40), &weights, Edge::Wrap)));
+    }
+}
+
+#[test]
 fn the_centre_of_even_weights_is_the_later_of_the_middle_two() {
     let gpu = gpu();
     let x = Array::upload(&gpu, [4], &[1.0f32, 2.0, 3.0, 4.0]).unwrap();

@@ -83,12 +83,21 @@ fn assert_close<T: Fourier>(found: Exact, expected: &Exact, len: usize, what: &s
 
 /// Checks all four transforms of a shape in each type that the device has.
 fn check(gpu: &Context, shape: &[usize], axes: &[usize]) {
+    check_types(gpu, shape, axes, gpu.device().features.f64);
+}
+
+/// Leaves `f64` out of a quick run, where each pass would compile a pipeline.
+fn check_large(gpu: &Context, shape: &[usize], axes: &[usize]) {
+    check_types(gpu, shape, axes, short_or_long(false, gpu.device().features.f64));
+}
+
+fn check_types(gpu: &Context, shape: &[usize], axes: &[usize], with_f64: bool) {
     let (x, last) = (noise(shape), axes[axes.len() - 1]);
     let half = rfft(&x, axes);
     let spectrum = noise(&half.shape);
     let expected = [fft(&x, axes), ifft(&x, axes), half, irfft(&spectrum, axes, shape[last])];
     check_in::<f32>(gpu, [&x, &spectrum], axes, &expected);
-    if gpu.device().features.f64 {
+    if with_f64 {
         check_in::<f64>(gpu, [&x, &spectrum], axes, &expected);
     }
 }
@@ -110,7 +119,8 @@ fn check_in<T: Fourier>(gpu: &Context, inputs: [&Exact; 2], axes: &[usize], expe
     }
 }
 
-/// A device with tiles of 128 values, on which short lengths take several passes.
+/// A device with groups of 16, on which short lengths take several passes, and arrays of 256
+/// elements take the unrolled kernel.
 fn small_gpu() -> Gpu {
     gpu_with(|builder, quirks| {
         quirks.limits = Some(|limits| {
@@ -120,6 +130,80 @@ fn small_gpu() -> Gpu {
         });
         builder
     })
+}
+
+/// A device with the least that Vulkan allows. Arrays of 2¹⁴ elements take the unrolled kernel.
+fn least_gpu() -> Gpu {
+    gpu_with(|builder, quirks| {
+        quirks.limits = Some(|limits| {
+            limits.group_invocations = 128;
+            limits.shared_bytes = 16 << 10;
+        });
+        builder
+    })
+}
+
+/// Checks `fft` in `f32`, and returns the text of its plan.
+fn check_forward(gpu: &Context, shape: &[usize], axis: usize) -> String {
+    let x = noise(shape);
+    let z = upload::<f32>(gpu, &x);
+    let (found, what) = (widen(run(gpu, z.fft([axis]))), format!("{shape:?}"));
+    assert_close::<f32>(found, &fft(&x, &[axis]), shape[axis], &what);
+    z.fft([axis]).explain(gpu).unwrap()
+}
+
+#[test]
+fn the_butterflies_of_the_unrolled_kernel_are_within_the_bound() {
+    // With groups of one, every array is large, and the only team is one invocation.
+    let gpu = gpu_with(|builder, quirks| {
+        quirks.limits = Some(|limits| limits.group_invocations = 1);
+        builder
+    });
+    let all: Vec<_> = (2..=32).filter(|&radix| radix != 24).collect();
+    for &radix in short_or_long(&all[..15], &all).iter().chain(&[20, 25, 27, 32]) {
+        let plan = check_forward(&gpu, &[3, radix], 1);
+        assert!(plan.contains(&format!("unrolled pass with the radices [{radix}]")), "{plan}");
+    }
+}
+
+#[test]
+fn large_arrays_are_within_the_bound_on_a_device_with_the_least_limits() {
+    let gpu = least_gpu();
+    for (shape, axis, passes, detail) in [
+        (&[17, 1000][..], 1, 1, "[10, 10, 10]"),
+        (&[9, 2048], 1, 1, "in two parts"),
+        (&[8, 2187], 1, 1, ""),
+        (&[17, 1009], 1, 1, "length 2048"),
+        (&[256, 67], 0, 1, "[16, 16]"),
+        (&[4096, 5], 0, 2, "[8, 8]"),
+        (&[1, 1 << 15], 1, 2, ""),
+    ] {
+        let plan = check_forward(&gpu, shape, axis);
+        assert_eq!(plan.matches("an unrolled pass").count(), passes, "{plan}");
+        assert!(plan.contains(detail), "{plan}");
+    }
+    check_large(&gpu, &[5, 4096], &[1]);
+}
+
+#[test]
+fn large_batches_of_common_lengths_take_one_unrolled_pass() {
+    let gpu = gpu();
+    let long = [12, 64, 360, 509, 1000, 1001, 1009, 1024, 1920, 2048, 3000];
+    for &len in [256, 4096].iter().chain(short_or_long(&[][..], &long)) {
+        let plan = check_forward(&gpu, &[(1 << 16) / len + 1, len], 1);
+        assert!(plan.starts_with("1 ") && plan.contains("an unrolled pass"), "{plan}");
+    }
+}
+
+#[test]
+fn large_arrays_of_random_shapes_are_within_the_bound() {
+    let (gpu, mut rng) = (gpu(), fastrand::Rng::with_seed(7));
+    for _ in 0..short_or_long(1, 60) {
+        let smooth = (0..rng.usize(2..7)).map(|_| [2, 2, 2, 3, 4, 4, 5, 7, 8, 13][rng.usize(..10)]);
+        let len = [smooth.product(), rng.usize(2..3000)][usize::from(rng.u8(..4) == 0)];
+        let inner = [1, 1, 3, 21][rng.usize(..4)];
+        check_large(&gpu, &[(1 << 17) / (len * inner) + 1, len, inner], &[1]);
+    }
 }
 
 #[test]
@@ -132,7 +216,7 @@ fn every_length_up_to_256_is_within_the_bound() {
 #[test]
 fn long_lengths_are_within_the_bound() {
     let gpu = gpu();
-    let short = [1000, 1009, 1024, 1031, 2048, 2187, 4096, 4098, 31 * 31 * 7, 10_007, 1 << 16];
+    let short = [1000, 1009, 1024, 1031, 2048, 2187, 4096, 4098, 31 * 31 * 7, 10_007, 1 << 15];
     let long = [65_537, 5usize.pow(8), 1_000_000, 1_000_003, 1 << 20, 3usize.pow(13), 1 << 22];
     for len in short.iter().chain(short_or_long(&[][..], &long)) {
         check(&gpu, &[*len], &[0]);
@@ -157,31 +241,86 @@ fn the_longest_length_is_within_the_bound() {
 
 #[test]
 fn any_axes_are_transformed_in_one_pass_or_in_several() {
-    for gpu in [gpu(), small_gpu()] {
-        check(&gpu, &[12, 10], &[0, 1]);
-        check(&gpu, &[6, 37, 5], &[2, 0, 1]);
-        check(&gpu, &[2, 3, 1, 4, 2, 1, 3, 5], &[1, 5, 3]);
-        check(&gpu, &[2, 600, 5], &[1]);
-        check(&gpu, &[2, 211, 3], &[1]);
-        check(&gpu, &[300, 4], &[1]);
-        check(&gpu, &[2, 2310], &[1]);
-    }
+    let gpu = gpu();
+    check(&gpu, &[12, 10], &[0, 1]);
+    check(&gpu, &[6, 37, 5], &[2, 0, 1]);
+    check(&gpu, &[2, 3, 1, 4, 2, 1, 3, 5], &[1, 5, 3]);
+    check(&gpu, &[2, 600, 5], &[1]);
+    check(&gpu, &[2, 211, 3], &[1]);
+    check(&gpu, &[2, 307, 5], &[1]);
+    check(&gpu, &[300, 4], &[1]);
+    check(&gpu, &[2, 2310], &[1]);
+}
+
+#[test]
+fn the_unrolled_kernel_does_every_kind_of_pass() {
+    let gpu = small_gpu();
+    // Real values in pairs and alone, along rows and along columns.
+    check(&gpu, &[11, 24], &[1]);
+    check_large(&gpu, &[2, 24, 7], &[1]);
+    check_large(&gpu, &[18, 15], &[1]);
+    // Bluestein's algorithm in one pass, and in four.
+    check_large(&gpu, &[7, 37], &[1]);
+    assert_eq!(check_forward(&gpu, &[2, 211, 5], 1).matches("unrolled").count(), 4);
+    assert_eq!(check_forward(&gpu, &[1, 15 << 10], 1).matches("unrolled").count(), 3);
 }
 
 #[test]
 fn views_are_read_in_place() {
-    let (gpu, x) = (gpu(), noise(&[6, 20]));
-    let a = upload::<f32>(&gpu, &x);
+    check_views(&gpu(), &noise(&[6, 20]));
+    check_views(&small_gpu(), &noise(&[28, 20]));
+}
+
+fn check_views(gpu: &Context, x: &Exact) {
+    let (a, rows) = (upload::<f32>(gpu, x), x.shape[0]);
     for (view, x) in [
         (a.t(), x.permute(&[1, 0])),
         (a.step_axis(1, -3).step_axis(0, -1), x.step(1, -3).step(0, -1)),
-        (a.slice([1..5, 3..17]), x.pick(0, 1..5).pick(1, 3..17)),
-        (a.slice_axis(0, 2..3).broadcast([4, 20]), x.pick(0, [2]).broadcast(&[4, 20])),
+        (a.slice([1..rows - 3, 3..17]), x.pick(0, 1..rows - 3).pick(1, 3..17)),
+        (a.slice_axis(0, 2..3).broadcast([rows, 20]), x.pick(0, [2]).broadcast(&[rows, 20])),
     ] {
         for axis in [0, 1] {
-            assert_eq!(cost(&gpu, view.fft([axis])), (1, 0));
-            let found = widen(run(&gpu, view.fft([axis])));
+            assert_eq!(cost(gpu, view.fft([axis])), (1, 0));
+            let found = widen(run(gpu, view.fft([axis])));
             assert_close::<f32>(found, &fft(&x, &[axis]), x.shape[axis], "a view");
+        }
+    }
+    // Pairs of real values are loaded at once only from an even position.
+    let re = x.map(|it| it.re as f32).upload(gpu);
+    for start in [1, 2] {
+        let found = widen(run(gpu, re.slice_axis(1, start..start + 16).rfft([1])));
+        assert_close::<f32>(found, &rfft(&x.pick(1, start..start + 16), &[1]), 16, "pairs");
+    }
+}
+
+#[test]
+fn a_product_of_arrays_is_worked_out_as_a_transform_loads_it() {
+    let (x, y) = (noise(&[2, 12, 16]), noise(&[13, 16]).pick(0, 0..12));
+    let times = |x: &Exact, y: &Exact| {
+        let data = x.data.iter().zip(y.broadcast(&x.shape).data).map(|(a, b)| a * b).collect();
+        Cpu { shape: x.shape.clone(), data }
+    };
+    let (product, adjoint) = (times(&x, &y), times(&x, &y.map(|it| it.conj())));
+    let window = real(&y).pick(0, [0]);
+    for gpu in [gpu(), small_gpu()] {
+        let [z, h] = [&x, &y].map(|it| upload::<f32>(&gpu, it));
+        let [re, w] = [&x, &window].map(|it| it.map(|it| it.re as f32).upload(&gpu));
+        for (expr, expected, kernels) in [
+            ((&z * &h).ifft([1]), ifft(&product, &[1]), 1),
+            ((h.conj() * &z).ifft([1]), ifft(&adjoint, &[1]), 1),
+            ((&z * &z).irfft([2], 30).convert(), irfft(&times(&x, &x), &[2], 30), 2),
+            ((&re * &w).rfft([2]), rfft(&times(&real(&x), &window), &[2]), 1),
+            (
+                (&re * w.step_axis(1, -1)).rfft([2]),
+                rfft(&times(&real(&x), &window.step(1, -1)), &[2]),
+                1,
+            ),
+            // The first has rows that are not evenly spaced, and the second a factor to compute.
+            ((&z * &h).fft([2]), fft(&product, &[2]), 2),
+            ((&z * -&h).ifft([1]), ifft(&product, &[1]).map(|it| -it), 2),
+        ] {
+            assert_eq!(cost(&gpu, &expr).0, kernels, "{}", expr.explain(&gpu).unwrap());
+            assert_close::<f32>(widen(run(&gpu, expr)), &expected, 30, "a product");
         }
     }
 }
@@ -219,6 +358,14 @@ fn a_batch_past_the_largest_binding_goes_in_pieces() {
     let z = upload::<f32>(&gpu, &x);
     let found = widen(run(&gpu, z.step_axis(0, -1).fft([1])));
     assert_close::<f32>(found, &fft(&x.step(0, -1), &[1]), 200, "pieces");
+
+    // Factors that fit a binding are read in each piece.
+    let gains = noise(&[700, 1]);
+    let (g, mut product) = (upload::<f32>(&gpu, &gains), x.clone());
+    product.data.iter_mut().enumerate().for_each(|(i, it)| *it *= gains.data[i / 200]);
+    assert_eq!(cost(&gpu, (&z * &g).fft([1])), (1, 0));
+    let found = widen(run(&gpu, (&z * &g).fft([1])));
+    assert_close::<f32>(found, &fft(&product, &[1]), 200, "pieces of a product");
 }
 
 #[test]

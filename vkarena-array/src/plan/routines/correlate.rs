@@ -12,8 +12,8 @@ use crate::plan::NodeId;
 use crate::plan::expand::Expander;
 use crate::types::{DType, Edge, MAX_AXES, Shape};
 
-/// The results of an invocation, which share their loads.
-const RUN: usize = 4;
+/// The most taps that the kernel holds in registers at a time.
+const MOST_IN_CHUNK: usize = 24;
 
 /// The most turns of its loops that an invocation takes in one dispatch. More weights take several
 /// dispatches, since lavapipe ends a kernel's loops after 65,535 turns.
@@ -34,6 +34,8 @@ struct Correlation {
     x_offset: usize,
     weights_offset: usize,
     group: usize,
+    /// Whether the kernel is compiled for the number of taps.
+    is_large: bool,
     /// The most elements in a binding.
     bindable: usize,
     /// Whether it runs on pieces of the first axis. The input is then in row-major order, and
@@ -74,6 +76,7 @@ impl Expander<'_> {
             x_offset: x.offset,
             weights_offset: w.offset,
             group: self.device.group,
+            is_large: self.device.is_large(shape.count()),
             bindable,
             is_in_pieces,
         };
@@ -106,6 +109,37 @@ impl Correlation {
     /// The axis along which an invocation's results lie: that with the most taps.
     fn along(&self) -> usize {
         (0..self.axes.len()).rev().max_by_key(|&i| self.axes[i].taps).unwrap_or(0)
+    }
+
+    /// The kernel's constants, for an input that starts at `x_offset`.
+    fn constants(&self, x_offset: usize) -> kernels::correlate::Constants {
+        let (along, last) = (self.along(), self.axes.len() - 1);
+        let Axis { len, stride, taps, .. } = self.axes[along];
+        let chunk = match taps.div_ceil(MOST_IN_CHUNK) {
+            1 if self.is_large => taps,
+            _ if self.is_large => 16,
+            _ => 4,
+        };
+        let is_aligned = self.axes[..last].iter().all(|axis| axis.stride % 4 == 0)
+            && (x_offset | len).is_multiple_of(4)
+            && !(self.is_in_pieces && along == 0);
+        let by_fours = self.is_large && along == last && stride == 1 && is_aligned;
+        // Where few elements lie side by side, a long run spreads a subgroup's loads too widely.
+        let side_by_side: usize = self.axes[along + 1..].iter().map(|axis| axis.len).product();
+        let run = match () {
+            () if by_fours => 8,
+            () if self.is_large && side_by_side >= 16 && len > 8 => 16,
+            () => 4,
+        };
+        kernels::correlate::Constants {
+            local_size_x: self.group as u32,
+            run,
+            chunk: chunk as i32,
+            axes: self.axes.len() as i32,
+            along: along as i32,
+            by_fours,
+            lead: if by_fours { (taps / 2).wrapping_neg() as i32 & 3 } else { 0 },
+        }
     }
 
     /// For each dispatch, its rows of the weights and its taps in each.
@@ -157,13 +191,15 @@ impl Correlation {
         y: &mut Slice<T>,
         rows: usize,
     ) -> Result<()> {
-        let along = self.along();
+        let x_offset = if self.is_in_pieces { 0 } else { self.x_offset };
+        let (along, constants) = (self.along(), self.constants(x_offset));
         let mut axes = [kernels::correlate::Axis::default(); MAX_AXES];
         let (mut y_stride, mut count) = (1, 1);
         for (i, axis) in self.axes.iter().enumerate().rev() {
             let y_len = if i == 0 { rows } else { axis.len };
             let is_padded = i == 0 && self.is_in_pieces;
-            let invocations = if i == along { y_len.div_ceil(RUN) } else { y_len };
+            let invocations =
+                if i == along { y_len.div_ceil(constants.run as usize) } else { y_len };
             axes[i] = kernels::correlate::Axis {
                 x_len: if is_padded { rows + axis.taps - 1 } else { axis.len } as i32,
                 x_stride: axis.stride as i32,
@@ -186,9 +222,7 @@ impl Correlation {
                 rows,
                 taps,
                 count: count as u32,
-                axis_count: self.axes.len() as i32,
-                along: along as i32,
-                x_offset: if self.is_in_pieces { 0 } else { self.x_offset as i32 },
+                x_offset: x_offset as i32,
                 weights_offset: self.weights_offset as i32,
                 edge: match self.edge {
                     Edge::Zero => 0,
@@ -197,8 +231,6 @@ impl Correlation {
                     Edge::Mirror => 3,
                 },
             };
-            let constants =
-                kernels::correlate::Constants { local_size_x: self.group as u32, run: RUN as i32 };
             launcher.run(count, kernel.specialize(constants))?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Cuts a length into passes, and a pass into stages.
 
-/// The kernel has butterflies for 2, 3, 4, 5 and 8. A larger prime costs each element as many
-/// products as its value, so past this one Bluestein's algorithm is used.
+/// A prime radix costs each element about as many products as its value, so past this one
+/// Bluestein's algorithm is used.
 pub const LARGEST_RADIX: usize = 31;
 
 /// The prime factors, largest first, unless one is past [`LARGEST_RADIX`].
@@ -16,24 +16,25 @@ fn primes(mut len: usize) -> Option<Vec<usize>> {
     (len == 1).then_some(found)
 }
 
-/// The sizes of the passes: `len` itself if it is at most `alone`, and otherwise a few similar
-/// factors of at most `most`, which is at least [`LARGEST_RADIX`].
-pub fn passes(len: usize, alone: usize, most: usize) -> Option<Vec<usize>> {
+/// The sizes of several passes: as few similar factors of `len` as there can be, each of which
+/// `fits`.
+pub fn passes(len: usize, fits: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
     let primes = primes(len)?;
-    if len <= alone {
-        return Some(vec![len]);
-    }
     (2..=primes.len()).find_map(|count| {
         let mut sizes = vec![1; count];
         for prime in &primes {
             sizes[0] *= prime;
             sizes.sort_unstable();
         }
-        (sizes[count - 1] <= most).then_some(sizes)
+        sizes.iter().all(|&size| fits(size)).then_some(sizes)
     })
 }
 
-/// The radix of each stage of a pass, then zeros. Eight are enough for any size below 3⁸·2.
+pub fn has_small_factors(len: usize) -> bool {
+    primes(len).is_some()
+}
+
+/// The radix of each stage of `fft.comp`, then zeros. Eight are enough for any size below 3⁸·2.
 pub fn radices(size: usize) -> [u8; 8] {
     let twos = size.trailing_zeros() as usize;
     let odd = primes(size >> twos).expect("a pass has only small factors");

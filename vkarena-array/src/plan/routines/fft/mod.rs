@@ -1,25 +1,26 @@
-//! The Fourier transform along one axis, as passes of one kernel.
+//! The Fourier transform along one axis, as passes over memory.
 //!
-//! A length that fits a group's shared memory is one pass. A longer one is a pass for each of a few
-//! factors, with twiddles between them: the four-step algorithm, in Stockham's order, which needs no
-//! transpose. A length with a large prime factor becomes a convolution, by Bluestein's algorithm.
+//! A length that fits a group is one pass. A longer one is a pass for each of a few factors, with
+//! twiddles between them: the four-step algorithm, in Stockham's order, which needs no transpose. A
+//! length with a large prime factor becomes a convolution, by Bluestein's algorithm.
 
+mod dispatch;
 mod factors;
+mod kernel;
 mod pass;
+mod product;
 mod tables;
+mod unrolled;
 
+use kernel::{Kernels, Stages};
 use num_complex::Complex32;
-use pass::{Form, Oversized, Pass, Tile, flag};
+use pass::{Form, Oversized, Pass, flag};
 use tables::Constants;
 
 use crate::graph::Transform;
 use crate::plan::NodeId;
 use crate::plan::expand::Expander;
 use crate::types::{DType, Shape};
-
-/// Where the elements of a line are not neighbours in memory, a group takes at least this many
-/// neighbouring lines, so that it uses the whole of each sector that it loads.
-const LINES_SIDE_BY_SIDE: usize = 4;
 
 impl Expander<'_> {
     pub fn fourier(&mut self, input: NodeId, axis: usize, kind: Transform, shape: Shape) -> NodeId {
@@ -33,10 +34,10 @@ impl Expander<'_> {
             _ if from.dtype.is_complex() => (Form::Complex, Form::Complex),
             _ => (Form::Real, Form::Complex),
         };
-        let tile = Tile::new(self.device, scalar);
+        let kernels = Kernels::new(self.device, scalar, from.shape.count().max(shape.count()));
         let mut whole = Pass {
             scalar,
-            tile,
+            stages: Stages::Looped(kernels.tile),
             binding_bytes: self.device.binding_bytes,
             outer,
             inner,
@@ -44,20 +45,18 @@ impl Expander<'_> {
             y_len,
             offset: 0,
             strides: [0; 3],
+            factors: None,
             signal_len: len,
             len,
             size: 1,
             done: 1,
-            radices: [0; 8],
             reads,
             writes,
             flags: if is_inverse { flag::CONJUGATE_IN | flag::CONJUGATE_OUT } else { 0 },
             scale: if is_inverse { 1.0 / len as f64 } else { 1.0 },
         };
 
-        let most = (tile.len / LINES_SIDE_BY_SIDE).max(factors::LARGEST_RADIX);
-        let alone = if inner < LINES_SIDE_BY_SIDE { tile.len } else { most };
-        let passes = |len| factors::passes(len, alone, most);
+        let passes = |len| kernels.passes(len, inner, false);
         if len.is_multiple_of(2) && passes(len / 2).is_some_and(|sizes| sizes.len() == 1) {
             let halved = Pass { len: len / 2, signal_len: len / 2, ..whole };
             whole = match kind {
@@ -74,7 +73,8 @@ impl Expander<'_> {
         if is_bluestein {
             whole.len = factors::padded(len);
         }
-        let sizes = passes(whole.len).expect("a padded length has only small factors");
+        let sizes = kernels.passes(whole.len, inner, is_bluestein);
+        let sizes = sizes.expect("a padded length has only small factors");
         let chirp = is_bluestein.then_some(Constants::Chirp { len, padded: whole.len });
 
         let between = if sizes.len() > 1 { whole.len.saturating_mul(inner) } else { 0 };
@@ -87,19 +87,25 @@ impl Expander<'_> {
             return self.routine(refusal, dtype_of(scalar, writes), shape, &[]);
         }
 
-        let chirp = chirp.map(|constants| self.fourier_table(constants, scalar));
+        let chirp = chirp.map(|constants| self.fourier_table(vec![constants], scalar));
         let result = match (chirp, sizes.len()) {
-            (None, _) => self.fourier_passes(input, whole, &sizes, None),
+            (None, _) => self.fourier_passes(input, whole, kernels, &sizes, None),
             (_, 1) => {
                 whole.flags |= flag::CHIRP_IN | flag::FILTER_AND_REPEAT | flag::CHIRP_OUT;
-                self.fourier_passes(input, whole, &sizes, chirp)
+                self.fourier_passes(input, whole, kernels, &sizes, chirp)
             }
             _ => {
                 let flags = whole.flags & flag::CONJUGATE_IN | flag::CHIRP_IN | flag::FILTER_OUT;
                 let there = Pass { flags, ..whole.writing_all() };
-                let spectrum = self.fourier_passes(input, there, &sizes, chirp);
+                let spectrum = self.fourier_passes(input, there, kernels, &sizes, chirp);
                 let flags = whole.flags & flag::CONJUGATE_OUT | flag::CHIRP_OUT;
-                self.fourier_passes(spectrum, Pass { flags, ..whole.reading_all() }, &sizes, chirp)
+                self.fourier_passes(
+                    spectrum,
+                    Pass { flags, ..whole.reading_all() },
+                    kernels,
+                    &sizes,
+                    chirp,
+                )
             }
         };
         self.reshape(result, shape)
@@ -111,12 +117,13 @@ impl Expander<'_> {
         &mut self,
         mut node: NodeId,
         whole: Pass,
+        kernels: Kernels,
         sizes: &[usize],
         chirp: Option<NodeId>,
     ) -> NodeId {
         let mut done = 1;
         for (i, &size) in sizes.iter().enumerate() {
-            let mut pass = Pass { done, ..whole.with_size(size) };
+            let mut pass = Pass { done, size, ..whole };
             if i > 0 {
                 pass = pass.reading_all();
             }
@@ -124,6 +131,14 @@ impl Expander<'_> {
                 pass = pass.writing_all();
             }
             done *= size;
+
+            // The chirp and the factors of a product share a binding.
+            let mut factors = chirp;
+            if chirp.is_none()
+                && let Some([x, base]) = self.take_on_product(node, &mut pass)
+            {
+                (node, factors) = (x, Some(base));
+            }
 
             let lines = self.reshape(node, Shape::of(&[pass.outer, pass.x_len, pass.inner]));
             let mut x = self.strided(lines);
@@ -133,29 +148,25 @@ impl Expander<'_> {
                 pass.strides.copy_from_slice(&x.strides);
             }
             pass.offset = x.offset;
+            pass.stages = kernels.stages(&pass);
 
-            let roots = match () {
-                () if pass.reads == Form::Halved || pass.writes == Form::Halved => {
-                    Constants::RealRoots(size)
-                }
-                () if i > 0 => Constants::Twiddles { size, len: pass.len },
-                () => Constants::Roots(size),
-            };
-            let mut inputs = vec![x.base, self.fourier_table(roots, pass.scalar)];
-            inputs.extend(chirp);
+            let mut inputs = vec![x.base, self.fourier_table(pass.roots(), pass.scalar)];
+            inputs.extend(factors);
             let shape = Shape::of(&[pass.outer, pass.y_len, pass.inner]);
             node = self.routine(pass, dtype_of(pass.scalar, pass.writes), shape, &inputs);
         }
         node
     }
 
-    fn fourier_table(&mut self, constants: Constants, scalar: DType) -> NodeId {
-        let (key, shape) = (format!("FFT {constants:?}"), Shape::of(&[constants.count()]));
+    fn fourier_table(&mut self, parts: Vec<Constants>, scalar: DType) -> NodeId {
+        let (key, shape) =
+            (format!("FFT {parts:?}"), Shape::of(&[parts.iter().map(|it| it.count()).sum()]));
+        let values = move || parts.iter().flat_map(|it| it.values()).collect::<Vec<_>>();
         if scalar == DType::F64 {
-            return self.table(key, shape, move || constants.values());
+            return self.table(key, shape, values);
         }
         self.table(key, shape, move || {
-            constants.values().iter().map(|it| Complex32::new(it.re as f32, it.im as f32)).collect()
+            values().iter().map(|it| Complex32::new(it.re as f32, it.im as f32)).collect()
         })
     }
 }

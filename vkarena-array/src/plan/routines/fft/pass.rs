@@ -1,16 +1,15 @@
-//! One pass of a transform over memory: the arguments of `fft.comp`, and its dispatches.
+//! One pass of a transform over memory: what it reads, computes and writes.
 
 use std::fmt;
 
 use vkarena::{Error, Result, Slice, View};
 
-use super::{factors, tables};
-use crate::plan::Device;
-use crate::plan::routines::{Launcher, Routine, kernels};
+use super::factors::radices;
+use super::kernel::Stages;
+use super::tables::Constants;
+use super::unrolled::Layout;
+use crate::plan::routines::{Launcher, Routine};
 use crate::types::DType;
-
-/// The complex numbers in a tile, for each invocation of its group.
-const PER_INVOCATION: usize = 8;
 
 /// How the values in memory relate to those of the complex transform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,31 +41,31 @@ pub mod flag {
     /// Neighbouring invocations read, or write, neighbouring lines.
     pub(super) const ACROSS_IN: u32 = 64;
     pub(super) const ACROSS_OUT: u32 = 128;
+    /// The elements of a line are neighbours in the input, or in the output.
+    pub(super) const CONTIGUOUS_IN: u32 = 256;
+    pub(super) const CONTIGUOUS_OUT: u32 = 512;
+    /// Each pair of real values in the input can be loaded as one complex value.
+    pub(super) const ALIGNED_PAIRS: u32 = 1024;
+    /// The last results are not stored.
+    pub(super) const CUT_SHORT: u32 = 2048;
+    /// Each value is multiplied by its element of [`Factors`](super::Factors) as it is loaded.
+    pub(super) const TIMES_FACTORS: u32 = 4096;
+    pub(super) const CONJUGATE_FACTORS: u32 = 8192;
 }
 
-/// The shared memory of a group. The kernel has two tiles, and each stage goes from one to the other.
+/// Where a second input lies, which has the shape and the type of the first. It fits a binding.
 #[derive(Clone, Copy)]
-pub struct Tile {
-    group: usize,
-    /// The complex numbers that it transforms at most: a power of two.
-    pub len: usize,
-    /// The same, with any room for padding between lines.
-    room: usize,
-}
-
-impl Tile {
-    pub fn new(device: &Device, scalar: DType) -> Self {
-        let (group, fits) = (device.group, device.shared_bytes as usize / (4 * scalar.bytes()));
-        let len = (PER_INVOCATION * group).max(32).min(1 << fits.ilog2());
-        Self { group, len, room: fits.min(len + group) }
-    }
+pub struct Factors {
+    pub offset: usize,
+    pub strides: [isize; 3],
+    pub is_conjugated: bool,
 }
 
 /// It reads `[outer, x_len, inner]` with any strides, and writes `[outer, y_len, inner]`.
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub scalar: DType,
-    pub tile: Tile,
+    pub stages: Stages,
     pub binding_bytes: u64,
     pub outer: usize,
     pub inner: usize,
@@ -74,6 +73,7 @@ pub struct Pass {
     pub y_len: usize,
     pub offset: usize,
     pub strides: [isize; 3],
+    pub factors: Option<Factors>,
     /// The values from here to `len` are taken as zeros.
     pub signal_len: usize,
     /// The length of the complex transform that it is a part of.
@@ -82,7 +82,6 @@ pub struct Pass {
     pub size: usize,
     /// The product of the sizes of earlier passes.
     pub done: usize,
-    pub radices: [u8; 8],
     pub reads: Form,
     pub writes: Form,
     pub flags: u32,
@@ -97,8 +96,70 @@ impl Form {
 }
 
 impl Pass {
-    pub fn with_size(self, size: usize) -> Self {
-        Self { size, radices: factors::radices(size), ..self }
+    /// Whether neighbouring lines lie closer in the input than the elements of one do.
+    fn reads_across(&self) -> bool {
+        let ([outer_stride, stride, inner_stride], starts) = (self.strides, self.len / self.size);
+        let next_line = match (self.inner, starts) {
+            (1, 1) => outer_stride,
+            (1, _) => stride,
+            _ => inner_stride,
+        };
+        next_line != 0 && next_line.unsigned_abs() < stride.unsigned_abs() * starts
+    }
+
+    fn writes_across(&self) -> bool {
+        self.inner * self.done > 1
+    }
+
+    pub fn is_across(&self) -> bool {
+        self.reads_across() || self.writes_across()
+    }
+
+    pub fn repeats(&self) -> bool {
+        self.flags & flag::FILTER_AND_REPEAT != 0
+    }
+
+    /// Each stride of the input, with that of the factors.
+    pub fn both_strides(&self) -> [[i32; 2]; 3] {
+        let second = self.factors.map_or(self.strides, |it| it.strides);
+        [0, 1, 2].map(|axis| [self.strides[axis] as i32, second[axis] as i32])
+    }
+
+    /// Its flags, with those that follow from where its values lie.
+    pub fn all_flags(&self) -> u32 {
+        let [outer_stride, stride, inner_stride] = self.both_strides();
+        let offset = [self.offset, self.factors.map_or(0, |it| it.offset)].map(|it| it as i32);
+        let is_even =
+            [offset, outer_stride, inner_stride].as_flattened().iter().all(|it| it % 2 == 0);
+        let is_contiguous = stride == [1, 1];
+        let found = [
+            (flag::ACROSS_IN, self.reads_across()),
+            (flag::ACROSS_OUT, self.writes_across()),
+            (flag::CONTIGUOUS_IN, is_contiguous),
+            (flag::CONTIGUOUS_OUT, self.inner == 1),
+            (flag::ALIGNED_PAIRS, self.reads == Form::Pairs && is_contiguous && is_even),
+            (flag::CUT_SHORT, self.y_len < self.len),
+            (flag::TIMES_FACTORS, self.factors.is_some()),
+            (flag::CONJUGATE_FACTORS, self.factors.is_some_and(|it| it.is_conjugated)),
+        ];
+        found.into_iter().filter(|it| it.1).fold(self.flags, |flags, it| flags | it.0)
+    }
+
+    /// The parts of its table of roots.
+    pub fn roots(&self) -> Vec<Constants> {
+        let mut parts = match self.stages {
+            Stages::Looped(_) => vec![Constants::Roots(self.size)],
+            Stages::Unrolled(Layout { radices, .. }) if self.repeats() => {
+                vec![Constants::Stages(radices), Constants::Stages(radices.reversed())]
+            }
+            Stages::Unrolled(layout) => vec![Constants::Stages(layout.radices)],
+        };
+        if self.reads == Form::Halved || self.writes == Form::Halved {
+            parts.push(Constants::RealRoots(self.size));
+        } else if self.done > 1 {
+            parts.push(Constants::Twiddles(self.len));
+        }
+        parts
     }
 
     /// The most elements in a binding.
@@ -114,109 +175,24 @@ impl Pass {
         }
         reach
     }
-
-    /// The outer positions that one dispatch can take.
-    fn rows_at_once(&self) -> usize {
-        let [before, after] = self.reach(1);
-        let spare = self.bindable(self.reads) - (before + after + 1);
-        let read =
-            spare.checked_div(self.strides[0].unsigned_abs()).map_or(usize::MAX, |it| it + 1);
-        let rows = read.min(self.bindable(self.writes) / (self.y_len * self.inner));
-        // A multiple of 64 keeps each piece aligned, so that it binds with no copy.
-        if (64..self.outer).contains(&rows) { rows / 64 * 64 } else { rows }
-    }
-
-    #[track_caller]
-    fn dispatch<T: kernels::Fourier>(
-        &self,
-        launcher: Launcher<'_>,
-        inputs: &[View<'_, u8>],
-        output: &mut Slice<u8>,
-    ) -> Result<()> {
-        let (x, mut y) = (inputs[0].cast::<T>()?, output.cast_mut::<T>()?);
-        let (roots, chirp) = (&*inputs[1].cast()?, &*inputs[inputs.len() - 1].cast()?);
-        let Self { tile, size, strides: [outer_stride, stride, inner_stride], .. } = *self;
-        let (x_parts, y_row) = (self.reads.parts(), self.y_len * self.inner * self.writes.parts());
-
-        let starts = self.len / size;
-        let next_line = match (self.inner, starts) {
-            (1, 1) => outer_stride,
-            (1, _) => stride,
-            _ => inner_stride,
-        };
-        let mut flags = self.flags;
-        if next_line != 0 && next_line.unsigned_abs() < stride.unsigned_abs() * starts {
-            flags |= flag::ACROSS_IN;
-        }
-        if self.inner * self.done > 1 {
-            flags |= flag::ACROSS_OUT;
-        }
-
-        let at_once = self.rows_at_once();
-        for first in (0..self.outer).step_by(at_once) {
-            let rows = at_once.min(self.outer - first);
-            let origin = self.offset.wrapping_add_signed(first as isize * outer_stride);
-            let [before, after] = self.reach(rows);
-            let end = origin + after + 1;
-            let start = if end <= self.bindable(self.reads) { 0 } else { origin - before };
-
-            let line_count = rows * starts * self.inner;
-            let line_bits =
-                (tile.len / size).min(tile.group).min(line_count.next_power_of_two()).ilog2();
-            // With an odd pitch, neighbouring lines start in different banks.
-            let pitch = if (size | 1) << line_bits <= tile.room { size | 1 } else { size };
-            let kernel = kernels::Fft::<T> {
-                x: &*x.view(start * x_parts..end * x_parts)?,
-                roots,
-                chirp,
-                y: &mut *y.view_mut(first * y_row..(first + rows) * y_row)?,
-                scale: T::from_f64(self.scale),
-                batch_strides: [outer_stride as i32, inner_stride as i32],
-                radices: [0, 1].map(|word| u32::from_le_bytes(self.radices.as_chunks().0[word])),
-                offset: (origin - start) as i32,
-                stride: stride as i32,
-                inner: self.inner as u32,
-                x_len: self.x_len as u32,
-                y_len: self.y_len as u32,
-                signal_len: self.signal_len as u32,
-                len: self.len as u32,
-                size: size as u32,
-                done: self.done as u32,
-                fine_bits: tables::fine_bits(self.len),
-                line_count: line_count as u32,
-                line_bits,
-                pitch: pitch as u32,
-                reads: self.reads as u32,
-                writes: self.writes as u32,
-                flags,
-            };
-            let constants =
-                kernels::fft::Constants { local_size_x: tile.group as u32, tile: tile.room as u32 };
-            let invocations = line_count.div_ceil(1 << line_bits) * tile.group;
-            launcher.run(invocations, kernel.specialize(constants))?;
-        }
-        Ok(())
-    }
-}
-
-impl Routine for Pass {
-    fn run(
-        &self,
-        launcher: Launcher<'_>,
-        inputs: &[View<'_, u8>],
-        output: &mut Slice<u8>,
-    ) -> Result<()> {
-        match self.scalar {
-            DType::F64 => self.dispatch::<f64>(launcher, inputs, output),
-            _ => self.dispatch::<f32>(launcher, inputs, output),
-        }
-    }
 }
 
 impl fmt::Debug for Pass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let radices: Vec<_> = self.radices.iter().filter(|&&radix| radix > 0).collect();
-        write!(f, "FFT of length {}, a pass with the radices {radices:?}", self.len)
+        write!(f, "FFT of length {}, ", self.len)?;
+        match self.stages {
+            Stages::Looped(_) => {
+                let radices = radices(self.size);
+                let radices: Vec<_> = radices.iter().filter(|&&radix| radix > 0).collect();
+                write!(f, "a pass with the radices {radices:?}")
+            }
+            Stages::Unrolled(Layout { radices, team, lines, in_parts, .. }) => {
+                let radices: Vec<_> = radices.stages().collect();
+                write!(f, "an unrolled pass with the radices {radices:?}, ")?;
+                write!(f, "{lines} × {team} invocations in a group")?;
+                f.write_str(if in_parts { ", exchanging in two parts" } else { "" })
+            }
+        }
     }
 }
 

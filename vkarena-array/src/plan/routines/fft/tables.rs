@@ -1,8 +1,11 @@
 //! The constants of a transform. They are computed in `f64`, and rounded once.
 
 use std::f64::consts::FRAC_PI_2;
+use std::iter::repeat;
 
 use num_complex::Complex64;
+
+use super::unrolled::{BUTTERFLY_ROOTS, Radices};
 
 /// `exp(−2πi·power/order)`. The angle is first reduced in integers to at most an eighth of a turn,
 /// so that its rounding error stays small and quarter turns are exact.
@@ -28,14 +31,18 @@ pub fn fine_bits(len: usize) -> u32 {
     len.ilog2().div_ceil(2)
 }
 
+/// A part of a table.
 #[derive(Clone, Copy, Debug)]
 pub enum Constants {
     /// The roots of unity of this order.
     Roots(usize),
-    /// Those, then half a turn of the roots of twice the order, for a real transform.
+    /// The twiddles of each stage, in the order in which invocations load them. Then the roots of
+    /// unity for the butterflies of each stage.
+    Stages(Radices),
+    /// Half a turn of the roots of twice this order, for a real transform.
     RealRoots(usize),
-    /// The roots of order `size`, then the fine and the coarse ones of order `len`.
-    Twiddles { size: usize, len: usize },
+    /// The fine and the coarse roots of this order, for the twiddles between passes.
+    Twiddles(usize),
     /// The spectrum of Bluestein's filter, divided by `padded`, then the chirp.
     Chirp { len: usize, padded: usize },
 }
@@ -44,11 +51,9 @@ impl Constants {
     pub fn count(self) -> usize {
         match self {
             Self::Roots(size) => size,
-            Self::RealRoots(size) => 2 * size + 1,
-            Self::Twiddles { size, len } => {
-                let fine = 1 << fine_bits(len);
-                size + fine + len.div_ceil(fine)
-            }
+            Self::Stages(radices) => radices.size() + BUTTERFLY_ROOTS.iter().product::<usize>(),
+            Self::RealRoots(size) => size + 1,
+            Self::Twiddles(len) => (1 << fine_bits(len)) + len.div_ceil(1 << fine_bits(len)),
             Self::Chirp { len, padded } => padded + len,
         }
     }
@@ -56,13 +61,21 @@ impl Constants {
     pub fn values(self) -> Vec<Complex64> {
         match self {
             Self::Roots(size) => powers(size, 1, size).collect(),
-            Self::RealRoots(size) => {
-                powers(size, 1, size).chain(powers(size + 1, 1, 2 * size)).collect()
+            Self::Stages(radices) => {
+                // Twiddle `r` of butterfly `k` is at `r·span + k`, and `span` twiddles come before.
+                let mut values = vec![Complex64::ONE];
+                for radix in radices.stages() {
+                    let span = values.len();
+                    values.extend((1..radix).flat_map(|r| powers(span, r, span * radix)));
+                }
+                let roots = |radix| powers(radix, 1, radix).chain(repeat(Complex64::ZERO));
+                values.extend(radices.0.iter().flat_map(|&it| roots(it).take(BUTTERFLY_ROOTS[1])));
+                values
             }
-            Self::Twiddles { size, len } => {
+            Self::RealRoots(size) => powers(size + 1, 1, 2 * size).collect(),
+            Self::Twiddles(len) => {
                 let fine = 1 << fine_bits(len);
-                let coarse = powers(len.div_ceil(fine), fine, len);
-                powers(size, 1, size).chain(powers(fine, 1, len)).chain(coarse).collect()
+                powers(fine, 1, len).chain(powers(len.div_ceil(fine), fine, len)).collect()
             }
             Self::Chirp { len, padded } => {
                 let order = 2 * len as u64;
