@@ -161,6 +161,8 @@ fn batches_shrink_in_a_loop_that_reads_back_or_polls() {
             Some((std::mem::replace(before, *before + dispatches), dispatches))
         });
         let longest = second_turn.filter(|&(before, _)| before >= 12).map(|it| it.1).max();
-        assert!(longest.is_some_and(|longest| longest <= SHORT), "{batches:?}");
+        // On a busy machine the first turn may be two batches and the read's, which are timed
+        // together and so may each take half as long again.
+        assert!(longest.is_some_and(|longest| longest <= SHORT * 3 / 2), "{batches:?}");
     }
 }
