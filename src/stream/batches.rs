@@ -103,6 +103,15 @@ impl Batches {
         self.full += usize::from(full);
     }
 
+    /// Begins the command buffer of the next batch, which takes a tenth of a round trip.
+    pub fn begin_ahead(&mut self) {
+        if let Some(pool) = self.spare.last_mut().and_then(|batch| batch.pool.as_mut()) {
+            // SAFETY: `next` made the pool, and a batch is submitted once. After a failure, `next`
+            // resets the pool and tries again.
+            _ = unsafe { pool.begin_ahead(&self.device) };
+        }
+    }
+
     pub fn retire(&mut self, done: CommandNumber) {
         while let Some(mut batch) = self.in_flight.pop_front_if(|batch| batch.end <= done) {
             self.full -= usize::from(batch.full);

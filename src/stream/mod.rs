@@ -29,7 +29,7 @@ mod staging;
 mod submit;
 
 use std::ops::{Index, IndexMut};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use batches::Progress;
 use encoder::Encoder;
@@ -45,7 +45,7 @@ use crate::profiler::{Profiler, Timer};
 use crate::stream::command::{Command, CommandKind};
 use crate::types::stats::Activity;
 use crate::types::{QueueId, SyncPoint};
-use crate::vulkan::{Device, Queue, SharedCommandPool, Timelines};
+use crate::vulkan::{DescriptorPools, Device, Queue, SharedCommandPool, Timelines};
 
 /// Names an open stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +71,9 @@ pub struct Scheduler {
     encoder: Encoder,
     /// The command pool of all graphs. It lives as long as one of them does.
     graph_pool: Weak<SharedCommandPool>,
+    /// The descriptor pool that new graphs share until it is full, since each pool takes memory of
+    /// the device. It lives as long as one of them does.
+    graph_sets: Weak<Mutex<DescriptorPools>>,
     pub activity: Activity,
     pub timer: Timer,
 }
@@ -90,6 +93,7 @@ impl Scheduler {
             vacant: Vec::new(),
             encoder: Encoder::new(device.clone(), 2 * queue::LIST_CAPACITY),
             graph_pool: Weak::new(),
+            graph_sets: Weak::new(),
             activity: Activity::default(),
             timer: Timer::new(device.clone(), profiler),
         }

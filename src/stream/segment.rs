@@ -7,13 +7,13 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::command::{Command, EncodedBuffer, Operand, Place};
-use super::{List, Scheduler};
+use super::{KeepAlive, List, Scheduler};
 use crate::memory::hazards::{BarrierHistory, Hazards};
 use crate::memory::{BlockId, Blocks};
-use crate::types::CommandNumber;
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
 use crate::types::stats::Activity;
+use crate::types::{CommandNumber, lock};
 use crate::vulkan::{CommandPool, SharedCommandPool};
 
 pub struct Segment {
@@ -46,13 +46,16 @@ impl Scheduler {
         self.graph_pool = Arc::downgrade(&shared);
         // SAFETY: only the scheduler uses that pool, and it is borrowed mutably.
         unsafe { shared.free_abandoned(false) };
-        let mut pool = CommandPool::within(shared, vk::CommandBufferLevel::PRIMARY, list.len());
+        let mut pool = CommandPool::within(shared, vk::CommandBufferLevel::PRIMARY);
+        let sets = self.graph_sets.upgrade().filter(|sets| lock(sets).has_room_for(list.len()));
+        let sets = sets.unwrap_or_default();
+        self.graph_sets = Arc::downgrade(&sets);
         let (list_and_end, mut keep_alive) =
-            ((&list, 0..list.len(), Barrier::default()), Vec::new());
+            ((&list, 0..list.len(), Barrier::default()), vec![sets.clone() as KeepAlive]);
         // SAFETY: as above, and the caller's promise.
-        unsafe {
-            self.encoder.encode(list_and_end, blocks, &mut pool, &mut keep_alive, false, None)
-        }?;
+        pool.with_descriptors(&mut lock(&sets), |pool| unsafe {
+            self.encoder.encode(list_and_end, blocks, pool, &mut keep_alive, false, None)
+        })?;
         // A graph holds no replay, so its commands make one buffer.
         let buffer = self.encoder.buffers[0];
         let encoded = Arc::new(EncodedBuffer { buffer, _pool: pool, _keep_alive: keep_alive });

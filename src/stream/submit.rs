@@ -110,6 +110,9 @@ impl Scheduler {
             queue.list.clear();
         }
         self.retire(id);
+        if !is_full {
+            self[id].batches.begin_ahead();
+        }
         Ok(())
     }
 

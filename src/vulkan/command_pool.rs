@@ -69,6 +69,8 @@ pub struct CommandPool {
     buffers: SmallVec<[vk::CommandBuffer; 8]>,
     /// How many have been begun since the last reset.
     begun: usize,
+    /// The only one was begun by `begin_ahead`, and is still empty.
+    is_ahead: bool,
     level: vk::CommandBufferLevel,
     pub descriptors: DescriptorPools,
     pub views: Vec<BufferView>,
@@ -77,34 +79,35 @@ pub struct CommandPool {
 impl CommandPool {
     /// With a `VkCommandPool` of its own, for the queues of one of the device's `families`.
     pub fn new(device: &Arc<Device>, family: u32, level: vk::CommandBufferLevel) -> Result<Self> {
-        Ok(Self::of(Source::Own(create(device, family)?), level, usize::MAX))
+        Ok(Self::of(Source::Own(create(device, family)?), level))
     }
 
-    /// For about `commands` commands, with its buffers from a pool that others use too.
-    pub fn within(
-        shared: Arc<SharedCommandPool>,
-        level: vk::CommandBufferLevel,
-        commands: usize,
-    ) -> Self {
-        Self::of(Source::Shared(shared), level, commands)
+    /// With its buffers from a pool that others use too.
+    pub fn within(shared: Arc<SharedCommandPool>, level: vk::CommandBufferLevel) -> Self {
+        Self::of(Source::Shared(shared), level)
     }
 
-    fn of(source: Source, level: vk::CommandBufferLevel, commands: usize) -> Self {
-        let (buffers, views) = Default::default();
-        Self {
-            source,
-            buffers,
-            begun: 0,
-            level,
-            descriptors: DescriptorPools::new(commands),
-            views,
-        }
+    fn of(source: Source, level: vk::CommandBufferLevel) -> Self {
+        let (buffers, descriptors, views) = Default::default();
+        Self { source, buffers, begun: 0, is_ahead: false, level, descriptors, views }
+    }
+
+    /// Calls `encode`, which takes its descriptor sets from `others` and not from this pool's own.
+    pub fn with_descriptors<T>(
+        &mut self,
+        others: &mut DescriptorPools,
+        encode: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        std::mem::swap(&mut self.descriptors, others);
+        let result = encode(self);
+        std::mem::swap(&mut self.descriptors, others);
+        result
     }
 
     /// # Safety
     /// It must come from `new`, and the device must be done with every buffer.
     pub unsafe fn reset(&mut self) -> Result<()> {
-        if self.begun > 0 {
+        if self.begun > 0 && !self.is_ahead {
             // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
             unsafe {
                 self.source.pool().device().call("a command pool", |raw| {
@@ -114,6 +117,19 @@ impl CommandPool {
             }
             self.views.clear();
             self.begun = 0;
+        }
+        Ok(())
+    }
+
+    /// If the pool is empty, does the work of the next `begin` now.
+    ///
+    /// # Safety
+    /// It must come from `new` with this device, and its next buffer must be submitted only once.
+    pub unsafe fn begin_ahead(&mut self, device: &Device) -> Result<()> {
+        if self.begun == 0 {
+            // SAFETY: the caller's promise, and the writer is dropped at once.
+            process::gate(|| unsafe { self.begin(device, true) }.map(drop))?;
+            self.is_ahead = true;
         }
         Ok(())
     }
@@ -128,6 +144,9 @@ impl CommandPool {
         device: &'d Device,
         once: bool,
     ) -> Result<CommandWriter<'d>> {
+        if std::mem::take(&mut self.is_ahead) {
+            return Ok(CommandWriter { device, raw: self.buffers[0] });
+        }
         if self.begun == self.buffers.len() {
             let info = vk::CommandBufferAllocateInfo::default()
                 .command_pool(self.source.pool().raw())

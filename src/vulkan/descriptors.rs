@@ -27,14 +27,14 @@ const TYPES: [Type; 6] = [
 ];
 const INLINE: usize = TYPES.len() - 1;
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-const MOST_SETS_IN_A_POOL: usize = 128;
+const SETS_IN_A_POOL: u32 = 128;
 
 /// A number of descriptors for each of [`TYPES`]. Inline uniform blocks count in bytes.
 type Counts = [u32; TYPES.len()];
 
 /// Descriptor sets that last until the next reset.
+#[derive(Default)]
 pub struct DescriptorPools {
-    sets_in_a_pool: u32,
     /// Each pool, and the descriptors that it holds.
     pools: SmallVec<[(Owned<vk::DescriptorPool>, Counts); 8]>,
     /// The index of the current pool, and the sets and descriptors taken from it. Counting them
@@ -43,10 +43,9 @@ pub struct DescriptorPools {
 }
 
 impl DescriptorPools {
-    /// Sizes the pools for about `sets` descriptor sets.
-    pub(super) fn new(sets: usize) -> Self {
-        let sets_in_a_pool = sets.clamp(1, MOST_SETS_IN_A_POOL) as u32;
-        Self { sets_in_a_pool, pools: SmallVec::new(), cursor: Default::default() }
+    /// Whether its first pool has that many sets left.
+    pub fn has_room_for(&self, sets: usize) -> bool {
+        self.cursor.0 == 0 && self.cursor.1 as usize + sets <= SETS_IN_A_POOL as usize
     }
 
     /// # Safety
@@ -62,22 +61,12 @@ impl DescriptorPools {
         Ok(())
     }
 
-    /// The size of the next pool, which must hold a set of `wanted`.
-    ///
-    /// A full-size pool has room for any mix of kernels. A smaller one belongs to a short graph, of
-    /// which there may be thousands, so it holds only the types that have been asked for.
-    fn next_size(&self, wanted: Counts, device: &Device) -> Counts {
-        let (sets, last) = (self.sets_in_a_pool, self.pools.last().map(|pool| pool.1));
+    /// The size of a pool that holds a set of `wanted`, and has room for any usual mix of kernels.
+    fn pool_size(wanted: Counts, device: &Device) -> Counts {
         let mut in_a_set = [8; TYPES.len()];
         in_a_set[INLINE] =
             u32::from(device.abilities.workarounds.inline_push_constants) * MOST_INLINE_BYTES / 2;
-        let mut room: Counts = match sets as usize {
-            MOST_SETS_IN_A_POOL => from_fn(|i| wanted[i].max(in_a_set[i] * sets)),
-            _ => from_fn(|i| (wanted[i] * sets).max(last.map_or(0, |last| last[i]))),
-        };
-        // A pool must hold some descriptor, even for a kernel that has none.
-        room[0] = room[0].max(1);
-        room
+        from_fn(|i| wanted[i].max(in_a_set[i] * SETS_IN_A_POOL))
     }
 
     fn take(&mut self, pipeline: &Pipeline) -> Result<vk::DescriptorSet> {
@@ -90,13 +79,13 @@ impl DescriptorPools {
             let taken: Counts = from_fn(|i| taken[i] + wanted[i]);
             let fits = |room: &Counts| taken.iter().zip(room).all(|(taken, room)| taken <= room);
             match self.pools.get(index) {
-                Some((pool, room)) if sets < self.sets_in_a_pool && fits(room) => {
+                Some((pool, room)) if sets < SETS_IN_A_POOL && fits(room) => {
                     self.cursor = (index, sets + 1, taken);
                     break pool.raw();
                 }
                 Some(_) => self.cursor = (index + 1, 0, Counts::default()),
                 None => {
-                    let room = self.next_size(wanted, device);
+                    let room = Self::pool_size(wanted, device);
                     let sizes = TYPES.into_iter().zip(room).filter(|&(_, count)| count > 0);
                     let sizes: SmallVec<[_; TYPES.len()]> = sizes
                         .map(|(ty, descriptor_count)| vk::DescriptorPoolSize {
@@ -105,9 +94,9 @@ impl DescriptorPools {
                         })
                         .collect();
                     let mut blocks = vk::DescriptorPoolInlineUniformBlockCreateInfo::default()
-                        .max_inline_uniform_block_bindings(self.sets_in_a_pool);
+                        .max_inline_uniform_block_bindings(SETS_IN_A_POOL);
                     let mut info = vk::DescriptorPoolCreateInfo::default()
-                        .max_sets(self.sets_in_a_pool)
+                        .max_sets(SETS_IN_A_POOL)
                         .pool_sizes(&sizes);
                     if room[INLINE] > 0 {
                         info = info.push_next(&mut blocks);

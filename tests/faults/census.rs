@@ -151,3 +151,22 @@ fn the_device_closes_with_the_last_handle_whichever_that_is() {
         assert_closed();
     }
 }
+
+#[test]
+fn short_graphs_share_their_descriptor_pools_and_the_last_one_frees_them() {
+    let gpu = crate::support::gpu_with(|builder, quirks| {
+        quirks.no_push_descriptors = true;
+        crate::support::shim::install(builder, quirks)
+    });
+    let (mut x, pools) = (gpu.zeros::<u32>(1).unwrap(), || census().count("DescriptorPool"));
+    let mut record = |step| {
+        gpu.record(|frame| (0..4).try_for_each(|_| frame.run(1, Count { x: &mut x, step })))
+            .unwrap()
+    };
+    let graphs: Vec<_> = (0..100).map(&mut record).collect();
+    assert_eq!(pools(), 1);
+    graphs.into_iter().skip(99).for_each(|graph| graph.replay(1).unwrap());
+    assert_eq!(x.item().unwrap(), 99 * (27 + 9 + 3 + 1));
+    gpu.trim().unwrap();
+    assert_eq!(pools(), 0);
+}
