@@ -13,7 +13,7 @@ use super::host::StagingGuard;
 use crate::types::SyncPoint;
 use crate::types::error::Result;
 
-/// Small integers and round floats do not have this byte.
+/// Small integers and round floats rarely have this byte.
 const MARKER: u8 = 0xa7;
 /// In longer reads, some byte too often equals the marker.
 const MOST_BYTES: usize = 64;
@@ -22,6 +22,13 @@ const MOST_BYTES: usize = 64;
 pub(super) struct Marked<'a>(&'a [AtomicU8]);
 
 impl Engine {
+    /// Makes every later read wait for its whole batch. Other code that has commands in our batches
+    /// may take a read as proof that those have ended, and destroy what they use.
+    #[cfg(feature = "interop")]
+    pub fn read_by_the_timeline(&self) {
+        self.reads_on_arrival.store(false, Ordering::Relaxed);
+    }
+
     /// Marks the destination of a read, if this read may end on arrival.
     ///
     /// # Safety
@@ -29,7 +36,8 @@ impl Engine {
     #[inline]
     pub(super) unsafe fn mark<'a>(&self, staged: &'a StagingGuard<'_>) -> Option<Marked<'a>> {
         // Printed text and a profile's times are collected only once the timeline has moved.
-        let suits = self.reads_on_arrival && !self.prints && !self.profiler.is_on();
+        let suits =
+            self.reads_on_arrival.load(Ordering::Relaxed) && !self.prints && !self.profiler.is_on();
         let pointer = staged.coherent_pointer().filter(|_| suits && staged.len() <= MOST_BYTES)?;
         // SAFETY: the range is this thread's alone while `staged` lives, and atomics allow the
         // device to write it meanwhile.

@@ -35,6 +35,7 @@ mod wait;
 mod waiter;
 
 use std::ops::Deref;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
 pub use block_ptr::{BlockPtr, Owner};
@@ -80,7 +81,7 @@ pub struct Shared {
     waiter: waiter::Waiter,
     spin: bool,
     /// Whether a small read may end before its timeline is signalled. See `arrival`.
-    reads_on_arrival: bool,
+    reads_on_arrival: AtomicBool,
     copy_threads: usize,
     /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
     prints: bool,
@@ -135,7 +136,7 @@ impl Engine {
             waiter: waiter::Waiter::new(&timelines),
             timelines,
             spin,
-            reads_on_arrival,
+            reads_on_arrival: reads_on_arrival.into(),
             copy_threads: settings.copy_threads,
             prints: settings.printf,
             profiler,

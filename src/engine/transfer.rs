@@ -169,8 +169,8 @@ impl Engine {
                 let left = chunk.len() as u64;
                 let staged = self.stage(left.min(LEAST)..left, Some(read), site)?;
                 let (part, rest) = chunk.split_at_mut(staged.len());
-                // SAFETY: the access vouches for the target, the reservation is new, and the read
-                // follows the wait.
+                // SAFETY: the access vouches for the target, and the reservation is new. The work
+                // copies to each of its bytes once, and they are read after that.
                 unsafe {
                     let work =
                         |emit: Emit<'_>| target.exchange(emit, offset, staged.operand(), false);

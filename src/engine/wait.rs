@@ -64,22 +64,25 @@ impl Shared {
                 let mut state = self.lock_checked()?;
                 state.submit_all(point)?;
                 let end = state.scheduler[queue].end_of_batch_with(command);
+                // Only a wait for the timeline times a batch, and so lets short batches grow again.
+                let may_end_early = !state.scheduler[queue].pace.is_slowed();
                 drop(state);
                 let (start, profiled) = (Instant::now(), self.profiler.is_on());
-                let done = (self.spin && timeline.spin(end, deadline, &mut has_arrived)?)
+                let is_enough = || may_end_early && has_arrived();
+                let done = (self.spin && timeline.spin(end, deadline, is_enough)?)
                     || timeline.wait(end, deadline)?;
                 let progress = Progress::after_wait(done, start.elapsed());
                 self.profiler.end(profiled.then_some(start), HostCall::Wait);
                 let scheduler = &mut self.lock_checked()?.scheduler;
+                if done && command > timeline.seen() {
+                    scheduler[queue].note_nearly_ended(command);
+                    continue;
+                }
                 scheduler[queue].time_batches(end, progress);
                 // A profile that is written at exit cannot call the driver, so read its times now.
                 scheduler.read_times();
                 if !done {
                     return Ok(false);
-                }
-                if command > timeline.seen() {
-                    scheduler[queue].note_nearly_ended(command);
-                    continue;
                 }
             }
             if !timeline.is_confirmed(command) {

@@ -102,6 +102,7 @@ impl Frame<'_> {
             Domains::STORAGE | Domains::TRANSFER | Domains::FETCH | Domains::INDIRECT,
         )?;
         sink.check_open()?;
+        sink.engine.read_by_the_timeline();
         let mut pool = CommandPool::new(
             device,
             device.families.compute.index,

@@ -25,7 +25,7 @@ pub(super) enum Given<'a> {
     Value { bytes: ValueBytes, ty: RustType },
 }
 
-/// Few devices have more push constants than this holds without the heap.
+/// Holds 256 bytes without the heap. Few devices allow more push constants.
 pub(super) type ValueBytes = SmallVec<[u8; 256]>;
 
 impl<'a> Argument<'a> {

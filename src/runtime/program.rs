@@ -136,7 +136,8 @@ impl Program {
     /// Binds all its arguments, which may come in any order.
     ///
     /// Numbers and vectors are checked by type. For a type of your own, only the size is checked.
-    /// Neither this nor the run uses the heap, up to 16 bindings and 256 bytes of uniform blocks.
+    /// Neither this nor the run uses the heap, up to 16 bindings, 48 push constants, and 256
+    /// bytes each of push constants and of uniform blocks.
     ///
     /// # Errors
     /// `InvalidArgument` if an argument is unknown, missing, repeated, or of the wrong kind or

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use super::KeepAlive;
+use super::encoder::Resources;
 use super::pace::Timing;
 use crate::types::CommandNumber;
 use crate::types::error::Result;
-use crate::vulkan::{CommandPool, Device};
+use crate::vulkan::{CommandPool, DescriptorPools, Device};
 
 /// A call that issues work blocks while this many batches are in flight on its queue.
 const MOST_IN_FLIGHT: usize = 16;
@@ -42,6 +43,7 @@ impl Progress {
 
 struct Batch {
     pool: Option<CommandPool>,
+    descriptors: DescriptorPools,
     keep_alive: Vec<KeepAlive>,
     /// Its last command.
     end: CommandNumber,
@@ -75,13 +77,13 @@ impl Batches {
         }
     }
 
-    /// An empty pool for the next batch, and the list of what that keeps alive.
-    pub fn next(&mut self) -> Result<(&mut CommandPool, &mut Vec<KeepAlive>)> {
+    /// Empty pools for the next batch.
+    pub fn next(&mut self) -> Result<Resources<'_>> {
         if self.spare.is_empty() {
             self.spare.push(Batch::new(0));
         }
         let last = self.spare.len() - 1;
-        let Batch { pool, keep_alive, .. } = &mut self.spare[last];
+        let Batch { pool, descriptors, keep_alive, .. } = &mut self.spare[last];
         let pool = match pool {
             Some(pool) => pool,
             None => pool.insert(CommandPool::new(
@@ -91,9 +93,9 @@ impl Batches {
             )?),
         };
         // SAFETY: a spare batch has ended, or was never submitted.
-        unsafe { pool.reset() }?;
+        unsafe { pool.reset().and_then(|()| descriptors.reset()) }?;
         keep_alive.clear();
-        Ok((pool, keep_alive))
+        Ok(Resources { pool, descriptors, keep_alive })
     }
 
     /// The batch from `next` has been submitted.
@@ -118,6 +120,10 @@ impl Batches {
             // SAFETY: the batch has ended.
             if batch.pool.as_mut().is_some_and(|pool| unsafe { pool.reset() }.is_err()) {
                 batch.pool = None;
+            }
+            // SAFETY: as above.
+            if unsafe { batch.descriptors.reset() }.is_err() {
+                batch.descriptors = DescriptorPools::default();
             }
             batch.keep_alive.clear();
             if self.spare.len() < MOST_SPARE {
@@ -167,7 +173,7 @@ impl Batches {
 
     pub fn trim(&mut self) {
         for batch in &mut self.spare {
-            batch.pool = None;
+            (batch.pool, batch.descriptors) = Default::default();
             batch.keep_alive.clear();
         }
     }
@@ -177,6 +183,7 @@ impl Batch {
     fn new(commands: usize) -> Self {
         Self {
             pool: None,
+            descriptors: DescriptorPools::default(),
             keep_alive: Vec::with_capacity(commands),
             end: CommandNumber::NONE,
             full: false,

@@ -14,11 +14,19 @@ use crate::profiler::{BatchTimestamps, Job, Step};
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
 use crate::vulkan::{
-    BufferView, CommandPool, CommandWriter, Descriptor, Device, Pipeline, Samplers, process,
+    BufferView, CommandPool, CommandWriter, Descriptor, DescriptorPools, Device, Pipeline,
+    Samplers, process,
 };
 
 /// An object that command buffers need alive.
 pub type KeepAlive = Arc<dyn Any + Send + Sync>;
+
+/// Where command buffers and descriptor sets come from, and the list of all else that they need.
+pub struct Resources<'a> {
+    pub pool: &'a mut CommandPool,
+    pub descriptors: &'a mut DescriptorPools,
+    pub keep_alive: &'a mut Vec<KeepAlive>,
+}
 
 pub struct Encoder {
     device: Arc<Device>,
@@ -34,8 +42,7 @@ impl Encoder {
         Self { device, samplers: Samplers::default(), descriptors, buffers }
     }
 
-    /// Encodes some commands of a list and then the barrier `last`, for one submit or for many. Adds to `keep_alive` what the
-    /// buffers need besides `pool` and the blocks.
+    /// Encodes some commands of a list and then the barrier `last`, for one submit or for many.
     ///
     /// # Safety
     /// Each command must be valid, and name only blocks that are alive and have memory. No other
@@ -44,8 +51,7 @@ impl Encoder {
         &mut self,
         (list, indices, last): (&List, Range<usize>, Barrier),
         blocks: &mut Blocks,
-        pool: &mut CommandPool,
-        keep_alive: &mut Vec<KeepAlive>,
+        Resources { pool, descriptors: set_pools, keep_alive }: Resources<'_>,
         once: bool,
         mut timestamps: Option<&mut BatchTimestamps>,
     ) -> Result<()> {
@@ -91,7 +97,14 @@ impl Encoder {
                                     Bindings { pipeline: Some(pipeline), ..Bindings::default() };
                             }
                             if !bound.has_set_of(&wanted) {
-                                self.bind_set(writer, (pipeline, wanted), &mut sets, blocks, pool)?;
+                                let pools = (&mut *set_pools, &mut pool.views);
+                                self.bind_set(
+                                    writer,
+                                    (pipeline, wanted),
+                                    &mut sets,
+                                    blocks,
+                                    pools,
+                                )?;
                             }
                             if !pipeline.inlines_push() && bound.push != push {
                                 writer.push_constants(pipeline, push);
@@ -140,7 +153,7 @@ impl Encoder {
     /// Binds a dispatch's descriptors, with a set that was written for the same ones if there is one.
     ///
     /// # Safety
-    /// As `encode`, and `sets` must come from `pool`.
+    /// As `encode`, and `sets` must come from `pools`.
     #[inline]
     unsafe fn bind_set<'a>(
         &mut self,
@@ -148,7 +161,7 @@ impl Encoder {
         (pipeline, wanted): (&Pipeline, Bindings<'a>),
         sets: &mut RecentSets<'a>,
         blocks: &mut Blocks,
-        pool: &mut CommandPool,
+        (pools, views): (&mut DescriptorPools, &mut Vec<BufferView>),
     ) -> Result<()> {
         // SAFETY: the caller's promise. No block moves while a list is encoded.
         unsafe {
@@ -156,9 +169,9 @@ impl Encoder {
                 writer.bind_set(pipeline, set);
                 return Ok(());
             }
-            self.describe(wanted.descriptors, blocks, &mut pool.views)?;
+            self.describe(wanted.descriptors, blocks, views)?;
             let contents = (&self.descriptors[..], wanted.push);
-            if let Some(set) = writer.bind_descriptors(pipeline, contents, &mut pool.descriptors)? {
+            if let Some(set) = writer.bind_descriptors(pipeline, contents, pools)? {
                 sets.add(wanted, set);
             }
         }

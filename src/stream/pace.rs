@@ -72,6 +72,11 @@ impl Pace {
         self.weight >= self.size.min(self.ceiling)
     }
 
+    /// Whether batches are kept short, because one was slow.
+    pub fn is_slowed(&self) -> bool {
+        self.ceiling < LARGEST
+    }
+
     /// Whether a graph's unrolled command buffer is short enough for this device.
     pub fn allows_unrolled(&self) -> bool {
         self.ceiling >= SEGMENT_WEIGHT

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::command::{Command, EncodedBuffer, Operand, Place};
+use super::encoder::Resources;
 use super::{KeepAlive, List, Scheduler};
 use crate::memory::hazards::{BarrierHistory, Hazards};
 use crate::memory::{BlockId, Blocks};
@@ -52,10 +53,10 @@ impl Scheduler {
         self.graph_sets = Arc::downgrade(&sets);
         let (list_and_end, mut keep_alive) =
             ((&list, 0..list.len(), Barrier::default()), vec![sets.clone() as KeepAlive]);
+        let descriptors = &mut *lock(&sets);
+        let resources = Resources { pool: &mut pool, descriptors, keep_alive: &mut keep_alive };
         // SAFETY: as above, and the caller's promise.
-        pool.with_descriptors(&mut lock(&sets), |pool| unsafe {
-            self.encoder.encode(list_and_end, blocks, pool, &mut keep_alive, false, None)
-        })?;
+        unsafe { self.encoder.encode(list_and_end, blocks, resources, false, None) }?;
         // A graph holds no replay, so its commands make one buffer.
         let buffer = self.encoder.buffers[0];
         let encoded = Arc::new(EncodedBuffer { buffer, _pool: pool, _keep_alive: keep_alive });

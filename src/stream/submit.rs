@@ -81,13 +81,13 @@ impl Scheduler {
         let info = BatchInfo { queue: id, last, after: queue.open_after };
         let mut timed = self.timer.begin(commands.len(), info)?;
         let timestamps = timed.as_mut().map(|timed| &mut timed.timestamps);
-        let (pool, keep_alive) = queue.batches.next()?;
+        let resources = queue.batches.next()?;
         // SAFETY: `push` was promised valid commands. Their blocks are not destroyed or moved before
         // their last use, and the batch keeps the rest alive until the timeline reaches `last`.
         // `order_after` has submitted all that the batch waits for.
         let timed = unsafe {
             let batch = (&queue.list, commands.clone(), closing);
-            self.encoder.encode(batch, blocks, pool, keep_alive, true, timestamps)?;
+            self.encoder.encode(batch, blocks, resources, true, timestamps)?;
             let timed = timed.map(|timed| (timed, Instant::now()));
             queue.raw.submit(&info.after, &self.encoder.buffers, &self.timelines, last)?;
             timed
@@ -110,6 +110,7 @@ impl Scheduler {
             queue.list.clear();
         }
         self.retire(id);
+        // After a full batch the host has more to issue, and so no time to spare.
         if !is_full {
             self[id].batches.begin_ahead();
         }

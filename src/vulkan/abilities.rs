@@ -53,7 +53,7 @@ pub struct Abilities {
     pub gather_offsets: (i64, i64),
 }
 
-/// The rewrites that the library applies to kernels, to work around faults of the driver.
+/// The rewrites that the library applies to kernels, to work around a driver's faults or costs.
 #[derive(Clone, Copy, Debug)]
 pub struct Workarounds {
     pub guard_buffers: bool,

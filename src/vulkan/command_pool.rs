@@ -1,11 +1,11 @@
-//! Command pools, with the descriptor sets and texel views that their command buffers use.
+//! Command pools, with the texel views that their command buffers use.
 
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::{BufferView, CommandWriter, DescriptorPools, Device, Owned, process};
+use super::{BufferView, CommandWriter, Device, Owned, process};
 use crate::types::error::Result;
 use crate::types::lock;
 
@@ -63,16 +63,15 @@ impl Source {
     }
 }
 
-/// Command buffers, with the descriptor sets and texel views that only they use.
+/// Command buffers, with the texel views that only they use.
 pub struct CommandPool {
     source: Source,
     buffers: SmallVec<[vk::CommandBuffer; 8]>,
     /// How many have been begun since the last reset.
     begun: usize,
-    /// The only one was begun by `begin_ahead`, and is still empty.
+    /// `begin_ahead` has begun the first buffer, and nothing is recorded in it yet.
     is_ahead: bool,
     level: vk::CommandBufferLevel,
-    pub descriptors: DescriptorPools,
     pub views: Vec<BufferView>,
 }
 
@@ -88,22 +87,12 @@ impl CommandPool {
     }
 
     fn of(source: Source, level: vk::CommandBufferLevel) -> Self {
-        let (buffers, descriptors, views) = Default::default();
-        Self { source, buffers, begun: 0, is_ahead: false, level, descriptors, views }
+        let (buffers, views) = Default::default();
+        Self { source, buffers, begun: 0, is_ahead: false, level, views }
     }
 
-    /// Calls `encode`, which takes its descriptor sets from `others` and not from this pool's own.
-    pub fn with_descriptors<T>(
-        &mut self,
-        others: &mut DescriptorPools,
-        encode: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        std::mem::swap(&mut self.descriptors, others);
-        let result = encode(self);
-        std::mem::swap(&mut self.descriptors, others);
-        result
-    }
-
+    /// Empties it, but keeps a buffer that was begun ahead.
+    ///
     /// # Safety
     /// It must come from `new`, and the device must be done with every buffer.
     pub unsafe fn reset(&mut self) -> Result<()> {
@@ -113,7 +102,6 @@ impl CommandPool {
                 self.source.pool().device().call("a command pool", |raw| {
                     raw.reset_command_pool(self.source.pool().raw(), Default::default())
                 })?;
-                self.descriptors.reset()?;
             }
             self.views.clear();
             self.begun = 0;
@@ -134,7 +122,8 @@ impl CommandPool {
         Ok(())
     }
 
-    /// Begins a buffer that is submitted once, or any number of times at once.
+    /// Begins a buffer that is submitted once, or any number of times at once. After
+    /// `begin_ahead`, it gives the buffer from that.
     ///
     /// # Safety
     /// `device` must be the pool's, and the caller must be inside `process::gate`. While the writer

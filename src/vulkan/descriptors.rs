@@ -50,8 +50,9 @@ impl DescriptorPools {
 
     /// # Safety
     /// The device must have finished with every set.
-    pub(super) unsafe fn reset(&mut self) -> Result<()> {
-        for (pool, _) in self.pools.iter().take(self.cursor.0 + 1) {
+    pub unsafe fn reset(&mut self) -> Result<()> {
+        let (current, sets, _) = self.cursor;
+        for (pool, _) in self.pools.iter().take(current + usize::from(sets > 0)) {
             // SAFETY: the caller's promise.
             pool.device().call("a descriptor pool", |raw| unsafe {
                 raw.reset_descriptor_pool(pool.raw(), Default::default())

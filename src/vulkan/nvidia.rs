@@ -17,6 +17,7 @@ pub fn nothing() {}
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
     use std::ffi::{CStr, CString, c_char, c_int, c_void};
+    use std::ptr::NonNull;
     use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
     use crate::vulkan::process;
@@ -95,25 +96,54 @@ mod glibc {
     /// thread closes the last instance, that unloads the library, and this thread would crash as it
     /// ends. Keeping the library loaded would keep the device's files open.
     pub fn release_thread() {
-        type Function<T> = Option<unsafe extern "C" fn() -> T>;
-        // SAFETY: with `RTLD_NOLOAD` no code is loaded or run. The two functions have these types
-        // in every EGL, and take no state from a thread that has no current context.
+        /// `EGL_OPENGL_ES_API`, which a thread has until it binds another.
+        const FIRST_API: u32 = 0x30a0;
+        let Some(egl) = Loaded::find(c"libEGL_nvidia.so.0").and(Loaded::find(c"libEGL.so.1"))
+        else {
+            return;
+        };
+        // SAFETY: these functions have these types in every EGL, and any thread may call them.
         unsafe {
-            let egl = libc::dlopen(c"libEGL.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            if egl.is_null() {
-                return;
-            }
-            let context: Function<*mut c_void> =
-                std::mem::transmute(libc::dlsym(egl, c"eglGetCurrentContext".as_ptr()));
-            let release: Function<c_int> =
-                std::mem::transmute(libc::dlsym(egl, c"eglReleaseThread".as_ptr()));
-            // A program with a context of its own keeps the library loaded itself.
-            if let Some((context, release)) = context.zip(release)
+            let context = egl.function::<extern "C" fn() -> *mut c_void>(c"eglGetCurrentContext");
+            let api = egl.function::<extern "C" fn() -> u32>(c"eglQueryAPI");
+            let release = egl.function::<extern "C" fn() -> u32>(c"eglReleaseThread");
+            // A program that uses EGL on this thread keeps its state, and the library loaded.
+            if let (Some(context), Some(api), Some(release)) = (context, api, release)
                 && context().is_null()
+                && api() == FIRST_API
             {
                 release();
             }
-            libc::dlclose(egl);
+        }
+    }
+
+    /// A library that was loaded already. It stays so while this lives.
+    struct Loaded(NonNull<c_void>);
+
+    impl Loaded {
+        fn find(name: &CStr) -> Option<Self> {
+            // SAFETY: with `RTLD_NOLOAD` no code is loaded or run.
+            NonNull::new(unsafe {
+                libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD)
+            })
+            .map(Self)
+        }
+
+        /// # Safety
+        /// `F` must be the pointer type of that function, and must not be called after `self` is gone.
+        unsafe fn function<F>(&self, name: &CStr) -> Option<F> {
+            // SAFETY: the library is loaded, and the caller's promise.
+            unsafe {
+                let address = NonNull::new(libc::dlsym(self.0.as_ptr(), name.as_ptr()))?;
+                Some(std::mem::transmute_copy(&address))
+            }
+        }
+    }
+
+    impl Drop for Loaded {
+        fn drop(&mut self) {
+            // SAFETY: the handle came from `dlopen`, and is closed once.
+            unsafe { libc::dlclose(self.0.as_ptr()) };
         }
     }
 
