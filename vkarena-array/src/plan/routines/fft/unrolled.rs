@@ -172,7 +172,12 @@ impl Capacity {
             // waits.
             75 + 25 * (values * self.scalar_bytes).max(64) / 64,
             if lines * team > 256 { 115 } else { 100 },
-            if in_parts { 115 } else { 100 },
+            // Parts take twice the accesses, but for a long row it pays to need less shared memory.
+            match in_parts {
+                false => 100,
+                true if team >= 100 && !is_across => 95,
+                true => 115,
+            },
         ];
         percentages.into_iter().fold(work as u64, |cost, it| cost * it as u64)
     }
