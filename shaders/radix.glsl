@@ -1,34 +1,30 @@
-// What the two kernels of a radix sort pass share: the keys, and their 8-bit digits.
+// What the kernels of the radix sort share: the keys, and how they order.
 #include <vkarena.glsl>
 #extension GL_EXT_control_flow_attributes : enable
 
 layout(constant_id = 0) const uint key_words = 1u;
+// The values of `Kind` in src/ops/number.rs.
+layout(constant_id = 1) const uint kind = 0u;
+#define UNSIGNED 0u
+#define FLOAT 2u
 
 layout(binding = 0) readonly buffer Keys { uint keys[]; };
 layout(binding = 0) readonly buffer Keys2 { uvec2 keys2[]; };
-layout(push_constant) uniform Args {
-    uint len;
-    uint tiles;
-    uint chunk_tiles; // the tiles in a chunk, which one group of radix_count.comp counts
-    uint shift;       // where this pass's digit starts in the key
-    // The bits to flip in the word that holds the digit, so that unsigned order is the keys' order.
-    // The second is for negative keys.
-    uint flip;
-    uint flip_negative;
-};
 
-// Set in an entry of `tile_starts` if every key of the tile has that digit. This is usual for the
-// high bytes of small keys.
-#define ONLY_DIGIT 0x80000000u
-
-uvec2 load_key(uint i) { return key_words == 2u ? keys2[i] : uvec2(keys[i]); }
-
-// The word that holds this pass's digit.
-uint ordered_word(uvec2 key) {
-    uint word = key_words == 2u && shift >= 32u ? key.y : key.x;
-    return word ^ (int(key.y) < 0 ? flip_negative : flip);
+// A key is a `uvec2`, low word first. A key of one word is in both, so `y` always has the sign.
+uvec2 flipped(uvec2 key, bool negative) {
+    if (kind == UNSIGNED) return key;
+    uvec2 sign = uvec2(key_words == 1u ? 0x80000000u : 0u, 0x80000000u);
+    return key ^ (sign | (kind == FLOAT && negative ? 0xffffffffu : 0u));
 }
 
-uint digit_of(uvec2 key) { return bitfieldExtract(ordered_word(key), int(shift % 32u), 8); }
+// An unsigned number that orders as the key does, floats as by `total_cmp`.
+uvec2 ordered(uvec2 key) { return flipped(key, int(key.y) < 0); }
+uvec2 from_ordered(uvec2 key) { return flipped(key, int(key.y) >= 0); }
 
-uint chunks() { return (tiles + chunk_tiles - 1u) / chunk_tiles; }
+uvec2 load_key(uint i) { return ordered(key_words == 2u ? keys2[i] : uvec2(keys[i])); }
+
+// The byte of an ordered key that starts at bit `shift`.
+uint digit_at(uvec2 key, uint shift) {
+    return key_words == 2u ? (shift < 32u ? key.x : key.y) >> (shift % 32u) & 255u : key.x >> shift & 255u;
+}

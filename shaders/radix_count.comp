@@ -1,47 +1,55 @@
 #version 450
-// Counts digits. A scan of `chunk_counts`, plus `tile_starts`, tells where each tile's keys go.
+// Reads the keys once, and finds where the keys with each digit start in the output of each pass.
 #include "radix.glsl"
 layout(local_size_x = 256) in;
-
-// Keys in a tile: a multiple of 1,024.
-layout(constant_id = 1) const uint tile_len = 8192u;
+#include "group_scan.glsl"
 
 layout(binding = 0) readonly buffer Keys4 { uvec4 keys4[]; };
-// [digit][chunk]
-layout(binding = 1) writeonly buffer ChunkCounts { uint chunk_counts[]; };
-// [tile][digit]: how many keys with that digit are in the chunk's earlier tiles.
-layout(binding = 2) writeonly buffer TileStarts { uint tile_starts[]; };
+// [pass][digit], zeroed before. It may go on, with words that this kernel leaves alone.
+layout(binding = 1) buffer Starts { uint starts[]; };
+layout(push_constant) uniform Args {
+    uint len;
+    uint chunk_len; // the keys that one group counts: a multiple of 4,096
+};
 
-const uint QUADS = tile_len * key_words / 1024u;
+const uint PASSES = 4u * key_words;
+const uint STEP = 4096u / key_words; // the keys in four quads for each invocation
 
-shared uint counts[256];
+shared uint counts[PASSES * 256u];
 
-void count(uvec2 key) { atomicAdd(counts[digit_of(key)], 1u); }
+void count(uvec2 key) {
+    [[unroll]] for (uint pass = 0u; pass < PASSES; pass++) {
+        atomicAdd(counts[256u * pass + digit_at(key, 8u * pass)], 1u);
+    }
+}
+
+void count_quad(uvec4 quad) {
+    if (key_words == 2u) {
+        count(ordered(quad.xy));
+        count(ordered(quad.zw));
+    } else {
+        [[unroll]] for (uint lane = 0u; lane < 4u; lane++) count(ordered(uvec2(quad[lane])));
+    }
+}
 
 void main() {
-    uint t = gl_LocalInvocationID.x, chunk = vka_group_index();
-    if (chunk >= chunks()) return;
-    counts[t] = 0u;
-    for (uint tile = chunk * chunk_tiles; tile < min((chunk + 1u) * chunk_tiles, tiles); tile++) {
-        uint earlier = counts[t];
-        barrier();
-        uint start = tile * tile_len;
-        if (start + tile_len <= len) {
-            uvec4 quads[QUADS];
-            [[unroll]] for (uint k = 0u; k < QUADS; k++) quads[k] = keys4[(tile * QUADS + k) * 256u + t];
-            [[unroll]] for (uint k = 0u; k < QUADS; k++) {
-                if (key_words == 2u) {
-                    count(quads[k].xy);
-                    count(quads[k].zw);
-                } else {
-                    [[unroll]] for (uint lane = 0u; lane < 4u; lane++) count(uvec2(quads[k][lane]));
-                }
-            }
-        } else {
-            for (uint i = start + t; i < len; i += 256u) count(load_key(i));
-        }
-        barrier();
-        tile_starts[256u * tile + t] = counts[t] - earlier == tile_len ? earlier | ONLY_DIGIT : earlier;
+    uint t = gl_LocalInvocationID.x;
+    [[unroll]] for (uint pass = 0u; pass < PASSES; pass++) counts[256u * pass + t] = 0u;
+    barrier();
+
+    uint first = gl_WorkGroupID.x * chunk_len, end = min(first + chunk_len, len);
+    for (; first + STEP <= end; first += STEP) {
+        uvec4 quads[4];
+        [[unroll]] for (uint k = 0u; k < 4u; k++) quads[k] = keys4[first / 4u * key_words + 256u * k + t];
+        [[unroll]] for (uint k = 0u; k < 4u; k++) count_quad(quads[k]);
     }
-    chunk_counts[t * chunks() + chunk] = counts[t];
+    for (uint i = first + t; i < end; i += 256u) count(load_key(i));
+
+    // The prefix sums of all groups' counts add up to the prefix sums of the total counts.
+    for (uint pass = 0u; pass < PASSES; pass++) {
+        barrier();
+        put_count(t, counts[256u * pass + t]);
+        scan_counts();
+        atomicAdd(starts[256u * pass + t], counts_before(t));
+    }
 }

@@ -100,6 +100,7 @@ pub mod __private {
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing {
+    pub use crate::ops::sort::sort_pairs_impatiently;
     pub use crate::profiler::report::relabel;
     pub use crate::types::settings::Quirks;
 

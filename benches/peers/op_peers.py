@@ -82,7 +82,9 @@ def random_keys(peer: Peer, len_: int) -> Array:
     return peer.upload(keys.view(np.uint32 if isinstance(peer, CuPy) else np.int32))
 
 
-def is_sorted_form(found: Array, keys: Array) -> bool:
+def is_sorted_form(peer: Peer, found: Array, keys: Array) -> bool:
+    # On the host, because CuPy takes seconds to compile these reductions.
+    found, keys = peer.download(found), peer.download(keys)
     return bool((found[:-1] <= found[1:]).all() and found.sum() == keys.sum())
 
 
@@ -90,10 +92,13 @@ def sort(peer: Peer, len_: int, repeat: int) -> Job:
     keys = random_keys(peer, len_)
     if not isinstance(peer, CuPy):
         note = "i32, and it always gives indices too"
-        return Job(keys.sort, lambda: is_sorted_form(keys.sort().values, keys), repeat, note=note)
+        return Job(keys.sort, lambda: is_sorted_form(peer, keys.sort()[0], keys), repeat, note=note)
     copy = keys.copy()
     return Job(
-        copy.sort, lambda: is_sorted_form(copy, keys), repeat, lambda: peer.xp.copyto(copy, keys)
+        copy.sort,
+        lambda: is_sorted_form(peer, copy, keys),
+        repeat,
+        reset=lambda: peer.xp.copyto(copy, keys),
     )
 
 
@@ -111,8 +116,10 @@ def sort_pairs(peer: Peer, len_: int, repeat: int) -> Job:
 
     def check() -> bool:
         found, origins = work()
-        stable = (found[:-1] < found[1:]) | (origins[:-1] < origins[1:])
-        return is_sorted_form(found, keys) and bool((stable & (keys[origins] == found)).all())
+        last, origins = peer.download(found[-BLOCK:]), peer.download(origins[-BLOCK:])
+        stable = (last[:-1] < last[1:]) | (origins[:-1] < origins[1:])
+        followed = peer.download(keys)[origins] == last
+        return is_sorted_form(peer, found, keys) and bool(stable.all() and followed.all())
 
     return Job(work, check, repeat, note="a sort of indices, then a gather")
 

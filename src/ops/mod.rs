@@ -41,7 +41,7 @@ mod permute;
 mod random;
 mod reduce;
 mod scan;
-mod sort;
+pub(crate) mod sort;
 
 #[allow(unsafe_code, reason = "the lint sees into a macro only in the crate that defines it")]
 pub(crate) mod kernels {

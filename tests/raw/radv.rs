@@ -17,10 +17,11 @@ fn shipped_shaders() -> Vec<&'static Shader> {
     vkarena::testing::shipped_shaders().collect()
 }
 
-/// The sort's group size has no useful default, so it gets the one that `ops::sort` picks for AMD.
+/// The sort's group size has no useful default, so it gets the tiles of a long sort on AMD.
 fn constants(shader: &Shader) -> &'static [(u32, u32)] {
-    const LOCAL_SIZE_X: u32 = 1;
-    if shader.name == "RadixScatter" { &[(LOCAL_SIZE_X, 256)] } else { &[] }
+    const LOCAL_SIZE_X: u32 = 2;
+    const ITEMS: u32 = 3;
+    if shader.name == "RadixScatter" { &[(LOCAL_SIZE_X, 256), (ITEMS, 32)] } else { &[] }
 }
 
 /// Opens the first device with all of its features of Vulkan 1.2, robust buffer access among them.

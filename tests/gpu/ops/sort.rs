@@ -1,7 +1,7 @@
 use std::fmt::Debug;
 
 use fastrand::Rng;
-use vkarena::{Context, Pod, Result, ops};
+use vkarena::{Context, Pod, Result, ops, testing};
 
 use super::sample::{Sample, edgy, many, noise};
 use super::{BINDING, assert_same, cramped, lengths, native};
@@ -38,8 +38,15 @@ fn keys_sort_when_the_subgroup_size_is_not_the_one_reported() -> Result<()> {
 
 #[test]
 fn keys_with_little_variety_sort() -> Result<()> {
-    let shapes: [fn(&mut Rng) -> u32; 4] =
-        [|_| u32::MAX, |rng| rng.u32(..2), |rng| rng.u32(..) & 0x0101_0101, |rng| !rng.u32(..300)];
+    // A pass in which all keys have one digit is a copy. Later passes must work after it.
+    let shapes: [fn(&mut Rng) -> u32; 6] = [
+        |_| u32::MAX,
+        |rng| rng.u32(..2),
+        |rng| rng.u32(..) & 0x0101_0101,
+        |rng| !rng.u32(..300),
+        |rng| rng.u32(..) & 0xffff_00ff,
+        |rng| rng.u32(..) | 0x00ff_ff00,
+    ];
     for gpu in [native(), cramped()] {
         shapes.iter().try_for_each(|shape| check_keys(gpu, many(17_003, 3, shape), 0))?;
         check_keys(gpu, (0..17_003).rev().collect::<Vec<u32>>(), 0)?;
@@ -48,7 +55,7 @@ fn keys_with_little_variety_sort() -> Result<()> {
 }
 
 #[test]
-fn a_sort_of_several_tiles_a_chunk_is_right() -> Result<()> {
+fn a_sort_of_thousands_of_tiles_is_right() -> Result<()> {
     let gpu = native();
     let tile = 128 * gpu.device().limits.subgroup_size.clamp(8, 32) as usize;
     // An odd multiplier permutes the numbers below a power of two, so their order is known.
@@ -119,6 +126,26 @@ fn pairs_sort_stably() -> Result<()> {
 fn pairs_sort_stably_when_whole_tiles_have_a_dispatch_of_their_own() -> Result<()> {
     let tile = 128 * native().device().limits.subgroup_size.clamp(8, 32) as usize;
     pairs::<u32, u32>(native(), &[256 * tile, 256 * tile + 1])
+}
+
+#[test]
+fn a_group_that_finds_no_counts_for_a_tile_counts_it_itself() -> Result<()> {
+    // With no polls, every group counts all tiles before its own. With few, or backwards, some do.
+    let ways = [(0, false), (0, true), (1, false), (1, true), (256, true)];
+    for (gpu, len) in [(native(), 30_011), (cramped(), 14_001)] {
+        let keys = many(len, 9, |rng| rng.i32(..) & !0x0070_f0f0);
+        let mut order: Vec<u32> = (0..len as u32).collect();
+        let (frame, indices) = (gpu.frame(), order.clone());
+        order.sort_by_key(|&i| keys[i as usize]);
+        let sorted: Vec<i32> = order.iter().map(|&i| keys[i as usize]).collect();
+        for (polls, backwards) in ways {
+            let (mut keys, mut values) = (frame.upload(&keys)?, frame.upload(&indices)?);
+            testing::sort_pairs_impatiently(&frame, (&mut keys, &mut values), polls, backwards)?;
+            assert_same(&keys.to_vec()?, &sorted, (polls, backwards));
+            assert_same(&values.to_vec()?, &order, (polls, backwards));
+        }
+    }
+    Ok(())
 }
 
 #[test]

@@ -57,16 +57,16 @@ fn on_a_raspberry_pi_shared_memory_does_not_grow_with_the_input() -> Result<()> 
     let transposed: Vec<_> = (0..keys.len()).map(|i| keys[i % 601 * 999 + i / 601]).collect();
     assert_same(&values.to_vec()?, &transposed, "transpose");
 
-    // Each of four passes counts, scans the counts, and scatters whole tiles and then the last.
+    // One dispatch counts. Each of four passes then scatters the whole tiles, and the last one.
     ops::sort_pairs(&frame, &mut on_device, &mut values)?;
-    assert!(groups_run(&gpu)? <= 4 * (64 + 2 + 64 + 1));
+    assert!(groups_run(&gpu)? <= 64 + 4 * (64 + 1));
     let mut pairs: Vec<_> = keys.iter().copied().zip(transposed).collect();
     pairs.sort_by_key(|pair| pair.0);
     assert_same(&values.to_vec()?, &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>(), "values");
 
     on_device.write(&keys)?;
     ops::sort(&frame, &mut on_device)?;
-    assert!(groups_run(&gpu)? <= 4 * (64 + 2 + 64 + 1));
+    assert!(groups_run(&gpu)? <= 64 + 4 * (64 + 1));
     keys.sort_unstable();
     assert_same(&on_device.to_vec()?, &keys, "keys");
     Ok(())
