@@ -21,21 +21,35 @@
 #define VKA_ACC sums
 #define VKA_OUT word
 #define VKA_IDENTITY sums(0.0)
+#define VKA_PADDING word(0)
 #include <vkarena/reduce.glsl>
 
 #define EXPONENT(e) (word(e) << FRACTION)
 
-// Scaling is done on the exponent's bits, where no driver can reorder it with the product.
-sums map(word x) {
-    word size = x & ~SIGN;
-    bool tiny = size < EXPONENT(BIAS - EDGE), huge = size > EXPONENT(BIAS + EDGE);
-    word raised = size < EXPONENT(1) ? word(0) : size + EXPONENT(SHIFT);
-    word lowered = size >= INFINITE ? size : size - EXPONENT(SHIFT);
-    real scaled = as_real(mix(mix(size, lowered, huge), raised, tiny));
-    return mix(sums(0.0), sums(scaled * scaled), bvec4(tiny, tiny == huge, huge, false));
+#define FOR_EACH_LOADED [[unroll]] for (uint j = 0u; j < 16u; j++)
+#define LOADED vka_xs[j / 4u][j % 4u]
+
+// The largest of 16 elements picks the scale for all. A square that underflows at that scale is far
+// too small to change their sum.
+sums vka_reduce_loaded(uint first) {
+    word largest = word(0);
+    FOR_EACH_LOADED largest = max(largest, LOADED & ~SIGN);
+    bool tiny = largest != word(0) && largest < EXPONENT(BIAS - EDGE), huge = largest > EXPONENT(BIAS + EDGE);
+    if (tiny || huge) {
+        // Scaling is done on the exponent's bits, where no driver can reorder it with the product.
+        word shift = tiny ? EXPONENT(SHIFT) : -EXPONENT(SHIFT), least = EXPONENT(tiny ? 1 : SHIFT + 1);
+        FOR_EACH_LOADED {
+            word size = LOADED & ~SIGN;
+            LOADED = size < least ? word(0) : size + shift;
+        }
+    }
+    sums squares = sums(0.0);
+    [[unroll]] for (uint k = 0u; k < 4u; k++) squares += as_real(vka_xs[k]) * as_real(vka_xs[k]);
+    real sum = largest >= INFINITE ? as_real(largest) : (squares.x + squares.y) + (squares.z + squares.w);
+    return mix(sums(0.0), sums(sum), bvec4(tiny, tiny == huge, huge, false));
 }
 
-sums combine(sums a, sums b) { return a + b; }
+sums combine(sums a, sums b) { return sums(a.xyz + b.xyz, 0.0); }
 
 // Rescales a sum of tiny squares to add it to the ordinary ones, or those to add them to the huge.
 real demoted(real sum) {

@@ -1,26 +1,65 @@
 #version 450
-// Keeps the flagged elements. It scans the flags, and each prefix is where an element goes.
+// The second half of `select`: moves each flagged element to its place, which is the number of flags
+// that are set before it. select_count.comp has counted those.
+#include <vkarena.glsl>
+#extension GL_EXT_control_flow_attributes : enable
+layout(local_size_x = 256) in;
 
 // The words in an element. If that is 0, the kernel keeps indices and reads no values.
 layout(constant_id = 0) const uint words = 1u;
 
 layout(binding = 0) readonly buffer Values { uint values[]; };
-layout(binding = 1) writeonly buffer Kept { uint kept[]; };
-layout(binding = 2) writeonly buffer Count { uint count[]; };
+layout(binding = 1) readonly buffer Masks { uvec2 masks[]; };
+layout(binding = 2) readonly buffer Tiles { uint tiles[]; };
+layout(binding = 3) writeonly buffer Kept { uint kept[]; };
+layout(binding = 4) writeonly buffer Count { uint count[]; };
+layout(push_constant) uniform Args {
+    uint last;     // the index of the last element
+    uint capacity; // the elements that `kept` has room for
+    bool scanned;  // whether `tiles` holds the exclusive scan of the tiles' counts, or those counts
+};
 
-#define VKA_X uint
-#define VKA_OUT uint
-#define VKA_IDENTITY 0u
-#define VKA_ARGS uint last; uint capacity;
-#define VKA_EMIT
-#include <vkarena/scan.glsl>
+#define TILE 8192u
+#define ITEMS 8u
+#define PART (256u * ITEMS)
 
-uint map(uint flag) { return min(flag, 1u); }
-uint combine(uint a, uint b) { return a + b; }
+// A word of each element that the group keeps, in order. Other elements go to the slots at the end,
+// because a driver would put their loads behind a branch, where they would not overlap.
+shared uint stage[PART + 256u];
 
-void emit(uint element, uint before, uint after) {
-    if (element == last) count[0] = after;
-    if (before == after || before >= capacity) return;
-    if (words == 0u) kept[before] = element;
-    for (uint w = 0u; w < words; w++) kept[before * words + w] = values[element * words + w];
+uint kept_before(uint tile) {
+    if (scanned) return tiles[tile];
+    uint sum = 0u;
+    for (uint earlier = 0u; earlier < tile; earlier++) sum += tiles[earlier];
+    return sum;
+}
+
+void main() {
+    uint t = gl_LocalInvocationID.x, part = vka_group_index();
+    if (part > last / PART) return;
+
+    // The masks cover whole tiles, and no bit past the last element is set.
+    uvec2 first_mask = masks[part * PART / 32u], last_mask = masks[(part + 1u) * PART / 32u - 1u];
+    uint first_place = kept_before(part / (TILE / PART)) + first_mask.y;
+    uint end = first_place + last_mask.y + bitCount(last_mask.x) - first_mask.y;
+    if (part == last / PART && t == 0u) count[0] = end;
+
+    for (uint w = 0u; w < max(words, 1u); w++) {
+        if (w != 0u) barrier();
+        uint loaded[ITEMS];
+        uvec2 mask[ITEMS];
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+            uint i = part * PART + 256u * k + t;
+            loaded[k] = words == 0u ? i : values[min(i, last) * words + w];
+            mask[k] = masks[i / 32u];
+        }
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+            uint bit = 1u << (t % 32u), slot = mask[k].y - first_mask.y + bitCount(mask[k].x & (bit - 1u));
+            stage[mix(PART + t, slot, (mask[k].x & bit) != 0u)] = loaded[k];
+        }
+        barrier();
+        for (uint place = first_place + t; place < min(end, capacity); place += 256u) {
+            kept[place * max(words, 1u) + w] = stage[place - first_place];
+        }
+    }
 }

@@ -84,7 +84,7 @@ impl<'f> Operands<'f> {
 
     /// As `dispatches`, but every part except the last is a whole number of tiles. Kernels that
     /// number their tiles need that.
-    fn whole_tiles(self, tile: usize) -> Dispatches {
+    pub(super) fn whole_tiles(self, tile: usize) -> Dispatches {
         let dispatches = self.dispatches(tile);
         Dispatches { step: dispatches.step.max(tile), ..dispatches }
     }

@@ -3,7 +3,12 @@
 use super::drive::{self, Operands, Operation};
 use super::kernels;
 use super::number::{Number, words};
+use super::scan::prefix_sums;
 use crate::{Frame, Pod, Result, Slice, ViewMut};
+
+/// `TILE` and `ITEMS` in `shaders/select.comp`.
+const SELECT_TILE: usize = 8192;
+const SELECT_ITEMS: usize = 8;
 
 /// `out[i] = x[indices[i]]`. Where an index is out of range, `out[i]` stays as it is.
 ///
@@ -152,24 +157,31 @@ fn compact(
     kept: &mut Slice<u32>,
     count: &mut Slice<u32>,
 ) -> Result<()> {
-    let (last, capacity) = ((flags.len() as u32).wrapping_sub(1), kept.len() as u32 / words.max(1));
-    let (operands, scratch) =
-        (Operands::new(operation, "`flags`", flags)?, operation.frame.nested());
-    let (dispatches, mut board) = operands.scan(&scratch, size_of::<u32>(), drive::INCLUSIVE)?;
-    for dispatch in dispatches {
-        let kernel = kernels::Select {
+    let Some(last) = (flags.len() as u32).checked_sub(1) else { return Ok(()) };
+    let (tiles, scratch) = (flags.len().div_ceil(SELECT_TILE), operation.frame.nested());
+    let mut masks = scratch.alloc(tiles * SELECT_TILE / 32)?;
+    let mut tile_counts = scratch.alloc(tiles)?;
+    for dispatch in Operands::new(operation, "`flags`", flags)?.whole_tiles(SELECT_TILE) {
+        let kernel = kernels::SelectCount {
             vka_x: &dispatch.part(flags)?,
-            vka_board: &mut board,
             vka_len: dispatch.len,
             vka_first: dispatch.first,
             vka_mode: dispatch.mode,
-            values,
-            kept,
-            count,
-            last,
-            capacity,
+            masks: &mut masks,
+            tile_counts: &mut tile_counts,
         };
-        operation.run(dispatch.grid(), kernel.specialize(kernels::select::Constants { words }))?;
+        operation.run(dispatch.grid(), kernel)?;
     }
-    Ok(())
+    // With few tiles, each group adds up the counts before its own, which is quicker than a scan.
+    let scanned = tiles > 16;
+    if scanned {
+        let mut starts = scratch.alloc(tiles)?;
+        prefix_sums(operation, drive::EXCLUSIVE, &tile_counts, &mut starts)?;
+        tile_counts = starts;
+    }
+    let capacity = kept.len() as u32 / words.max(1);
+    let (masks, tiles) = (&*masks, &*tile_counts);
+    let kernel = kernels::Select { values, masks, tiles, kept, count, last, capacity, scanned };
+    let constants = kernels::select::Constants { words };
+    operation.run(flags.len().div_ceil(SELECT_ITEMS), kernel.specialize(constants))
 }

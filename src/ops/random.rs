@@ -109,7 +109,11 @@ impl Random {
         distribution: Distribution,
         words: &mut Slice<u32>,
     ) -> Result<()> {
-        for dispatch in Operands::new(operation, "`out`", words)?.map() {
+        // Several blocks for each invocation share the work on the key, but a short draw ends sooner
+        // with one.
+        let items = if words.len() < 1 << 22 { 1 } else { 4 };
+        for dispatch in Operands::new(operation, "`out`", words)?.dispatches(1024 * items as usize)
+        {
             typed!(T, [Random32, RandomF64, RandomF64], {
                 let kernel = Typed {
                     position: &self.position,
@@ -120,7 +124,7 @@ impl Random {
                     len: dispatch.len,
                 };
                 let constants =
-                    Constants { kind: T::KIND as u32, distribution: distribution as u32 };
+                    Constants { kind: T::KIND as u32, distribution: distribution as u32, items };
                 operation.run(dispatch.grid(), kernel.specialize(constants))?;
             });
         }

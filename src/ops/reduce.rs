@@ -121,7 +121,7 @@ fn arg_reduce<'f, T: Number>(
         )));
     }
     typed!(T, [ArgReduce32, ArgReduce64, ArgReduce64], {
-        reduce!(frame, [&*x.cast()?], Typed { greatest }, Constants { kind: T::KIND as u32 })
+        reduce!(frame, [&*x.cast()?], Typed {}, Constants { kind: T::KIND as u32, greatest })
     })
     .map_err(|error| operation.reword(error))
 }

@@ -88,6 +88,20 @@ fn select_keeps_order_counts_all_and_writes_only_what_fits() -> Result<()> {
 }
 
 #[test]
+fn select_scans_the_counts_of_many_tiles() -> Result<()> {
+    select::<u32>(native(), &[16 * 8192, 16 * 8192 + 1, 300_007])?;
+    // The flags are past the largest binding, so they are counted in parts.
+    let (len, frame) = (BINDING - 5, cramped().frame());
+    let (x, flags) = (noise::<u8>(len, 11), many(len, 12, |rng| u32::from(rng.u8(..9) == 0)));
+    let kept: Vec<u8> = (0..len).filter(|&i| flags[i] != 0).map(|i| x[i]).collect();
+    let mut out = frame.alloc(kept.len())?;
+    let count = ops::select(&frame, &*frame.upload(&x)?, &frame.upload(&flags)?, &mut out)?;
+    assert_eq!(count.item()? as usize, kept.len());
+    assert_same(&out.to_vec()?, &kept, "bytes");
+    Ok(())
+}
+
+#[test]
 fn indices_and_flags_of_the_wrong_length_are_refused() -> Result<()> {
     let frame = native().frame();
     let (x, short, mut out) = (frame.zeros::<u32>(3)?, frame.zeros(2)?, frame.upload(&[1, 2, 3])?);

@@ -98,6 +98,34 @@ fn a_nan_wins_every_reduction() -> Result<()> {
 }
 
 #[test]
+fn the_first_nan_wins_whatever_its_sign_and_payload() -> Result<()> {
+    let nans = [0x7f80_0001, 0x7fff_ffff, 0xff80_0001, 0xffff_ffff].map(f32::from_bits);
+    let frame = native().frame();
+    // The second is in the same quad, the same invocation, the same tile, or another tile.
+    for (i, gap) in (0..16).flat_map(|i| [1, 1024, 4100, 17_000].map(|gap| (i, gap))) {
+        let mut x = [f32::INFINITY, f32::NEG_INFINITY].repeat(9000);
+        (x[6], x[6 + gap]) = (nans[i / 4], nans[i % 4]);
+        let x = frame.upload(&x)?;
+        assert_eq!([ops::argmin(&frame, &x)?.item()?, ops::argmax(&frame, &x)?.item()?], [6, 6]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_index_of_the_worst_value_is_found_when_there_is_no_other() -> Result<()> {
+    fn check<T: Sample>() -> Result<()> {
+        let frame = native().frame();
+        for (&value, len) in T::EDGES.iter().flat_map(|value| [(value, 1), (value, 4099)]) {
+            let x = frame.upload(&vec![value; len])?;
+            let found = [ops::argmin(&frame, &x)?.item()?, ops::argmax(&frame, &x)?.item()?];
+            assert_eq!(found, [0, 0], "{value:?}");
+        }
+        Ok(())
+    }
+    each_number!(check())
+}
+
+#[test]
 fn a_float_sum_is_as_accurate_as_pairwise_summation() -> Result<()> {
     // Added one by one, these come out 4% wrong.
     let (len, frame) = (5_000_011, native().frame());
@@ -130,6 +158,24 @@ fn a_norm_neither_overflows_nor_underflows_on_the_way() -> Result<()> {
 }
 
 #[test]
+fn a_norm_takes_neighbours_of_any_two_sizes() -> Result<()> {
+    fn check<T: Sample + ops::Float>(exponents: &[i32], tolerance: f64) -> Result<()> {
+        let frame = native().frame();
+        for (a, b) in exponents.iter().flat_map(|a| exponents.iter().map(move |b| (*a, *b))) {
+            let (a, b) = (1.5 * 2f64.powi(a), -1.25 * 2f64.powi(b));
+            // One invocation has both in the first case, and two have one each in the second.
+            for x in [[a, 0.0, b, 0.0, 0.0], [a, 0.0, 0.0, 0.0, b]] {
+                let found = ops::norm(&frame, &*frame.upload(&x.map(T::of))?)?.item()?.real();
+                assert!((found / a.hypot(b) - 1.0).abs() < tolerance, "{found} of {x:?}");
+            }
+        }
+        Ok(())
+    }
+    check::<f32>(&[-126, -64, -41, -40, 0, 39, 40, 64, 126], 5e-7)?;
+    each_number!(check::<f64>(&[-1022, -512, -481, -480, 0, 479, 480, 512, 1022], 1e-15))
+}
+
+#[test]
 fn a_very_long_input_is_reduced_and_scanned() -> Result<()> {
     // Past 2^28 elements a reduction takes a third pass. A software device would take too long.
     let software = native().device().kind == vkarena::DeviceKind::Software;
@@ -139,6 +185,10 @@ fn a_very_long_input_is_reduced_and_scanned() -> Result<()> {
     ops::iota(&frame, 1, 1, &mut x)?;
     assert_eq!(ops::sum(&frame, &x)?.item()?, triangle(len));
     assert_eq!(ops::argmax(&frame, &x)?.item()? as usize, len - 1);
+    let mut counts = frame.alloc(3)?;
+    ops::histogram_even(&frame, &x, 2..=len as u32, &mut counts)?;
+    let below = |bin: usize| ((len - 1) * bin).div_ceil(3) as u32;
+    assert_eq!(counts.to_vec()?, [0, 1, 2].map(|bin| below(bin + 1) - below(bin)));
     ops::inclusive_scan(&frame, &x, &mut sums)?;
     assert_eq!(sums.view(len - 1..)?.item()?, triangle(len));
     Ok(())

@@ -38,7 +38,7 @@ void vka_load(uint start) {
             vka_load_quad(k, min(vka_quad_start(start, k), whole - 4u));
         }
     }
-    if (start + VKA_STEP <= whole) return;
+    if (start + VKA_STEP <= whole || whole == vka_len) return;
     VKA_WITH_X(VKA_LOAD_REST(VKA_X, vka_x, vka_xs))
     VKA_WITH_Y(VKA_LOAD_REST(VKA_Y, vka_y, vka_ys))
     VKA_WITH_Z(VKA_LOAD_REST(VKA_Z, vka_z, vka_zs))
