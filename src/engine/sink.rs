@@ -57,7 +57,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Where an argument lies, if work here may use it.
-    #[inline]
+    #[inline(always)]
     pub fn admit(&self, ptr: &BlockPtr, what: impl Display) -> Result<Place> {
         let flaw = match (ptr.owner, self.recording) {
             _ if !ptr.engine().shares_device_with(self.engine) => {

@@ -15,6 +15,7 @@ pub struct BarrierHistory([[CommandNumber; DOMAINS]; DOMAINS]);
 
 impl BarrierHistory {
     /// Notes a barrier that follows command `last`.
+    #[inline]
     pub fn apply(&mut self, barrier: Barrier, last: CommandNumber) {
         for to in barrier.to.indices() {
             for from in barrier.from.indices() {
@@ -24,6 +25,7 @@ impl BarrierHistory {
     }
 
     /// Widens `barrier` so that an access that follows `last_access` is safe behind it.
+    #[inline]
     pub fn require(
         &self,
         barrier: &mut Barrier,
@@ -32,7 +34,8 @@ impl BarrierHistory {
         writes: bool,
     ) {
         for to in domains.indices() {
-            for from in 0..DOMAINS {
+            // Only the domains that can write conflict with a read.
+            for from in 0..if writes { DOMAINS } else { WRITING } {
                 if last_access.conflicting(from, writes) > self.0[to][from] {
                     barrier.from |= Domains::at(from);
                     barrier.to |= Domains::at(to);
@@ -55,11 +58,13 @@ impl LastAccess {
         (0..DOMAINS).map(|from| self.conflicting(from, writes)).max().unwrap_or_default()
     }
 
+    #[inline]
     fn conflicting(&self, domain: usize, writes: bool) -> CommandNumber {
         let written = self.written.get(domain).copied().unwrap_or_default();
         if writes { written.max(self.read[domain]) } else { written }
     }
 
+    #[inline]
     fn note(&mut self, domains: Domains, writes: bool, command: CommandNumber) {
         for domain in domains.indices() {
             match self.written.get_mut(domain) {
@@ -85,12 +90,26 @@ pub struct Hazards {
     /// Sorted. Each reaches to the start of the next, and the last to infinity. Below the first,
     /// nothing has happened.
     segments: SmallVec<[(u64, LastAccess); 2]>,
+    /// Where the last access began. The next is most often to the same range.
+    recent: usize,
 }
 
 const MOST_SEGMENTS: usize = 32;
 
 impl Hazards {
+    /// Whether the segment at `recent` is exactly this range.
+    #[inline]
+    fn is_recent(&self, range: &Range<u64>) -> bool {
+        let from_recent = self.segments.get(self.recent..);
+        matches!(from_recent, Some([(start, _), (end, _), ..]) if (*start..*end) == *range)
+    }
+
+    #[inline]
     pub fn last_access(&self, range: Range<u64>) -> LastAccess {
+        if self.is_recent(&range) { self.segments[self.recent].1 } else { self.join_all(range) }
+    }
+
+    fn join_all(&self, range: Range<u64>) -> LastAccess {
         let first = self.segments.partition_point(|&(start, _)| start <= range.start);
         let mut last_access = LastAccess::default();
         for (start, segment) in &self.segments[first.saturating_sub(1)..] {
@@ -102,6 +121,7 @@ impl Hazards {
         last_access
     }
 
+    #[inline]
     pub fn note(
         &mut self,
         range: Range<u64>,
@@ -109,13 +129,19 @@ impl Hazards {
         writes: bool,
         command: CommandNumber,
     ) {
+        let end = if self.is_recent(&range) { self.recent + 1 } else { self.split_around(range) };
+        for (_, last_access) in &mut self.segments[self.recent..end] {
+            last_access.note(domains, writes, command);
+        }
+    }
+
+    /// Makes the range a run of whole segments from `recent` on, and returns the end of that run.
+    fn split_around(&mut self, range: Range<u64>) -> usize {
         if self.segments.len() + 2 > MOST_SEGMENTS {
             self.coarsen();
         }
-        let (first, end) = (self.split(range.start), self.split(range.end));
-        for (_, last_access) in &mut self.segments[first..end] {
-            last_access.note(domains, writes, command);
-        }
+        self.recent = self.split(range.start);
+        self.split(range.end)
     }
 
     /// The index of the segment that starts at `at`, made if need be.

@@ -1,6 +1,7 @@
 //! Pipeline barriers as plain data.
 #![forbid(unsafe_code)]
 
+use std::num::NonZero;
 use std::ops::{BitOr, BitOrAssign};
 
 /// A set of the ways in which commands access memory. A barrier names only those that it needs,
@@ -39,8 +40,14 @@ impl Domains {
         Self(1 << index)
     }
 
+    #[inline]
     pub fn indices(self) -> impl Iterator<Item = usize> {
-        (0..DOMAINS).filter(move |index| self.0 >> index & 1 == 1)
+        let mut left = self.0 & ((1 << DOMAINS) - 1);
+        std::iter::from_fn(move || {
+            let lowest = NonZero::new(left)?.trailing_zeros() as usize;
+            left &= left - 1;
+            Some(lowest % DOMAINS)
+        })
     }
 }
 

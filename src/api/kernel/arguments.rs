@@ -22,6 +22,7 @@ pub(super) enum Argument<'a> {
 #[doc(hidden)]
 pub struct Arguments<'a> {
     pub(super) descriptors: SmallVec<[Argument<'a>; 32]>,
+    /// Zero where nothing has been put. It may be longer than the shader's block.
     pub(super) push: SmallVec<[u8; 256]>,
     pub(crate) constants: SmallVec<[u64; 16]>,
     /// The memory that the kernel accesses through device addresses, which needs barriers too.
@@ -33,7 +34,7 @@ impl<'a> Arguments<'a> {
     pub(crate) fn new() -> Self {
         Self {
             descriptors: SmallVec::new(),
-            push: SmallVec::new(),
+            push: SmallVec::from_buf([0; 256]),
             constants: SmallVec::new(),
             unbound: Vec::new(),
         }
@@ -78,10 +79,15 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn push_bytes(&mut self, offset: usize, bytes: &[u8]) {
         let end = offset + bytes.len();
-        if self.push.len() < end {
-            self.push.resize(end, 0);
-        }
+        self.extend_push(end);
         self.push[offset..end].copy_from_slice(bytes);
+    }
+
+    #[inline]
+    pub(super) fn extend_push(&mut self, bytes: usize) {
+        if self.push.len() < bytes {
+            self.push.resize(bytes, 0);
+        }
     }
 
     /// Adds the next specialization constant, which is a scalar of at most eight bytes.

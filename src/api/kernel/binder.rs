@@ -66,7 +66,8 @@ pub unsafe fn dispatch(
             arguments.descriptors.len()
         );
     }
-    arguments.push.resize(shader.push_bytes as usize, 0);
+    arguments.extend_push(shader.push_bytes as usize);
+    let push = &arguments.push[..shader.push_bytes as usize];
 
     let mut binder = Binder {
         sink,
@@ -80,11 +81,17 @@ pub unsafe fn dispatch(
     let too_long = sink.engine.device.quirks.lengths_fail_from.unwrap_or(1 << 31);
     for (index, binding) in (0..).zip(shader.bindings.iter()) {
         for (element, argument) in (0..binding.count).zip(&mut given) {
-            let operand = binder.bind(&What(shader, binding, element), argument)?;
-            if operand.len() >= too_long && matches!(argument, Argument::Buffer(_)) {
-                large.push((index, operand.len()));
+            let what = What(shader, binding, element);
+            match (binding.kind, argument) {
+                (BindingKind::Storage { writes, min_bytes }, Argument::Buffer(region)) => {
+                    let operand = binder.storage(&what, region, writes, min_bytes)?;
+                    binder.operands.push(operand);
+                    if region.bytes >= too_long {
+                        large.push((index, region.bytes));
+                    }
+                }
+                _ => binder.bind_other(&what, argument)?,
             }
-            binder.operands.push(operand);
         }
     }
     // The bounds checks that the library adds also use `OpArrayLength`.
@@ -119,7 +126,7 @@ pub unsafe fn dispatch(
             emit(Command { kind, operands, push: bytemuck::bytes_of(limits) });
         }
         let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
-        emit(Command { kind, operands: &binder.operands, push: &arguments.push });
+        emit(Command { kind, operands: &binder.operands, push });
         copied()
             .filter(|(_, view)| view.writes)
             .for_each(|(substitute, view)| command::copy(emit, substitute, view));
@@ -134,13 +141,11 @@ fn report_placeholder() -> Operand {
 }
 
 impl<'a> Binder<'a> {
-    #[inline]
-    fn bind(&mut self, what: &What<'_>, argument: &Argument<'_>) -> Result<Operand> {
+    /// Adds the operand of any argument but a storage buffer.
+    #[inline(never)]
+    fn bind_other(&mut self, what: &What<'_>, argument: &Argument<'_>) -> Result<()> {
         let device = &*self.sink.engine.device;
-        Ok(match (what.1.kind, *argument) {
-            (BindingKind::Storage { writes, min_bytes }, Argument::Buffer(region)) => {
-                self.storage(what, region, writes, min_bytes)?
-            }
+        let operand = match (what.1.kind, *argument) {
             (BindingKind::Uniform { bytes }, Argument::Uniform(value))
                 if value.len() >= bytes as usize =>
             {
@@ -177,10 +182,13 @@ impl<'a> Binder<'a> {
                 Operand { role: Role::Image, ..first.used_in(Domains::STORAGE, writes) }
             }
             (kind, _) => refuse!("{what} was given something other than {kind:?}"),
-        })
+        };
+        self.operands.push(operand);
+        Ok(())
     }
 
-    #[inline]
+    // A call would return the operand through memory, which costs more than the checks.
+    #[inline(always)]
     fn storage(
         &mut self,
         what: &impl Display,
@@ -213,14 +221,16 @@ impl<'a> Binder<'a> {
 
     /// Binds the view itself if it `can_bind`, or else a copy of it. An empty view gets a null
     /// descriptor, or a scratch buffer of `least_bytes` on a device that has none.
-    #[inline]
+    #[inline(always)]
     fn bind_or_copy(&mut self, view: Operand, can_bind: bool, least_bytes: u64) -> Result<Operand> {
+        if can_bind && view.len() > 0 { Ok(view) } else { self.substitute(view, least_bytes) }
+    }
+
+    #[cold]
+    fn substitute(&mut self, view: Operand, least_bytes: u64) -> Result<Operand> {
         let is_empty = view.len() == 0;
         if is_empty && self.sink.engine.device.abilities.null_descriptors {
             return Ok(Operand { place: Place::Nowhere, ..view });
-        }
-        if can_bind && !is_empty {
-            return Ok(view);
         }
         let scratch = self.sink.scratch(view.len().max(least_bytes), self.site)?;
         let operand = scratch.operand.used_in(view.domains, view.writes);

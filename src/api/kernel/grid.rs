@@ -54,7 +54,11 @@ impl<'a> Grid<'a> {
     ) -> Result<Groups<'a>> {
         let groups: [u64; 3] = match self.0 {
             Size::Invocations(sides) => {
-                std::array::from_fn(|i| sides[i].div_ceil(group_size[i].into()))
+                // Most sides are 1, and a division is slow.
+                let groups = |side: u64, size: u32| {
+                    if side <= 1 { side } else { side.div_ceil(size.into()) }
+                };
+                std::array::from_fn(|i| groups(sides[i], group_size[i]))
             }
             Size::Groups(groups) => groups,
             Size::Indirect(counts) if counts.len() == 3 => return Ok(Groups::Indirect(counts)),

@@ -8,8 +8,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use smallvec::SmallVec;
-
 use super::Engine;
 use crate::profiler::HostCall;
 use crate::types::error::{Error, Result};
@@ -20,14 +18,32 @@ use crate::vulkan::{Device, Pipeline, PipelineCache, process};
 
 const MAX_PIPELINES: usize = 512;
 
-/// A shader's id, its constants, and the sizes in bytes of the bindings whose lengths are written
-/// into its code.
-type Key = (u64, SmallVec<[u64; 16]>, SmallVec<[(u32, u64); 4]>);
+/// A shader's id, and a hash of the rest of a [`Variant`].
+type Key = (u64, u64);
+
+/// A shader's constants, and the sizes in bytes of the bindings whose lengths are written into its
+/// code.
+type Variant<'a> = (&'a [u64], &'a [(u32, u64)]);
+
+struct Entry {
+    constants: Box<[u64]>,
+    sizes: Box<[(u32, u64)]>,
+    pipeline: Arc<Pipeline>,
+    /// The value of the cache's `clock` at its last use.
+    last_use: u64,
+}
+
+/// Two variants with one hash only take each other's place in the cache.
+#[inline]
+fn hash((constants, sizes): Variant<'_>) -> u64 {
+    let sizes = sizes.iter().flat_map(|&(binding, bytes)| [binding.into(), bytes]);
+    let words = constants.iter().copied().chain(sizes);
+    words.fold(0, |hash, word| (hash.rotate_left(26) ^ !word).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
 
 #[derive(Default)]
 struct Cache {
-    /// Each pipeline, and the value of `clock` at its last use.
-    entries: BTreeMap<Key, (Arc<Pipeline>, u64)>,
+    entries: BTreeMap<Key, Entry>,
     clock: u64,
     has_built: bool,
 }
@@ -73,26 +89,34 @@ impl Engine {
         sizes: &[(u32, u64)],
     ) -> Result<Arc<Pipeline>> {
         process::check()?;
-        let key = (shader.id.get(), SmallVec::from_slice(constants), SmallVec::from_slice(sizes));
+        let key = (shader.id.get(), hash((constants, sizes)));
         let mut guard = lock(&self.pipelines.cache);
         let Cache { entries, clock, .. } = &mut *guard;
-        if let Some((pipeline, last_use)) = entries.get_mut(&key) {
+        if let Some(entry) = entries.get_mut(&key)
+            && entry.constants.iter().eq(constants)
+            && entry.sizes.iter().eq(sizes)
+        {
             *clock += 1;
-            *last_use = *clock;
-            return Ok(pipeline.clone());
+            entry.last_use = *clock;
+            return Ok(entry.pipeline.clone());
         }
         drop(guard);
         // SAFETY: the caller's promise.
-        unsafe { self.build_pipeline(shader, key) }
+        unsafe { self.build_pipeline(shader, key, (constants, sizes)) }
     }
 
     /// # Safety
     /// As [`pipeline`](Self::pipeline).
     #[cold]
-    unsafe fn build_pipeline(&self, shader: &Shader, key: Key) -> Result<Arc<Pipeline>> {
+    unsafe fn build_pipeline(
+        &self,
+        shader: &Shader,
+        key: Key,
+        (constants, sizes): Variant<'_>,
+    ) -> Result<Arc<Pipeline>> {
         self.device.check()?;
         let start = self.profiler.begin();
-        let desc = prepare::prepare(&self.device.abilities, shader, &key.1, &key.2)?;
+        let desc = prepare::prepare(&self.device.abilities, shader, constants, sizes)?;
         // SAFETY: the shader is valid by the promise of `Bind`, and its needs were just checked.
         let build = || unsafe { Pipeline::new(&self.device, &desc, self.pipelines.file.as_ref()) };
         let pipeline = Arc::new(self.with_reclaim(build).map_err(|error| match error {
@@ -113,11 +137,12 @@ impl Engine {
             process::watch_exit();
         }
         if cache.entries.len() >= MAX_PIPELINES {
-            let oldest = cache.entries.values().map(|&(_, last_use)| last_use).min();
-            cache.entries.retain(|_, &mut (_, last_use)| Some(last_use) != oldest);
+            let oldest = cache.entries.values().map(|entry| entry.last_use).min();
+            cache.entries.retain(|_, entry| Some(entry.last_use) != oldest);
         }
         cache.clock += 1;
-        let entry = (pipeline.clone(), cache.clock);
+        let (constants, sizes) = (constants.into(), sizes.into());
+        let entry = Entry { constants, sizes, pipeline: pipeline.clone(), last_use: cache.clock };
         cache.entries.insert(key, entry);
         Ok(pipeline)
     }
