@@ -172,7 +172,8 @@ fn large_arrays_are_within_the_bound_on_a_device_with_the_least_limits() {
     for (shape, axis, passes, detail) in [
         (&[17, 1000][..], 1, 1, "[10, 10, 10]"),
         (&[9, 2048], 1, 1, "in two parts"),
-        (&[8, 2187], 1, 1, ""),
+        // Each of its stages takes several turns.
+        (&[8, 2310], 1, 1, ""),
         (&[17, 1009], 1, 1, "length 2048"),
         (&[256, 67], 0, 1, "[16, 16]"),
         (&[4096, 5], 0, 2, "[8, 8]"),

@@ -127,7 +127,9 @@ impl Capacity {
         for radices in Radices::all(size) {
             let back = if repeats { radices.reversed() } else { radices };
             let room = radices.padded_size().max(back.padded_size());
-            for team in radices.stages().map(|radix| size / radix) {
+            for butterflies in radices.stages().map(|radix| size / radix) {
+                // One stage takes a single turn, or else as few as a group allows.
+                let team = butterflies.div_ceil(butterflies.div_ceil(self.invocations));
                 let values = radices.stages().map(|it| held(radices, it, team)).fold(0, usize::max);
                 let usual = (USUAL_GROUP / team).max(1);
                 let most = if is_across { usual.max(self.lines_in(WIDTH)) } else { usual };
