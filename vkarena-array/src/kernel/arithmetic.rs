@@ -97,13 +97,7 @@ impl Body {
             Unary::Neg if is_float => {
                 return value.iter().map(|&x| self.core(Op::FNegate, &[x])).collect();
             }
-            Unary::Neg if self.reg(x).is_wide() => self.core(Op::SNegate, &[x]),
-            // The factor is an argument, to hide the negation from the driver: NVIDIA's 580 gives
-            // wrong results for the maximum of negated integers.
-            Unary::Neg => {
-                let minus_one = self.argument(u32::MAX, NEGATION);
-                self.core(Op::IMul, &[x, minus_one])
-            }
+            Unary::Neg => self.negated(x),
             Unary::Not if dtype == DType::Bool => self.core(Op::LogicalNot, &[x]),
             Unary::Not => self.core(Op::Not, &[x]),
             Unary::Abs if !is_float => self.integer_size(dtype, x),
@@ -175,8 +169,18 @@ impl Body {
         self.negate_if(is_negative, x)
     }
 
+    /// In 32 bits the factor is an argument, to hide the negation from the driver: NVIDIA's 580
+    /// gives wrong results for the minimum or maximum of negated integers.
+    fn negated(&mut self, x: Id) -> Id {
+        if self.reg(x).is_wide() {
+            return self.core(Op::SNegate, &[x]);
+        }
+        let minus_one = self.argument(u32::MAX, NEGATION);
+        self.core(Op::IMul, &[x, minus_one])
+    }
+
     fn negate_if(&mut self, condition: Id, x: Id) -> Id {
-        let negated = self.core(Op::SNegate, &[x]);
+        let negated = self.negated(x);
         self.select(condition, negated, x)
     }
 
@@ -206,7 +210,12 @@ impl Body {
         let by_bool = |logical, bitwise| if dtype == DType::Bool { logical } else { bitwise };
         let each_part = match op {
             Binary::Add => by_type(Op::FAdd, Op::IAdd),
-            Binary::Sub => by_type(Op::FSub, Op::ISub),
+            Binary::Sub if is_float => Op::FSub,
+            // The driver would otherwise find the negation in `a - (a + b)`.
+            Binary::Sub => {
+                let negated = self.negated(b);
+                return self.binary(Binary::Add, dtype, left, &one(negated));
+            }
             Binary::Mul if dtype.is_complex() => return self.call("multiply", dtype, both()),
             Binary::Mul => by_type(Op::FMul, Op::IMul),
             Binary::Div if is_float => return self.call("divide", dtype, both()),

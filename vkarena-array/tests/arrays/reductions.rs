@@ -248,9 +248,11 @@ fn the_extremes_of_integers_are_right_after_a_change_of_sign() {
             for len in [3, 4, 64] {
                 let x = Cpu::random(&[50, len], 8).map(|it| <$type>::from(it) * $factor);
                 let a = x.upload(&gpu);
+                let b = x.shift(0, 1, Edge::Wrap).upload(&gpu);
                 let cases: [(_, _, fn($type) -> $type); _] = [
                     ("-", -&a, |it| -it),
                     ("0 -", 0 - &a, |it| -it),
+                    ("b - (a + b)", &b - (&a + &b), |it| -it),
                     ("!", !&a, |it| !it),
                     ("abs", a.abs(), <$type>::abs),
                 ];
