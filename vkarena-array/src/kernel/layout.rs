@@ -312,7 +312,7 @@ impl Lowering<'_> {
     }
 
     /// Combines the value of each lane across the team.
-    fn exchange(
+    pub fn exchange(
         &mut self,
         fold: Fold,
         dtype: DType,

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spirv::Op as Core;
 
 use super::arithmetic::Value;
-use super::body::{Body, Id, Inst, Reg};
+use super::body::{Body, Exchange, Id, Inst, Reg};
 use super::index::{Confined, Form, Index};
 use super::{Address, Memory, Store, Task, temporary_bytes};
 use crate::graph::{Fold, Op};
@@ -74,6 +74,7 @@ impl<'a> Lowering<'a> {
                 return Some(self.load(Memory::of(nodes, id), id, index));
             }
             Work::Plain(op) => op,
+            Work::Total(fold) => return self.total(id, fold),
             _ => {
                 let values = &self.team_values[&id];
                 return Some(values[self.element.min(values.len() - 1)].clone());
@@ -230,6 +231,19 @@ impl<'a> Lowering<'a> {
             return Some(total);
         }
         Some(self.first_position(dtype, &total, values, positions))
+    }
+
+    /// The whole group is one team, in which each invocation holds at most one element.
+    fn total(&mut self, id: NodeId, fold: Fold) -> Option<Value> {
+        let Task { nodes, device, .. } = self.task;
+        let (input, dtype) = (nodes[id].inputs[0], nodes[id].dtype);
+        let (shape, own) = (&nodes[input].shape, self.body.add(Reg::U32, Inst::Invocation));
+        let (flat, is_inside) = self.body.bound(own, shape.count(), 2 * id);
+        let index = self.body.delinearize(flat, shape);
+        let value = self.input(input, index)?;
+        let value = self.body.mask(is_inside, dtype, &value, fold.identity(dtype));
+        let strides = [1, device.group as u64].map(|it| self.body.constant(Reg::U32, it));
+        self.exchange(fold, dtype, Exchange::Rows, strides, &[value]).pop()
     }
 
     /// The first of the positions whose value is `extreme`, or else `u32::MAX`. A NaN counts as

@@ -177,6 +177,19 @@ impl Expander<'_> {
     ) -> NodeId {
         loop {
             let input = &self.expanded.nodes[inputs[0]];
+            let len = input.shape[axis];
+            if of_partials
+                && inputs.len() == 1
+                && input.shape.count() == len
+                && len <= self.device.group
+            {
+                return self.add(
+                    Work::Total(fold),
+                    input.dtype,
+                    input.shape.with(axis, 1),
+                    &inputs,
+                );
+            }
             let is_light = inputs.len() == 1 && matches!(input.work, Work::Plain(Op::Array(_)));
             let team = Team::new(input, axis, of_partials, is_light, self.device);
             let (work, shape) =

@@ -21,6 +21,8 @@ const CHEAP: usize = 64;
 const MOST_REPEATS: usize = 8;
 /// Stencils of stencils multiply the places at which a node is wanted.
 const MOST_PLACES: usize = 16;
+/// With more elements, repeating a [`Work::Total`] in each group costs more than a dispatch.
+const MOST_FOR_TOTALS: usize = 1 << 21;
 
 /// The nodes of one kernel.
 #[derive(Debug)]
@@ -30,6 +32,8 @@ pub struct Group {
     pub outputs: Vec<Output>,
     /// Its reductions and scans, inputs first. They all have one [`Team`].
     pub teams: Vec<NodeId>,
+    /// One of the totals that it computes.
+    pub total: Option<NodeId>,
     /// The arrays and the stored nodes that it loads.
     pub reads: FxHashSet<NodeId>,
     /// Whether a shipped kernel computes its one output, from what it reads.
@@ -125,7 +129,8 @@ fn cost(node: &Node) -> usize {
         // The result is rounded by hand.
         Work::Plain(op) if op.is_elementwise() && node.dtype == DType::F16 => 4,
         Work::Plain(_) => 1,
-        Work::Reduce { .. } | Work::Scan { .. } | Work::Scatter | Work::Routine(_) => 4,
+        Work::Reduce { .. } | Work::Scan { .. } | Work::Total(_) => 4,
+        Work::Scatter | Work::Routine(_) => 4,
     }
 }
 
@@ -168,6 +173,7 @@ impl Fuser<'_> {
             shape,
             outputs,
             teams,
+            total: None,
             reads,
             is_routine: false,
             cost: 0,
@@ -256,6 +262,13 @@ impl Fuser<'_> {
                             && self.has_room(user[0].0, id, places, 1)
                     })
             }
+            Work::Total(_) => {
+                let fits = |user: &&[(usize, Place)]| {
+                    self.groups[user[0].0].shape.count() <= MOST_FOR_TOTALS
+                        && self.has_room(user[0].0, id, user.len(), 1)
+                };
+                users.len() <= MOST_REPEATS && users.iter().all(fits)
+            }
             Work::Reduce { team, .. } | Work::Scan { team, .. } => match users {
                 [[(group, IN_ORDER)]] => {
                     self.takes_team(*group, id, team) && self.has_room(*group, id, 1, 1)
@@ -318,6 +331,8 @@ impl Fuser<'_> {
         group.is_routine |= matches!(node.work, Work::Routine(_));
         if node.work.team().is_some() {
             group.teams.insert(0, id);
+        } else if let Work::Total(_) = node.work {
+            group.total = Some(id);
         }
         for (i, &input) in node.inputs.iter().enumerate() {
             let from = &nodes[input].shape;

@@ -46,6 +46,9 @@ pub enum Work {
     Plain(Op),
     /// Reduces each chunk of an axis, so that the axis keeps one element for each chunk.
     Reduce { fold: Fold, axis: usize, team: Team },
+    /// The last pass of a reduction to one value, if that has no more elements than a group has
+    /// invocations. Each group that uses the value can compute it, which saves a dispatch.
+    Total(Fold),
     /// The running sums within each chunk. A second input has the sum of all earlier chunks.
     Scan { axis: usize, team: Team },
     /// `sum_by` into several copies of the result, along a new first axis. It needs zeros there.
@@ -58,7 +61,7 @@ impl Work {
     pub fn team(self) -> Option<(usize, Team)> {
         match self {
             Self::Reduce { axis, team, .. } | Self::Scan { axis, team } => Some((axis, team)),
-            Self::Plain(_) | Self::Scatter | Self::Routine(_) => None,
+            Self::Plain(_) | Self::Total(_) | Self::Scatter | Self::Routine(_) => None,
         }
     }
 }

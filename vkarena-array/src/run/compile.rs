@@ -225,18 +225,21 @@ impl Compiler<'_> {
 fn kind(nodes: &[Node], group: &Group) -> &'static str {
     let first = group.outputs[0];
     let own = Some(first.node).filter(|_| first.target.is_none());
-    let Some(node) = group.teams.last().copied().or(own).map(|node| &nodes[node]) else {
+    let total = group.total.filter(|_| group.shape.count() == 1);
+    let Some(node) = group.teams.last().copied().or(total).or(own).map(|node| &nodes[node]) else {
         return "map";
     };
-    match (node.work, node.inputs.len()) {
-        (Work::Reduce { fold: Fold::Sum, .. }, _) => "sum",
-        (Work::Reduce { fold: Fold::Product, .. }, _) => "product",
-        (Work::Reduce { fold: Fold::Min, .. }, 1) => "min",
-        (Work::Reduce { fold: Fold::Max, .. }, 1) => "max",
-        (Work::Reduce { fold: Fold::Min, .. }, _) => "argmin",
-        (Work::Reduce { fold: Fold::Max, .. }, _) => "argmax",
-        (Work::Scan { .. }, _) => "cumsum",
-        (Work::Scatter, _) => "sum_by",
-        (Work::Plain(_) | Work::Routine(_), _) => "map",
+    match node.work {
+        Work::Reduce { fold, .. } | Work::Total(fold) => match (fold, node.inputs.len()) {
+            (Fold::Sum, _) => "sum",
+            (Fold::Product, _) => "product",
+            (Fold::Min, 1) => "min",
+            (Fold::Max, 1) => "max",
+            (Fold::Min, _) => "argmin",
+            (Fold::Max, _) => "argmax",
+        },
+        Work::Scan { .. } => "cumsum",
+        Work::Scatter => "sum_by",
+        Work::Plain(_) | Work::Routine(_) => "map",
     }
 }

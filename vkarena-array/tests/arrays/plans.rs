@@ -105,6 +105,25 @@ fn views_and_elementwise_work_fuse_into_reductions() {
 }
 
 #[test]
+fn the_last_pass_of_a_whole_reduction_fuses_with_all_that_use_it() {
+    let (gpu, x) = (gpu(), Cpu::random(&[20_001], 9));
+    let (mut a, mut b) = (x.upload(&gpu), Array::zeros(&gpu, [1]).unwrap());
+    // As in a step of conjugate gradients, the second sum needs the first.
+    let step = |frame: &Frame<'_>| {
+        update(frame, (&mut a, &mut b), |(a, _)| {
+            let lowered = &a - a.max();
+            (&lowered + lowered.sum(), lowered.sum())
+        })
+    };
+    assert_eq!(measure(&gpu, step).0, 4);
+    let greatest = x.data.iter().max().unwrap();
+    let sum: i32 = x.data.iter().map(|it| it - greatest).sum();
+    assert_eq!((Cpu::of(&a), b.item().unwrap()), (x.map(|it| it - greatest + sum), sum));
+    // A large kernel would repeat it too often.
+    assert_eq!(cost(&gpu, Expr::arange(1 << 22) + a.sum()).0, 3);
+}
+
+#[test]
 fn targets_of_one_shape_share_a_kernel() {
     let gpu = gpu();
     let [mut a, mut b] = [1, 2].map(|it| Array::upload(&gpu, [500], &[it; 500]).unwrap());
