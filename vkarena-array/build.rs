@@ -1,6 +1,9 @@
 //! Generates the structs of the routines' shipped kernels.
 
 fn main() -> Result<(), vkarena_build::Error> {
+    let tile = |side, across, fragments, layers| {
+        [("SIDE", side), ("ACROSS", across), ("FRAGMENTS", fragments), ("LAYERS", layers)]
+    };
     vkarena_build::Builder::new("shaders/products")
         .name("products")
         .generic(
@@ -8,8 +11,11 @@ fn main() -> Result<(), vkarena_build::Error> {
             ["u32", "u64", "f32", "f64", "[f32; 2]", "[f64; 2]"],
             ["tiled.comp", "sparse.comp"],
         )
-        .variant("cooperative.comp", "cooperative8", [("SIDE", "8")])
-        .variant("cooperative.comp", "cooperative16", [("SIDE", "16")])
+        // `plan/routines/matmul/tiling.rs` chooses among these, and knows their tiles.
+        .variant("cooperative.comp", "cooperative_small8", tile("8", "2", "2", "2"))
+        .variant("cooperative.comp", "cooperative_large8", tile("8", "4", "2", "4"))
+        .variant("cooperative.comp", "cooperative_small16", tile("16", "2", "2", "4"))
+        .variant("cooperative.comp", "cooperative_large16", tile("16", "4", "4", "2"))
         .shipped()
         .strict_includes()
         .refresh_command("scripts/refresh-kernels")

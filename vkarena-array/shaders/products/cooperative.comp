@@ -7,137 +7,197 @@
 #extension GL_KHR_shader_subgroup_basic : require
 #include "place.glsl"
 
-// A fragment is a cooperative matrix of SIDE × SIDE. That is a macro, and the shared arrays have
-// room for the largest tile, so that the build can prove every matrix access to be in bounds.
+// A fragment is a cooperative matrix of SIDE × SIDE. A group has 2 × ACROSS subgroups, each of
+// which computes FRAGMENTS × FRAGMENTS of them, and a step is LAYERS of them deep. These are macros,
+// so that the build can prove every matrix access to be in bounds.
+//
+// A packet is eight neighbours in memory. Each line of `a` and `b` starts with a whole packet, and
+// a line along the depth also ends with one.
 
-// Four subgroups, two by two.
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint vka_subgroup_size = 32;
-// The fragments of a subgroup: at most four each way.
-layout(constant_id = 2) const uint ROW_FRAGMENTS = 4;
-layout(constant_id = 3) const uint COLUMN_FRAGMENTS = 4;
-// Whether neighbours in memory lie along the depth, and not along the side.
-layout(constant_id = 4) const bool A_ALONG_DEPTH = true;
-layout(constant_id = 5) const bool B_ALONG_DEPTH = false;
-// Whether each packet, which is eight neighbours, is 16 aligned bytes.
-layout(constant_id = 6) const bool A_IS_ALIGNED = false;
-layout(constant_id = 7) const bool B_IS_ALIGNED = false;
+// Whether the lines lie along the depth, and not along the side.
+layout(constant_id = 2) const bool A_ALONG_DEPTH = true;
+layout(constant_id = 3) const bool B_ALONG_DEPTH = false;
+// Whether `c` is rounded to `f16`, and whether its rows then consist of whole, aligned packets.
+layout(constant_id = 4) const bool C_IS_ROUNDED = true;
+layout(constant_id = 5) const bool C_HAS_PACKETS = false;
 
 layout(binding = 0) readonly buffer A { float16_t a[]; };
 layout(binding = 0) readonly buffer APackets { uvec4 a_packets[]; };
 layout(binding = 1) readonly buffer B { float16_t b[]; };
 layout(binding = 1) readonly buffer BPackets { uvec4 b_packets[]; };
-layout(binding = 2) writeonly buffer C { float c[]; };
+layout(binding = 2) writeonly buffer C { float16_t c[]; };
+layout(binding = 2) writeonly buffer CPackets { uvec4 c_packets[]; };
+layout(binding = 2) writeonly buffer CSingles { float c_singles[]; };
 
-const uint LANES = 4 * vka_subgroup_size, STEP = 2 * SIDE;
-const uint ROWS = 2 * ROW_FRAGMENTS * SIDE, COLUMNS = 2 * COLUMN_FRAGMENTS * SIDE;
+const uint ROWS = 2 * FRAGMENTS * SIDE, COLUMNS = ACROSS * FRAGMENTS * SIDE, STEP = LAYERS * SIDE;
+const uint LANES = 2 * ACROSS * vka_subgroup_size;
 const uint A_LOADS = (ROWS * STEP / 8 + LANES - 1) / LANES;
 const uint B_LOADS = (COLUMNS * STEP / 8 + LANES - 1) / LANES;
+// That is for the smallest subgroups that it takes, which have SIDE² / 16 invocations.
+const uint MOST_LOADS = FRAGMENTS * LAYERS;
 
-// A tile keeps the order that it has in memory. These are the packets in one of its lines, with
-// one of padding against bank conflicts.
-const uint DEPTH_LINE = STEP / 8 + 1, SIDE_LINE = SIDE + 1;
-shared uvec4 a_tile[8 * SIDE * DEPTH_LINE];
-shared uvec4 b_tile[8 * SIDE * DEPTH_LINE];
-shared float results[4 * SIDE * SIDE];
+// A step of an operand keeps the order that it has in memory. Each line is padded to an odd number
+// of packets, which avoids bank conflicts.
+#define PITCH(len) ((len) / 8 | 1)
+#define ROOM(side) max(side * PITCH(STEP), STEP * PITCH(side))
+const uint B_START = ROOM(ROWS);
+// In the end it holds a fragment of the result for each subgroup.
+shared uvec4 tiles[max(B_START + ROOM(COLUMNS), 2 * ACROSS * SIDE * SIDE / 4)];
 
 // The line of this invocation's load `i`, and the packet within it.
 uvec2 position(uint i, uint side, bool along_depth) {
-    uint load = gl_LocalInvocationIndex + i * LANES, packets = (along_depth ? STEP : side) / 8;
-    return uvec2(load / packets, load % packets);
+    uint load = (gl_LocalInvocationIndex % LANES + i * LANES) % (side * STEP / 8);
+    return along_depth ? uvec2(load / (STEP / 8), load % (STEP / 8))
+        : uvec2(load / (side / 8), load % (side / 8));
 }
 
-// Elements past an edge are zero.
-#define FETCH(next, LOADS, TILE, ALONG_DEPTH, IS_ALIGNED, from, packets, start, strides, first, side) \
-    [[unroll]] for (uint i = 0; i < LOADS; i++) { \
-        uvec2 at = position(i, TILE, ALONG_DEPTH) * uvec2(1, 8) \
-            + (ALONG_DEPTH ? uvec2(first, done) : uvec2(done, first)); \
-        uvec2 end = ALONG_DEPTH ? uvec2(side, place.depth) : uvec2(place.depth, side); \
-        uvec2 apart = ALONG_DEPTH ? strides.zw : strides.wz; \
-        uint index = start + at.x * apart.x + at.y * apart.y; \
-        uint count = at.x < end.x && at.y < end.y ? min(end.y - at.y, 8) : 0; \
-        uvec4 packet = uvec4(0); \
-        if (IS_ALIGNED && count == 8) { \
-            packet = packets[index / 8]; \
-        } else { \
-            for (uint e = 0; e < count; e++) \
-                packet[e / 2] |= packFloat2x16(f16vec2(from[index + e * apart.y], 0)) << e % 2 * 16; \
-        } \
-        next[i] = packet; \
-    }
-
-#define FETCH_BOTH \
-    FETCH(a_next, A_LOADS, ROWS, A_ALONG_DEPTH, A_IS_ALIGNED, a, a_packets, place.a, a_strides, \
-        place.row, rows) \
-    FETCH(b_next, B_LOADS, COLUMNS, B_ALONG_DEPTH, B_IS_ALIGNED, b, b_packets, place.b, b_strides, \
-        place.column, columns)
-
-#define SHARE(next, LOADS, TILE, ALONG_DEPTH, tile) \
-    [[unroll]] for (uint i = 0; i < LOADS; i++) { \
+// Finds where each load starts. Past the side it repeats the edge, whose results are not stored.
+#define LOCATE(starts, LOADS, TILE, ALONG_DEPTH, start, strides, first, side) \
+    UP_TO(i, LOADS, MOST_LOADS) { \
         uvec2 at = position(i, TILE, ALONG_DEPTH); \
-        if (at.x < (ALONG_DEPTH ? TILE : STEP)) \
-            tile[at.x * (ALONG_DEPTH ? DEPTH_LINE : SIDE_LINE) + at.y] = next[i]; \
+        uvec2 pitch = uvec2(ivec2(strides.zw) >> 3); \
+        starts[i] = start / 8 + (ALONG_DEPTH ? min(first + at.x, side - 1) * pitch.x + at.y \
+            : at.x * pitch.y + min(first / 8 + at.y, (side - 1) / 8)); \
     }
 
-#define LOAD(matrix, tile, fragment, ALONG_DEPTH, depth_order, side_order) \
-    if (ALONG_DEPTH) { \
-        uint start = ((fragment) & 7) * (SIDE * DEPTH_LINE) + (k & 1) * (SIDE / 8); \
-        coopMatLoad(matrix, tile, start, DEPTH_LINE, depth_order); \
-    } else { \
-        uint start = (k & 1) * (SIDE * SIDE_LINE) + ((fragment) & 7) * (SIDE / 8); \
-        coopMatLoad(matrix, tile, start, SIDE_LINE, side_order); \
+// Loads the step that starts at `from_depth`, with zeros for the first `zeros` of its depth.
+#define FETCH(next, starts, LOADS, TILE, ALONG_DEPTH, from, strides, from_depth, zeros) \
+    UP_TO(i, LOADS, MOST_LOADS) { \
+        uvec2 at = position(i, TILE, ALONG_DEPTH); \
+        int skipped = ALONG_DEPTH ? int(from_depth) >> 3 : int(from_depth) * (int(strides.w) >> 3); \
+        next[i] = uvec4(0); \
+        if ((ALONG_DEPTH ? 8 * at.y : at.x) >= zeros) next[i] = from[starts[i] + skipped]; \
+    }
+
+#define FETCH_BOTH(from_depth, zeros) \
+    FETCH(a_next, a_starts, A_LOADS, ROWS, A_ALONG_DEPTH, a_packets, a_strides, from_depth, zeros) \
+    FETCH(b_next, b_starts, B_LOADS, COLUMNS, B_ALONG_DEPTH, b_packets, b_strides, from_depth, zeros)
+
+#define SHARE(next, LOADS, TILE, ALONG_DEPTH, START) \
+    UP_TO(i, LOADS, MOST_LOADS) { \
+        uvec2 at = position(i, TILE, ALONG_DEPTH); \
+        if (TILE * STEP / 8 % LANES == 0 || gl_LocalInvocationIndex + i * LANES < TILE * STEP / 8) \
+            tiles[START + at.x * (ALONG_DEPTH ? PITCH(STEP) : PITCH(TILE)) + at.y] = next[i]; \
+    }
+
+#define SHARE_BOTH \
+    SHARE(a_next, A_LOADS, ROWS, A_ALONG_DEPTH, 0) \
+    SHARE(b_next, B_LOADS, COLUMNS, B_ALONG_DEPTH, B_START)
+
+#define LOAD(matrices, first, layer, TILE, ALONG_DEPTH, START, depth_order, side_order) \
+    UNROLLED(i, FRAGMENTS) { \
+        uint along = first + i % FRAGMENTS * SIDE, deep = (layer) % LAYERS * SIDE; \
+        if (ALONG_DEPTH) { \
+            uint start = START + along * PITCH(STEP) + deep / 8; \
+            coopMatLoad(matrices[i], tiles, start, PITCH(STEP), depth_order); \
+        } else { \
+            uint start = START + deep * PITCH(TILE) + along / 8; \
+            coopMatLoad(matrices[i], tiles, start, PITCH(TILE), side_order); \
+        } \
     }
 
 #define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
-#define Sum coopmat<float, gl_ScopeSubgroup, SIDE, SIDE, gl_MatrixUseAccumulator>
+#define Fragment(type, use) coopmat<type, gl_ScopeSubgroup, SIDE, SIDE, use>
+
+#define LOAD_BOTH(layer) \
+    LOAD(y, across, layer, COLUMNS, B_ALONG_DEPTH, B_START, BY_COLUMNS, BY_ROWS) \
+    LOAD(x, down, layer, ROWS, A_ALONG_DEPTH, 0, BY_ROWS, BY_COLUMNS)
+
+#define MULTIPLY \
+    UNROLLED(i, FRAGMENTS) UNROLLED(j, FRAGMENTS) sums[i][j] = coopMatMulAdd(x[i], y[j], sums[i][j]);
+
+// Rounds to the nearest `f16`, as generated kernels do. A plain conversion may round either way.
+f16vec4 rounded(uvec4 bits) {
+    const uint LEAST_NORMAL = 0x38800000, TOO_LARGE = 0x47800000, INFINITY = 0x7f800000;
+    // The bits of the distance between one `f16` and the next, which is a power of two.
+    uvec4 spacing = clamp(bits & INFINITY, LEAST_NORMAL, TOO_LARGE) - (10 << 23);
+    vec4 count = roundEven(abs(uintBitsToFloat(bits)) * uintBitsToFloat((254 << 23) - spacing));
+    vec4 size = count * uintBitsToFloat(spacing);
+    uvec4 result = mix(floatBitsToUint(size), uvec4(INFINITY), greaterThanEqual(size, vec4(65536)));
+    return f16vec4(uintBitsToFloat(result | bits & 0x80000000));
+}
+
+// Stores the fragment at `tiles[from]`, as far as it is within the result.
+void store(uint from, uint matrix, uint first_row, uint first_column) {
+    // Each invocation takes a packet at a time, or else an element.
+    const uint EACH = C_HAS_PACKETS ? 8 : 1;
+    subgroupBarrier();
+    for (uint e = EACH * gl_SubgroupInvocationID; e < SIDE * SIDE; e += EACH * vka_subgroup_size) {
+        uint row = first_row + e / SIDE, column = first_column + e % SIDE;
+        if (row >= rows || column >= columns) continue;
+        uint index = matrix + row * columns + column;
+        uint at = from + e / 4;
+        if (C_HAS_PACKETS) {
+            f16vec4 low = rounded(tiles[at]), high = rounded(tiles[at + 1]);
+            c_packets[index / 8] = uvec4(packFloat2x16(low.xy), packFloat2x16(low.zw),
+                packFloat2x16(high.xy), packFloat2x16(high.zw));
+        } else if (C_IS_ROUNDED) {
+            c[index] = rounded(uvec4(tiles[at][e % 4])).x;
+        } else {
+            c_singles[index] = uintBitsToFloat(tiles[at][e % 4]);
+        }
+    }
+    subgroupBarrier();
+}
 
 /// `c = a × b` for batches of strided matrices of `f16`, on the matrix units, with sums in `f32`.
 void main() {
     Place place = find_place(ROWS, COLUMNS);
     if (place.is_past_the_end) return;
-    uint subgroup = gl_SubgroupID & 3;
-    uint down = subgroup / 2 * ROW_FRAGMENTS, across = subgroup % 2 * COLUMN_FRAGMENTS;
+    uint subgroup = gl_SubgroupID % (2 * ACROSS);
+    uint down = subgroup / ACROSS * (FRAGMENTS * SIDE);
+    uint across = subgroup % ACROSS * (FRAGMENTS * SIDE);
 
-    Sum sums[ROW_FRAGMENTS * COLUMN_FRAGMENTS];
-    [[unroll]] for (uint i = 0; i < ROW_FRAGMENTS * COLUMN_FRAGMENTS; i++) sums[i] = Sum(0.0);
+    Fragment(float16_t, gl_MatrixUseA) x[FRAGMENTS];
+    Fragment(float16_t, gl_MatrixUseB) y[FRAGMENTS];
+    Fragment(float, gl_MatrixUseAccumulator) sums[FRAGMENTS][FRAGMENTS];
+    UNROLLED(i, FRAGMENTS) UNROLLED(j, FRAGMENTS)
+        sums[i][j] = Fragment(float, gl_MatrixUseAccumulator)(0);
+    uvec4 a_next[MOST_LOADS], b_next[MOST_LOADS];
+    uint a_starts[MOST_LOADS], b_starts[MOST_LOADS];
+    LOCATE(a_starts, A_LOADS, ROWS, A_ALONG_DEPTH, place.a, a_strides, place.row, rows)
+    LOCATE(b_starts, B_LOADS, COLUMNS, B_ALONG_DEPTH, place.b, b_strides, place.column, columns)
 
-    uvec4 a_next[A_LOADS], b_next[B_LOADS];
-    uint done = 0;
-    FETCH_BOTH
-    while (done < place.depth) {
-        SHARE(a_next, A_LOADS, ROWS, A_ALONG_DEPTH, a_tile)
-        SHARE(b_next, B_LOADS, COLUMNS, B_ALONG_DEPTH, b_tile)
-        barrier();
-        done += STEP;
-        FETCH_BOTH
-        [[unroll]] for (uint k = 0; k < 2; k++) {
-            coopmat<float16_t, gl_ScopeSubgroup, SIDE, SIDE, gl_MatrixUseA> x;
-            coopmat<float16_t, gl_ScopeSubgroup, SIDE, SIDE, gl_MatrixUseB> y[COLUMN_FRAGMENTS];
-            [[unroll]] for (uint j = 0; j < COLUMN_FRAGMENTS; j++) {
-                LOAD(y[j], b_tile, across + j, B_ALONG_DEPTH, BY_COLUMNS, BY_ROWS)
-            }
-            [[unroll]] for (uint i = 0; i < ROW_FRAGMENTS; i++) {
-                LOAD(x, a_tile, down + i, A_ALONG_DEPTH, BY_ROWS, BY_COLUMNS)
-                [[unroll]] for (uint j = 0; j < COLUMN_FRAGMENTS; j++) {
-                    uint at = i * COLUMN_FRAGMENTS + j;
-                    sums[at] = coopMatMulAdd(x, y[j], sums[at]);
-                }
-            }
+    // The first step is the short one, so that the loop need not look for an edge. While one step
+    // is multiplied, the next waits in registers.
+    uint steps = (place.depth - 1) / STEP + 1, zeros = steps * STEP - place.depth;
+    FETCH_BOTH(0 - zeros, zeros)
+    SHARE_BOTH
+    if (steps > 1) { FETCH_BOTH(STEP - zeros, 0) }
+    barrier();
+    [[dont_unroll]] for (uint step = 0; step < steps - 1; step++) {
+        UNROLLED(layer, LAYERS - 1) {
+            LOAD_BOTH(layer)
+            MULTIPLY
         }
+        LOAD_BOTH(LAYERS - 1)
+        barrier();
+        // The matrix units work on the last layer while the next step is stored.
+        SHARE_BOTH
+        // At the end it loads the last step again: a branch here would cost a third of the speed.
+        FETCH_BOTH(min((step + 2) * STEP - zeros, place.depth - STEP), 0)
+        MULTIPLY
         barrier();
     }
-
-    // A fragment goes out through shared memory, as it may cross the edge of the result.
-    [[unroll]] for (uint i = 0; i < ROW_FRAGMENTS * COLUMN_FRAGMENTS; i++) {
-        coopMatStore(sums[i], results, subgroup * (SIDE * SIDE), SIDE, BY_ROWS);
-        barrier();
-        for (uint e = gl_SubgroupInvocationID; e < SIDE * SIDE; e += vka_subgroup_size) {
-            uint row = place.row + (down + i / COLUMN_FRAGMENTS) * SIDE + e / SIDE;
-            uint column = place.column + (across + i % COLUMN_FRAGMENTS) * SIDE + e % SIDE;
-            if (row < rows && column < columns)
-                c[place.c + row * columns + column] = results[subgroup * (SIDE * SIDE) + e];
-        }
-        barrier();
+    UNROLLED(layer, LAYERS) {
+        LOAD_BOTH(layer)
+        MULTIPLY
     }
+    barrier();
+
+    // A fragment goes out through shared memory, as it may cross the edge of the result. The build
+    // would not unroll a loop around the one in `store`, so these are spelled out.
+#define STORE(i, j) \
+    coopMatStore(sums[i][j], tiles, own, SIDE / 4, BY_ROWS); \
+    store(own, place.c, place.row + down + i * SIDE, place.column + across + j * SIDE);
+    uint own = subgroup * (SIDE * SIDE / 4);
+#if FRAGMENTS == 2
+    STORE(0, 0) STORE(0, 1) STORE(1, 0) STORE(1, 1)
+#else
+#define STORE_ROW(i) STORE(i, 0) STORE(i, 1) STORE(i, 2) STORE(i, 3)
+    STORE_ROW(0) STORE_ROW(1) STORE_ROW(2) STORE_ROW(3)
+#endif
 }

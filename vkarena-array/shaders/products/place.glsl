@@ -1,6 +1,13 @@
 // The arguments of a dense product, and the part of it that a group computes.
 #include <vkarena.glsl>
 
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+
+// A loop over a specialized `count` that the build can unroll, as `most` is a plain constant. It
+// then turns private arrays into variables. Left to itself, NVIDIA's driver keeps some such arrays
+// in memory, which makes a product over ten times slower.
+#define UP_TO(i, count, most) UNROLLED(i, most) if (i < (count))
+
 layout(push_constant) uniform Args {
     // Along the outer batch axis, the inner one, the side and the depth. The side of `a` is its
     // rows, and that of `b` its columns. Negative strides wrap.

@@ -6,81 +6,156 @@
 layout(local_size_x_id = 0) in;
 // The most entries in a block, and so in a segment.
 layout(constant_id = 1) const uint CAPACITY = 1024;
-// If not, entry `i` is row `i` of `x`, so the kernel adds up the segments of an earlier pass.
+// If not, each value is one, so the kernel adds up the segments of an earlier pass.
 layout(constant_id = 2) const bool HAS_VALUES = true;
 // Whether `x` has so many columns that each element of `y` gets an invocation.
 layout(constant_id = 3) const bool IS_WIDE = false;
+// If not, entry `i` has the column `i`.
+layout(constant_id = 4) const bool HAS_COLUMNS = true;
+// Whether a column takes 16 bits.
+layout(constant_id = 5) const bool IS_BANDED = false;
 
 // `src/sparse/segments.rs` describes the structure.
 layout(binding = 0) readonly buffer Structure { uint structure[]; };
+layout(binding = 0) readonly buffer Headers { uvec4 headers[]; };
 layout(binding = 1) readonly buffer Values { T values[]; };
 layout(binding = 2) readonly buffer X { T x[]; };
 layout(binding = 3) writeonly buffer Y { T y[]; };
 layout(push_constant) uniform Args {
     uint blocks, segments, width;
+    // The groups that work on each block.
+    uint shares;
     // The first element of `x`, and its strides. Negative ones wrap.
     uint x_start, x_down, x_across;
 };
 
-const uint RUN = 32;
+const uint RUN = 32, LANES = gl_WorkGroupSize.x, EACH = CAPACITY / LANES;
+// An invocation loads the bounds of this many segments before it waits for the terms.
+const uint EARLY = EACH < 8 ? 1 : 2;
+
 shared T terms[CAPACITY + CAPACITY / RUN];
 // The sum of each aligned run of terms, with which a long segment takes few steps.
 shared T runs[CAPACITY / RUN];
 
 // Padding after each run avoids bank conflicts.
 #define TERM(i) terms[(i) + (i) / RUN]
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
 
-uint start_of(uint segment) { return structure[3 * (blocks + 1) + segment]; }
+struct Block {
+    uint first_segment, first_entry, longest, least_column;
+    uint segments, entries;
+};
 
-T term(uint entry, uint column) {
-    uint row = HAS_VALUES ? structure[3 * (blocks + 1) + segments + 1 + entry] : entry;
-    T element = x[x_start + row * x_down + column * x_across];
-    return HAS_VALUES ? multiply(values[entry], element) : element;
+Block read_block(uint index) {
+    uvec4 header = headers[index], next = headers[index + 1];
+    return Block(header.x, header.y, header.z, header.w, next.x - header.x, next.y - header.y);
 }
 
-void sum_one_element() {
-    uint index = vka_index(), segment = index / width;
-    if (segment >= segments) return;
-    T sum = T(0);
-    for (uint i = start_of(segment), end = start_of(segment + 1); i < end; i++)
-        sum += term(i, index % width);
-    y[index] = sum;
+uint half_word(uint start, uint i) {
+    return bitfieldExtract(structure[start + i / 2], int(i % 2 * 16), 16);
 }
 
-// The group loads the block's terms side by side, whatever segments they belong to.
-void sum_one_block() {
-    uint block = vka_group_index() / width, column = vka_group_index() % width;
-    if (block >= blocks) return;
-    uint lane = gl_LocalInvocationIndex, lanes = gl_WorkGroupSize.x;
-    uint first = structure[3 * block + 1], count = structure[3 * block + 4] - first;
-    [[unroll]] for (uint turn = 0; turn < CAPACITY / gl_WorkGroupSize.x; turn++) {
-        uint i = turn * lanes + lane;
-        if (i < count) TERM(i) = term(first + i, column);
-    }
-    barrier();
+// Where a segment of a block starts and ends among the block's entries.
+uvec2 bounds_of(Block block, uint segment) {
+    uint ends = 4 * (blocks + 1), at = block.first_segment + segment;
+    return uvec2(segment == 0 ? 0 : half_word(ends, at - 1), half_word(ends, at));
+}
 
-    if (structure[3 * block + 2] >= RUN) {
-        for (uint run = lane; run < count / RUN; run += lanes) {
-            T sum = T(0);
-            for (uint i = 0; i < RUN; i++) sum += TERM(run * RUN + i);
-            runs[run] = sum;
-        }
-    }
-    barrier();
+// The row of `x` that an entry of a block multiplies.
+uint row_of(Block block, uint entry) {
+    uint columns = 4 * (blocks + 1) + (segments + 1) / 2, at = block.first_entry + entry;
+    if (!HAS_COLUMNS) return at;
+    return IS_BANDED ? block.least_column + half_word(columns, at) : structure[columns + at];
+}
 
-    uint last = structure[3 * block + 3];
-    for (uint segment = structure[3 * block] + lane; segment < last; segment += lanes) {
+T element_of_x(uint row, uint column) { return x[x_start + column * x_across + row * x_down]; }
+
+// Each invocation sums whole elements of `y`, so that neighbours read along a row of `x`.
+void sum_by_elements(Block block, uint share) {
+    uint count = block.segments * width;
+    for (uint at = share * LANES + gl_LocalInvocationIndex; at < count; at += shares * LANES) {
+        uvec2 bounds = bounds_of(block, at / width);
         T sum = T(0);
-        for (uint i = start_of(segment) - first, end = start_of(segment + 1) - first; i < end;) {
-            bool is_run = i % RUN == 0 && end - i >= RUN;
+        for (uint i = bounds.x; i < bounds.y; i++) {
+            T element = element_of_x(row_of(block, i), at % width);
+            sum += HAS_VALUES ? multiply(values[block.first_entry + i], element) : element;
+        }
+        y[block.first_segment * width + at] = sum;
+    }
+}
+
+T sum_of_terms(uvec2 bounds, bool has_runs) {
+    T sum = T(0);
+    uint i = bounds.x;
+    if (has_runs) {
+        while (i < bounds.y) {
+            bool is_run = i % RUN == 0 && bounds.y - i >= RUN;
             sum += is_run ? runs[i / RUN] : TERM(i);
             i += is_run ? RUN : 1;
         }
-        y[segment * width + column] = sum;
+    } else {
+        for (; i < bounds.y; i++) sum += TERM(i);
     }
+    return sum;
+}
+
+// The group loads the block's terms side by side, whatever segments they belong to.
+void sum_by_terms(Block block, uint column) {
+#define RESULT(segment) y[(block.first_segment + segment) * width + column]
+    uint lane = gl_LocalInvocationIndex;
+    if (block.entries == 0) {
+        for (uint segment = lane; segment < block.segments; segment += LANES) RESULT(segment) = T(0);
+        return;
+    }
+
+    // With no branch between them, the loads wait together. Past the end they repeat the last.
+    uint rows[EACH];
+    T own[EACH];
+    uvec2 early[EARLY];
+    UNROLLED(i, EACH) {
+        uint entry = min(i * LANES + lane, block.entries - 1);
+        rows[i] = row_of(block, entry);
+        if (HAS_VALUES) own[i] = values[block.first_entry + entry];
+    }
+    UNROLLED(i, EARLY) early[i] = bounds_of(block, min(i * LANES + lane, block.segments - 1));
+    UNROLLED(i, EACH) {
+        T element = element_of_x(rows[i], column);
+        own[i] = HAS_VALUES ? multiply(own[i], element) : element;
+    }
+
+    // In a later pass, most blocks have only rows that were never cut.
+    if (!HAS_COLUMNS && block.longest == 1) {
+        UNROLLED(i, EACH) if (i * LANES + lane < block.segments) RESULT(i * LANES + lane) = own[i];
+        return;
+    }
+
+    UNROLLED(i, EACH) TERM(i * LANES + lane) = own[i];
+    barrier();
+    bool has_runs = block.longest >= RUN;
+    if (has_runs) {
+        for (uint run = lane; run < block.entries / RUN; run += LANES) {
+            T sum = T(0);
+            for (uint i = 0; i < RUN; i++) sum += terms[run * (RUN + 1) + i];
+            runs[run] = sum;
+        }
+        barrier();
+    }
+
+    UNROLLED(i, EARLY) {
+        uint segment = i * LANES + lane;
+        if (segment < block.segments) RESULT(segment) = sum_of_terms(early[i], has_runs);
+    }
+    for (uint segment = EARLY * LANES + lane; segment < block.segments; segment += LANES)
+        RESULT(segment) = sum_of_terms(bounds_of(block, segment), has_runs);
 }
 
 /// Multiplies each segment of a sparse matrix's rows by the dense matrix `x`.
 void main() {
-    if (IS_WIDE) sum_one_element(); else sum_one_block();
+    uint index = vka_group_index(), share = 0;
+    if (shares > 1) {
+        share = index % shares;
+        index /= shares;
+    }
+    if (index >= blocks) return;
+    if (IS_WIDE) sum_by_elements(read_block(index), share); else sum_by_terms(read_block(index), share);
 }

@@ -52,7 +52,7 @@ impl Node {
         } else {
             // Whether `f16` must be widened depends on the device, so the plan decides that.
             let operands = if dtype == DType::F16 { dtype } else { wide };
-            Self::new(Op::MatMul, wide, full, [a.convert(operands)?, b.convert(operands)?])
+            Self::new(Op::MatMul, operands, full, [a.convert(operands)?, b.convert(operands)?])
         };
         product.reshape(shape)?.convert(dtype)
     }

@@ -57,7 +57,7 @@ impl Device {
             push_bytes: limits.push_bytes,
             shared_bytes: limits.shared_bytes,
             matrix_unit: matrix_side(info)
-                .filter(|_| 4 * subgroup <= group)
+                .filter(|side| 4 * subgroup <= group && 16 * subgroup >= side * side)
                 .map(|it| [it, subgroup]),
             has_f32_atomics: features.f32_atomic_add,
             has_64_bit_atomics: features.i64 && features.i64_atomics,

@@ -1,11 +1,12 @@
 //! Dense products. Most inputs are small integers, whose products are exact in every type.
 
-use vkarena::Context;
 use vkarena::half::f16;
+use vkarena::{Context, Limits};
 use vkarena_array::Element;
 use vkarena_array::prelude::*;
 
 use crate::cpu::{Cpu, broadcast};
+use crate::support::Gpu;
 use crate::{assert_fails, cost, gpu, gpu_with, has, run};
 
 /// NumPy's `@`, where `add(sum, x, y)` adds one product.
@@ -59,8 +60,41 @@ fn any_sizes_multiply() {
     {
         check(&gpu, &[m, k], &[k, n], to_f32);
     }
-    // This has enough tiles for the largest kind.
-    check(&gpu, &[128, 66, 9], &[128, 9, 70], to_f32);
+}
+
+/// Checks a batch of equal products, which has many tiles and costs the CPU little.
+#[track_caller]
+fn check_tiling<T: Element>(
+    gpu: &Context,
+    [batch, m, k, n]: [usize; 4],
+    to: fn(i32) -> T,
+    tiling: &str,
+) {
+    let (x, y) = (small(&[m, k], 1), small(&[k, n], 2));
+    let (a, b) = (x.map(to).upload(gpu), y.map(to).upload(gpu));
+    let (product, expected) = (a.broadcast([batch, m, k]).matmul(&b), exact(&x, &y).map(to));
+    let plan = product.explain(gpu).unwrap();
+    assert!(plan.contains(tiling), "{plan}");
+    assert!(run(gpu, product).data.chunks(m * n).all(|it| it == expected.data), "{plan}");
+}
+
+#[test]
+fn every_size_of_tile_multiplies() {
+    let gpu = gpu();
+    check_tiling(&gpu, [256, 33, 17, 68], to_f32, "lanes: [8, 16], each: [8, 8]");
+    check_tiling(&gpu, [256, 17, 3, 65], to_f32, "lanes: [4, 32], each: [8, 4]");
+    check_tiling(&gpu, [256, 9, 8, 65], to_f32, "lanes: [4, 32], each: [4, 4]");
+    check_tiling(
+        &gpu,
+        [2, 33, 9, 66],
+        |it| Complex::from(it as f32),
+        "lanes: [8, 16], each: [8, 4]",
+    );
+    if has::<f64>(&gpu) {
+        check_tiling(&gpu, [2, 65, 9, 34], f64::from, "lanes: [8, 16], each: [8, 4]");
+        let complex = |it| Complex::from(f64::from(it));
+        check_tiling(&gpu, [2, 33, 9, 33], complex, "lanes: [16, 16], each: [4, 4]");
+    }
 }
 
 #[test]
@@ -129,30 +163,72 @@ fn a_long_depth_is_split() {
     assert!(cost(&gpu, a.t().matmul(&a)).0 > 1);
 }
 
-#[test]
-fn f16_adds_in_f32_and_uses_cooperative_matrices_if_there_are_any() {
-    // An old validation layer hides the device's matrices, so this then goes without it.
-    let bare = gpu_with(|builder, _| builder.validation(false));
-    let mut gpu = gpu();
-    if bare.device().features.cooperative_matrix && !gpu.device().features.cooperative_matrix {
-        gpu = bare;
-    }
-    if !has::<f16>(&gpu) {
-        return;
-    }
-    let a = Array::<f16>::zeros(&gpu, [20, 20]).unwrap();
-    let is_cooperative = a.matmul(&a).explain(&gpu).unwrap().contains("Cooperative");
-    let mut shapes = gpu.device().cooperative_matrices.iter();
-    assert_eq!(is_cooperative, shapes.any(|it| it.m == it.n && it.n == it.k));
+/// A device that has `f16`, with its cooperative matrices if it has any. An old validation layer
+/// hides those, so this then goes without it.
+fn gpu_for_f16(limits: Option<fn(&mut Limits)>, checks_access: bool) -> Option<Gpu> {
+    let open = |validates: bool| {
+        gpu_with(|builder, quirks| {
+            quirks.limits = limits;
+            let builder = builder.check_access(checks_access);
+            if validates { builder } else { builder.validation(false) }
+        })
+    };
+    let (bare, validated) = (open(false), open(true));
+    let has_matrices = |gpu: &Gpu| gpu.device().features.cooperative_matrix;
+    let gpu = if has_matrices(&bare) && !has_matrices(&validated) { bare } else { validated };
+    has::<f16>(&gpu).then_some(gpu)
+}
 
+fn has_matrix_units(gpu: &Context) -> bool {
+    gpu.device().cooperative_matrices.iter().any(|it| it.m == it.n && it.n == it.k)
+}
+
+#[test]
+fn f16_uses_cooperative_matrices_if_there_are_any() {
+    let Some(gpu) = gpu_for_f16(None, false) else { return };
     check_views(&gpu, to_f16, false);
     check(&gpu, &[3, 37, 45], &[3, 45, 70], to_f16);
-    check(&gpu, &[128, 66, 8], &[128, 8, 72], to_f16);
     check(&gpu, &[5, 1000], &[1000, 6], to_f16);
-    // A sum in `f16` would stop at 2,048.
-    let ones = Cpu::from_fn(&[2, 400], |index| to_f16(if index[1] == 0 { 48 } else { 1 }));
-    let a = ones.upload(&gpu);
-    assert_eq!(run(&gpu, a.matmul(a.t())).data, [to_f16(48 * 48 + 399); 4]);
+    let large = if has_matrix_units(&gpu) { "is_large: true" } else { "Registers" };
+    check_tiling(&gpu, [64, 65, 72, 136], to_f16, large);
+
+    // Aligned lines are read in place, whatever their length along the side, and in any order.
+    let x = small(&[37, 24], 4);
+    let (a, part) = (x.map(to_f16).upload(&gpu), x.pick(1, 8..21).step(0, -1));
+    let view = a.slice_axis(1, 8..21).step_axis(0, -1);
+    let expected = exact(&part.permute(&[1, 0]), &part).map(to_f16);
+    assert_eq!(run(&gpu, view.t().matmul(&view)), expected);
+    assert_eq!(cost(&gpu, view.t().matmul(&view)) == (1, 0), has_matrix_units(&gpu));
+}
+
+#[test]
+fn f16_adds_in_f32_and_rounds_once_to_the_nearest() {
+    let Some(gpu) = gpu_for_f16(None, false) else { return };
+    // A sum in `f16` would stop at 2,048. Above that, each odd number is a tie.
+    let x = Cpu::from_fn(&[16, 400], |index| match *index {
+        [row, 0] => [2048, -2048, 32_768, 65_504][row % 4],
+        [row, column] => i32::from(column < 10 + 25 * row),
+        _ => unreachable!(),
+    });
+    for columns in [8, 7] {
+        let y =
+            Cpu::from_fn(&[400, columns], |index| i32::from(index[0] == 0 || index[0] > index[1]));
+        let (a, b) = (x.map(to_f16).upload(&gpu), y.map(to_f16).upload(&gpu));
+        assert_eq!(run(&gpu, a.matmul(&b)), exact(&x, &y).map(to_f16));
+    }
+}
+
+#[test]
+fn f16_goes_in_pieces_and_makes_no_access_out_of_bounds() {
+    let limits: fn(&mut Limits) = |it| (it.binding_bytes, it.binding_alignment) = (32 << 10, 256);
+    let Some(gpu) = gpu_for_f16(Some(limits), true) else { return };
+    let (x, y) = (small(&[11, 424], 5), small(&[11, 77], 6));
+    let (a, b) = (x.map(to_f16).upload(&gpu), y.map(to_f16).upload(&gpu));
+    assert_eq!(run(&gpu, a.t().matmul(&b)), exact(&x.permute(&[1, 0]), &y).map(to_f16));
+
+    let y = y.pad(&[[0, 0], [0, 3]], Edge::Zero);
+    let (b, expected) = (y.map(to_f16).upload(&gpu), exact(&x.permute(&[1, 0]), &y.pick(1, 0..77)));
+    assert_eq!(run(&gpu, a.t().matmul(b.slice_axis(1, ..77))), expected.map(to_f16));
 }
 
 #[test]
@@ -214,9 +290,7 @@ fn a_product_past_the_largest_binding_goes_in_pieces_on_a_small_device() {
 fn tiles_that_cross_an_edge_make_no_access_out_of_bounds() {
     let gpu = gpu_with(|builder, _| builder.check_access(true));
     check(&gpu, &[2, 5, 601], &[2, 601, 7], to_f32);
-    if has::<f16>(&gpu) {
-        check(&gpu, &[9, 11], &[11, 13], to_f16);
-    }
+    check(&gpu, &[9, 3], &[3, 12], to_f32);
 }
 
 #[test]

@@ -14,6 +14,7 @@ const COLUMNS: usize = 53;
 
 /// Rows of given lengths, whose columns are in no order and repeat.
 struct Matrix<T> {
+    width: usize,
     starts: Vec<u32>,
     columns: Vec<u32>,
     values: Vec<T>,
@@ -25,11 +26,16 @@ impl<T: Element + Add<Output = T> + Mul<Output = T>> Matrix<T> {
         lengths.into_iter().for_each(|len| starts.push(starts[starts.len() - 1] + len));
         let entries = 0..starts[starts.len() - 1];
         let columns = entries.clone().map(|_| rng.u32(..COLUMNS as u32)).collect();
-        Self { starts, columns, values: entries.map(|_| to(rng.i32(-3..=3))).collect() }
+        Self {
+            width: COLUMNS,
+            starts,
+            columns,
+            values: entries.map(|_| to(rng.i32(-3..=3))).collect(),
+        }
     }
 
     fn upload(&self, gpu: &Context) -> Csr<T> {
-        let shape = [self.starts.len() - 1, COLUMNS];
+        let shape = [self.starts.len() - 1, self.width];
         Csr::upload(gpu, shape, &self.starts, &self.columns, &self.values).unwrap()
     }
 
@@ -62,6 +68,44 @@ fn rows_of_any_lengths_multiply_vectors_and_matrices() {
         for shape in [&[COLUMNS][..], &[COLUMNS, 3], &[COLUMNS, 5], &[COLUMNS, 0]] {
             matrix.check(&gpu, shape, |it| it as f32);
         }
+    }
+}
+
+#[test]
+fn columns_may_be_any_distance_apart_and_no_access_is_out_of_bounds() {
+    let gpu = gpu_with(|builder, _| builder.check_access(true));
+    // The first block has no entries, and the second has only the row of 1,024.
+    let lengths = [0; 1024].into_iter().chain([1024, 3, 0, 1500, 2]);
+    let mut matrix = Matrix::new(lengths, |it| it);
+    matrix.width = 70_000;
+    matrix.columns.iter_mut().for_each(|column| *column += 1000);
+    for (distance, is_banded) in [(65_535, true), (65_536, false)] {
+        matrix.columns[..2].copy_from_slice(&[900 + distance, 900]);
+        let (a, x) = (matrix.upload(&gpu), Array::zeros(&gpu, [matrix.width]).unwrap());
+        assert_eq!(a.matmul(&x).explain(&gpu).unwrap().contains("Banded"), is_banded);
+        matrix.check(&gpu, &[matrix.width], |it| it);
+        matrix.check(&gpu, &[matrix.width, 4], |it| it);
+    }
+}
+
+#[test]
+fn scattered_columns_are_read_a_panel_at_a_time_and_others_are_not() {
+    let (gpu, width, mut rng) = (gpu(), 3 << 20, fastrand::Rng::with_seed(4));
+    let lengths = [0, 5000, 1, 0, 3].into_iter().chain([2; 1500]).chain([0]);
+    let mut matrix = Matrix::new(lengths, |it| it);
+    matrix.width = width;
+    let x = Cpu { shape: vec![width], data: (0..width as i32).map(|it| it % 1009).collect() };
+    let dense = x.upload(&gpu);
+    // Two narrow bands are as far apart, but read few pages.
+    for (band, segments) in [(width as u32 / 2, 2400..2600), (1000, 1500..1520)] {
+        for column in &mut matrix.columns {
+            *column = rng.u32(..2) * (width as u32 - band) + rng.u32(..band);
+        }
+        let product = matrix.upload(&gpu);
+        let plan = product.matmul(&dense).explain(&gpu).unwrap();
+        let first = plan.split("segments: ").nth(1).unwrap().split(',').next().unwrap();
+        assert!(segments.contains(&first.parse::<u32>().unwrap()), "{plan}");
+        assert_eq!(run(&gpu, product.matmul(&dense)), matrix.times(&x));
     }
 }
 

@@ -1,14 +1,15 @@
 //! The dense matrix product. It reads strided views in place.
 
+mod operands;
 mod problem;
 mod tiling;
 
+use operands::PACKET;
 use problem::{Layout, Problem};
 use tiling::Tiling;
 use vkarena::{Error, Result, Slice, View};
 
 use super::products::{self, Summand, with_summand};
-use super::strided::Strided;
 use super::{Launcher, Routine};
 use crate::graph::{Fold, Op};
 use crate::plan::NodeId;
@@ -17,83 +18,47 @@ use crate::types::{DType, Shape};
 
 #[derive(Debug)]
 struct MatMul {
-    /// That of the operands. The result is widened.
+    /// That of the operands.
     dtype: DType,
+    /// The same, except that the parts of a split depth are widened.
+    result: DType,
     tiling: Tiling,
     problem: Problem,
-}
-
-/// The length of a batch axis, and the stride of each operand along it.
-type BatchAxis = (usize, [isize; 2]);
-
-/// The batch axes, without those of length one, and with evenly spaced neighbours merged.
-fn batch_axes(batch: &[usize], operands: &[Strided; 2]) -> Vec<BatchAxis> {
-    let mut axes: Vec<BatchAxis> = Vec::new();
-    for (axis, &len) in batch.iter().enumerate().filter(|(_, len)| **len > 1) {
-        let strides = operands.each_ref().map(|it| it.strides[axis]);
-        match axes.last_mut() {
-            Some(last) if last.1 == strides.map(|it| it * len as isize) => {
-                *last = (last.0 * len, strides);
-            }
-            _ => axes.push((len, strides)),
-        }
-    }
-    axes
 }
 
 impl Expander<'_> {
     pub fn matmul(&mut self, inputs: [NodeId; 2], shape: Shape) -> NodeId {
         let given = self.expanded.nodes[inputs[0]].dtype;
         let dtype = if self.device.matrix_unit.is_some() { given } else { given.widened() };
-        let (batch, last) = (&shape[..shape.len() - 2], shape.len() - 1);
-        let inputs = inputs.map(|mut input| {
-            let own = self.expanded.nodes[input].shape;
-            if dtype != given {
-                input = self.plain(Op::Convert, dtype, own, &[input]);
-            }
-            self.broadcast(input, Shape::of(&[batch, &own[own.len() - 2..]].concat()))
-        });
-        let mut operands = inputs.map(|it| self.strided(it));
-        // The kernels have two batch axes, and packed operands need only one.
-        if batch_axes(batch, &operands).len() > 2 {
-            operands = inputs.map(|it| self.packed(it));
-        }
-        let mut axes = batch_axes(batch, &operands);
-
-        // A stack of matrices times one matrix is a single product with more rows.
-        let [a, b] = &operands;
-        let (mut rows, down) = (shape[last - 1], a.strides[last - 1]);
-        if let Some((len, _)) = axes.pop_if(|(_, strides)| *strides == [down * rows as isize, 0]) {
-            rows *= len;
-        }
-        axes.resize(2, (1, [0; 2]));
-        let layout = |i: usize, side: usize, depth: usize| {
-            let Strided { offset, strides, .. } = &operands[i];
-            let strides = [axes[0].1[i], axes[1].1[i], strides[side], strides[depth]];
-            Layout { offset: *offset, strides }
-        };
-        let depth = self.expanded.nodes[inputs[0]].shape[last];
-        let mut problem = Problem {
-            batch: [axes[0].0, axes[1].0],
-            rows,
-            columns: shape[last],
-            depth,
-            chunk: depth,
-            a: layout(0, last - 1, last),
-            b: layout(1, last, last - 1),
-            c_offset: 0,
+        let inputs = inputs.map(|it| self.converted(it, dtype));
+        let (mut problem, bases) = match dtype {
+            DType::F16 => self.problem_in_packets(inputs, &shape),
+            _ => self.problem(inputs, &shape),
         };
         let tiling = Tiling::choose(&problem, dtype, self.device);
         problem.chunk = tiling.chunk(&problem);
 
-        let (routine, bases) = (MatMul { dtype, tiling, problem }, [a.base, b.base]);
-        if problem.chunks() == 1 {
-            return self.routine(routine, dtype.widened(), shape, &bases);
+        let result = if problem.chunks() == 1 { dtype } else { dtype.widened() };
+        let routine = MatMul { dtype, result, tiling, problem };
+        let product = if problem.chunks() == 1 {
+            self.routine(routine, result, shape, &bases)
+        } else {
+            let Problem { batch: [outer, inner], rows, columns, .. } = problem;
+            let parts = Shape::of(&[outer * inner, problem.chunks(), rows * columns]);
+            let parts = self.routine(routine, result, parts, &bases);
+            let sums = self.passes(Fold::Sum, 1, vec![parts], true);
+            self.reshape(sums, shape)
+        };
+        self.converted(product, given)
+    }
+
+    fn converted(&mut self, input: NodeId, dtype: DType) -> NodeId {
+        let node = &self.expanded.nodes[input];
+        if node.dtype == dtype {
+            input
+        } else {
+            self.plain(Op::Convert, dtype, node.shape, &[input])
         }
-        let parts = Shape::of(&[axes[0].0 * axes[1].0, problem.chunks(), rows * shape[last]]);
-        let parts = self.routine(routine, dtype.widened(), parts, &bases);
-        let sums = self.passes(Fold::Sum, 1, vec![parts], true);
-        self.reshape(sums, shape)
     }
 }
 
@@ -151,12 +116,19 @@ impl MatMul {
         output: &mut Slice<u8>,
     ) -> Result<()> {
         let limits = &launcher.frame.context().device().limits;
-        let (size, c_size) = (self.dtype.bytes(), self.dtype.widened().bytes());
-        let [a, b, c] = problem.windows((limits.binding_alignment as usize / size).max(8));
+        let (size, c_size) = (self.dtype.bytes(), self.result.bytes());
+        let [mut a, mut b, c] =
+            problem.windows((limits.binding_alignment as usize / size).max(PACKET));
+        let mut grain = 1;
+        if let Tiling::Cooperative { .. } = self.tiling {
+            // Its packets must stay aligned, and may reach past the last element that it needs.
+            grain = if problem.a.is_along_depth() { 1 } else { PACKET };
+            (a.end, b.end) = (a.end.next_multiple_of(PACKET), b.end.next_multiple_of(PACKET));
+        }
         let bytes = (a.len().max(b.len()) * size).max(c.len() * c_size);
         let counts = self.invocations(&problem).max(problem.depth);
         if bytes as u64 > limits.binding_bytes || counts > 1 << 31 {
-            let Some([first, second]) = problem.halves() else {
+            let Some([first, second]) = problem.halves(grain) else {
                 let site = std::panic::Location::caller();
                 return Err(Error::too_large(format!(
                     "a row of the matrix product at {}:{} uses {bytes} bytes of an array, and the \
@@ -179,39 +151,49 @@ impl MatMul {
             c: &mut output.view_mut(c.start * c_size..c.end * c_size)?,
         };
         match self.tiling {
-            Tiling::Registers { lanes, quads, step } => {
+            Tiling::Registers { lanes, each, step } => {
+                let width = 16 / size;
+                let has_packets = |layout: Layout, side: usize| {
+                    !layout.is_along_depth()
+                        && layout.is_aligned(width)
+                        && side.is_multiple_of(width)
+                };
                 let constants = products::tiled::Constants {
                     local_size_x: self.tiling.group() as u32,
                     row_lanes: lanes[0] as u32,
                     column_lanes: lanes[1] as u32,
-                    row_quads: quads[0] as u32,
-                    column_quads: quads[1] as u32,
+                    row_packets: (each[0] / width) as u32,
+                    column_packets: (each[1] / width) as u32,
                     step: step as u32,
                     a_along_depth: problem.a.is_along_depth(),
                     b_along_depth: problem.b.is_along_depth(),
+                    a_has_packets: has_packets(problem.a, problem.rows),
+                    b_has_packets: has_packets(problem.b, problem.columns),
+                    c_has_packets: problem.is_result_aligned(width),
                 };
                 with_summand!(self.dtype, self.tiled(launcher, piece, constants))
             }
-            Tiling::Cooperative { side, subgroup, fragments } => {
+            Tiling::Cooperative { side, subgroup, is_large } => {
+                let c_is_rounded = self.result == DType::F16;
                 macro_rules! run {
                     ($kernel:ident, $module:ident) => {{
                         let constants = products::$module::Constants {
                             local_size_x: self.tiling.group() as u32,
                             vka_subgroup_size: subgroup as u32,
-                            row_fragments: fragments[0] as u32,
-                            column_fragments: fragments[1] as u32,
                             a_along_depth: problem.a.is_along_depth(),
                             b_along_depth: problem.b.is_along_depth(),
-                            a_is_aligned: problem.a.is_aligned(),
-                            b_is_aligned: problem.b.is_aligned(),
+                            c_is_rounded,
+                            c_has_packets: c_is_rounded && problem.is_result_aligned(PACKET),
                         };
                         let grid = self.invocations(&problem);
                         launch!(launcher, grid, $kernel, piece, constants)
                     }};
                 }
-                match side {
-                    8 => run!(Cooperative8, cooperative8),
-                    _ => run!(Cooperative16, cooperative16),
+                match (side, is_large) {
+                    (8, false) => run!(CooperativeSmall8, cooperative_small8),
+                    (8, true) => run!(CooperativeLarge8, cooperative_large8),
+                    (_, false) => run!(CooperativeSmall16, cooperative_small16),
+                    (_, true) => run!(CooperativeLarge16, cooperative_large16),
                 }
             }
         }

@@ -17,11 +17,11 @@ impl Layout {
         self.strides[3].unsigned_abs() <= self.strides[2].unsigned_abs()
     }
 
-    /// Whether its lines are contiguous, and all start at a multiple of eight elements.
-    pub fn is_aligned(&self) -> bool {
+    /// Whether its lines are contiguous, and all start at a multiple of `width` elements.
+    pub fn is_aligned(&self, width: usize) -> bool {
         let along = if self.is_along_depth() { 3 } else { 2 };
-        let fits = |axis| self.strides[axis] % 8 == 0 || axis == along;
-        self.offset.is_multiple_of(8) && self.strides[along] == 1 && (0..4).all(fits)
+        let fits = |axis: usize| self.strides[axis] % width as isize == 0 || axis == along;
+        self.offset.is_multiple_of(width) && self.strides[along] == 1 && (0..4).all(fits)
     }
 
     fn skip(&mut self, axis: usize, count: usize) {
@@ -69,6 +69,11 @@ impl Problem {
         self.matrices() * self.rows * self.columns
     }
 
+    /// Whether each row of the result consists of aligned runs of `width` elements.
+    pub fn is_result_aligned(&self, width: usize) -> bool {
+        self.c_offset.is_multiple_of(width) && self.columns.is_multiple_of(width)
+    }
+
     /// The elements of `a`, `b` and the result to bind. Each starts at a multiple of `alignment`.
     pub fn windows(&self, alignment: usize) -> [Range<usize>; 3] {
         let [outer, inner] = self.batch;
@@ -79,7 +84,8 @@ impl Problem {
     }
 
     /// Cuts the first axis of the result that can be cut, so that each half's result is packed.
-    pub fn halves(self) -> Option<[Self; 2]> {
+    /// The first half has a multiple of `grain` rows, if those are cut.
+    pub fn halves(self, grain: usize) -> Option<[Self; 2]> {
         let (mut first, mut second) = (self, self);
         if let Some(axis) = self.batch.iter().position(|&len| len > 1) {
             first.batch[axis] /= 2;
@@ -91,8 +97,8 @@ impl Problem {
             second.depth -= first.depth;
             second.a.skip(3, first.depth);
             second.b.skip(3, first.depth);
-        } else if self.rows > 1 {
-            first.rows /= 2;
+        } else if self.rows > grain {
+            first.rows = (self.rows / 2).next_multiple_of(grain);
             second.rows -= first.rows;
             second.a.skip(2, first.rows);
         } else {

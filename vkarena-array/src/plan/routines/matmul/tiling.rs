@@ -10,40 +10,64 @@ const BUSY: usize = 256;
 /// Each pair is for the rows and for the columns.
 #[derive(Clone, Copy, Debug)]
 pub enum Tiling {
-    /// `lanes` invocations each compute `quads` runs of four, through `step` of depth at a time.
-    Registers { lanes: [usize; 2], quads: [usize; 2], step: usize },
-    /// Two by two subgroups each compute `fragments` cooperative matrices of this side.
-    Cooperative { side: usize, subgroup: usize, fragments: [usize; 2] },
+    /// `lanes` invocations compute `each` elements, through `step` of depth at a time.
+    Registers { lanes: [usize; 2], each: [usize; 2], step: usize },
+    /// One of the variants of `cooperative.comp` that `build.rs` lists.
+    Cooperative { side: usize, subgroup: usize, is_large: bool },
 }
 
 impl Tiling {
     /// `dtype` is that of the operands. It is `f16` only if the device has cooperative matrices.
     pub fn choose(problem: &Problem, dtype: DType, device: &Device) -> Self {
-        let sides = [problem.rows, problem.columns];
-        if let (DType::F16, Some([side, subgroup])) = (dtype, device.matrix_unit) {
-            let most = if problem.tiles([8 * side; 2]) < BUSY / 2 { 2 } else { 4 };
-            let fragments = sides.map(|len| len.div_ceil(2 * side).next_power_of_two().min(most));
-            return Self::Cooperative { side, subgroup, fragments };
+        match (dtype, device.matrix_unit) {
+            (DType::F16, Some(unit)) => Self::cooperative(problem, unit, device),
+            _ => Self::registers(problem, dtype, device),
         }
-        let mut lanes = sides.map(|len| len.div_ceil(4).next_power_of_two().clamp(4, 16));
+    }
+
+    fn cooperative(problem: &Problem, [side, subgroup]: [usize; 2], device: &Device) -> Self {
+        let [small, large] =
+            [false, true].map(|is_large| Self::Cooperative { side, subgroup, is_large });
+        let [rows, columns] = large.tile();
+        // A step of the large tile of 16×16×16 takes 30 KiB.
+        let fits = large.group() <= device.group && (side == 8 || device.shared_bytes >= 30 << 10);
+        let is_filled = 2 * problem.rows > rows && 2 * problem.columns > columns;
+        if fits && is_filled && problem.tiles(large.tile()) >= BUSY / 4 { large } else { small }
+    }
+
+    fn registers(problem: &Problem, dtype: DType, device: &Device) -> Self {
+        // A tile is cut down to a short side, and is wide only if there are then enough of them.
+        let sides = [problem.rows, problem.columns];
+        let within =
+            |most: [usize; 2]| [0, 1].map(|i| sides[i].next_power_of_two().clamp(16, most[i]));
+        let is_wide = dtype.bytes() == 4 && problem.tiles(within([64, 128])) >= BUSY;
+        let tile = within([64, if is_wide { 128 } else { 64 }]);
+
+        // An invocation's sums take at most 64 registers of 32 bits.
+        let each = match tile[0] * tile[1] {
+            8192.. => [8, 8],
+            4096.. if dtype.bytes() <= 8 => [8, 4],
+            _ => [4, 4],
+        };
+        let mut lanes = [0, 1].map(|i| tile[i] / each[i]);
         while lanes[0] * lanes[1] > device.group {
             lanes[usize::from(lanes[1] > lanes[0])] /= 2;
         }
-        // An invocation's sums take at most 64 registers of 32 bits.
-        let most = [1 + usize::from(dtype.bytes() <= 8), 1 + usize::from(dtype.bytes() <= 4)];
-        let mut quads = [0, 1].map(|i| if sides[i] > 4 * lanes[i] { most[i] } else { 1 });
-        if problem.tiles([0, 1].map(|i| 4 * lanes[i] * quads[i])) < BUSY / 2 {
-            quads = [1, 1];
-        }
-        let line_bytes = 4 * (lanes[0] * quads[0] + lanes[1] * quads[1] + 2) * dtype.bytes();
-        let step = 1 << (device.shared_bytes as usize / (2 * line_bytes)).clamp(1, 8).ilog2();
-        Self::Registers { lanes, quads, step }
+
+        // Two steps must fit in shared memory, and an invocation loads at most four packets of each
+        // operand for a step.
+        let packets = [0, 1].map(|i| lanes[i] * each[i] * dtype.bytes() / 16);
+        let by_memory = device.shared_bytes as usize / (2 * 16 * (packets[0] + packets[1] + 2));
+        let by_loads = 4 * lanes[0] * lanes[1] / packets[0].max(packets[1]);
+        Self::Registers { lanes, each, step: 1 << by_memory.min(by_loads).min(8).ilog2() }
     }
 
     pub fn tile(self) -> [usize; 2] {
         match self {
-            Self::Registers { lanes, quads, .. } => [0, 1].map(|i| 4 * lanes[i] * quads[i]),
-            Self::Cooperative { side, fragments, .. } => fragments.map(|it| 2 * side * it),
+            Self::Registers { lanes, each, .. } => [0, 1].map(|i| lanes[i] * each[i]),
+            Self::Cooperative { side, is_large: false, .. } => [4 * side; 2],
+            Self::Cooperative { side: 8, .. } => [32, 64],
+            Self::Cooperative { .. } => [128, 256],
         }
     }
 
@@ -51,7 +75,7 @@ impl Tiling {
     pub fn group(self) -> usize {
         match self {
             Self::Registers { lanes, .. } => lanes[0] * lanes[1],
-            Self::Cooperative { subgroup, .. } => 4 * subgroup,
+            Self::Cooperative { subgroup, is_large, .. } => subgroup * if is_large { 8 } else { 4 },
         }
     }
 
