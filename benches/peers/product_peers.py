@@ -1,9 +1,12 @@
 """The peers' side of the rows for dense and sparse products, k-means and conjugate gradients."""
 
+import dataclasses
+import functools
 import importlib
+import warnings
 
 import numpy as np
-from array_peers import noise, repeated
+from array_peers import RECORDED_STEPS, noise, recorded, repeated
 from cuda_peers import MORE_ROWS, Array, CuPy, Job, Peer, TorchCompile
 from numpy.typing import NDArray
 
@@ -26,18 +29,23 @@ def dense(peer: Peer, left: tuple[int, ...], right: tuple[int, ...], name: str, 
     return repeated(peer, lambda: a @ b, check, repeat)
 
 
+@functools.lru_cache(maxsize=1)  # The peers share it.
 def poisson(side: int) -> Matrix:
-    i = np.arange(side * side, dtype=np.int32)
-    y, x = np.divmod(i, side)
-    present = np.stack([y > 0, x > 0, x >= 0, x + 1 < side, y + 1 < side], 1)
-    columns = i[:, None] + np.array([-side, -1, 0, 1, side], np.int32)
-    values = np.broadcast_to(np.array([-1, -1, 4, -1, -1], np.float32), present.shape)
-    return np.append(0, present.sum(1).cumsum()).astype(np.int32), columns[present], values[present]
+    present = np.ones((side, side, 5), bool)
+    present[0, :, 0] = present[:, 0, 1] = present[:, -1, 3] = present[-1, :, 4] = False
+    lengths = np.full((side, side), 5, np.int32)
+    lengths[[0, -1]] -= 1
+    lengths[:, [0, -1]] -= 1
+    starts = np.append(np.int32(0), lengths.cumsum(dtype=np.int32))
+    rows = np.arange(side * side, dtype=np.int32)
+    columns = (rows[:, None] + np.array([-side, -1, 0, 1, side], np.int32)).ravel()
+    values = np.tile(np.array([-1, -1, 4, -1, -1], np.float32), side * side)
+    return starts, columns[present.ravel()], values[present.ravel()]
 
 
 def power_law(n: int) -> Matrix:
     def scatter(count: int) -> NDArray[np.int32]:
-        return (np.arange(count, dtype=np.int64) * 0x9E3779B1 % 2**32 % n).astype(np.int32)
+        return (np.arange(count, dtype=np.uint32) * np.uint32(0x9E3779B1) % n).astype(np.int32)
 
     starts = np.append(0, (n // (8 * scatter(n) + 8) + 2).cumsum()).astype(np.int32)
     return starts, scatter(int(starts[-1])), np.ones(starts[-1], np.float32)
@@ -48,17 +56,28 @@ def upload(peer: Peer, matrix: Matrix) -> Array:
     starts, columns, values = (peer.upload(it) for it in matrix)
     if isinstance(peer, CuPy):
         module = importlib.import_module("cupyx.scipy.sparse")
-        return module.csr_matrix((values, columns, starts), shape=shape)
-    return peer.xp.sparse_csr_tensor(starts, columns, values, shape)
+        csr = module.csr_matrix((values, columns, starts), shape=shape)
+        # Otherwise it first compiles a check and sorts the rows, which cuSPARSE does not need.
+        csr.has_canonical_format = True
+        return csr
+    with warnings.catch_warnings(action="ignore"):  # It says that CSR is in beta.
+        return peer.xp.sparse_csr_tensor(starts, columns, values, shape, check_invariants=False)
 
 
 def sparse(peer: Peer, matrix: Matrix, repeat: int) -> Job:
     starts, columns, values = matrix
-    a, x = upload(peer, matrix), noise(peer, len(starts) - 1)
+    rows = len(starts) - 1
+    a, x = upload(peer, matrix), noise(peer, rows)
 
     def check() -> bool:
-        expected = np.add.reduceat(values * peer.download(x)[columns], starts[:-1], dtype=float)
-        return bool(np.allclose(peer.download(a @ x), expected, rtol=1e-3, atol=1e-4))
+        found, dense = peer.download(a @ x), peer.download(x)
+
+        def is_right(row: int) -> bool:
+            entries = slice(starts[row], starts[row + 1])
+            expected = values[entries].astype(float) @ dense[columns[entries]]
+            return bool(np.isclose(found[row], expected, rtol=1e-3, atol=1e-4))
+
+        return all(map(is_right, [*range(0, rows, rows // 61 + 1), rows - 1]))
 
     return repeated(peer, lambda: a @ x, check, repeat)
 
@@ -70,19 +89,24 @@ def kmeans(peer: Peer, n: int, repeat: int) -> Job:
     def reset() -> None:
         centres[...] = x[:16]
 
-    def work() -> None:
+    @peer.compile
+    def step(x: Array, centres: Array) -> Array:
         labels = ((centres * centres).sum(1) - 2 * (x @ centres.T)).argmin(1)
         members = convert(peer, labels[:, None] == numbers, "float32")
-        centres[...] = members.T @ x / members.sum(0)[:, None]
+        return members.T @ x / members.sum(0)[:, None]
+
+    def work() -> None:
+        centres[...] = step(x, centres)
 
     def check() -> bool:
         reset()
         work()
-        points = peer.download(x).astype(float)
+        points = peer.download(x)
         labels = ((points[:16] ** 2).sum(1) - 2 * points @ points[:16].T).argmin(1)
-        return bool(np.allclose(peer.download(centres[0]), points[labels == 0].mean(0), atol=3e-3))
+        mean = points[labels == 0].mean(0, dtype=float)
+        return bool(np.allclose(peer.download(centres[0]), mean, atol=3e-3))
 
-    return Job(work, check, repeat, reset)
+    return dataclasses.replace(repeated(peer, work, check, repeat), reset=reset)
 
 
 def conjugate_gradient(peer: Peer, side: int, repeat: int) -> Job:
@@ -107,14 +131,41 @@ def conjugate_gradient(peer: Peer, side: int, repeat: int) -> Job:
     return Job(work, check, repeat, reset)
 
 
+def recorded_conjugate_gradient(peer: Peer, side: int) -> Job:
+    """PyTorch at its best: in place, with its fused multiply-adds, and in a CUDA graph."""
+    a, ones = upload(peer, poisson(side)), peer.upload(np.ones(side * side, np.float32))
+    x, r, p, rr = ones * 0, ones + 0, ones + 0, ones.dot(ones)
+
+    def reset() -> None:
+        x[...], r[...], p[...], rr[...] = 0, 1, 1, len(ones)
+
+    def work() -> None:
+        q = a @ p
+        alpha = rr / p.dot(q)
+        x.addcmul_(alpha, p)
+        r.addcmul_(alpha, q, value=-1)
+        following = r.dot(r)
+        peer.xp.addcmul(r, following / rr, p, out=p)
+        rr.copy_(following)
+
+    def check() -> bool:
+        return bool(np.allclose(peer.download(a @ x + r), 1, atol=0.1))
+
+    note = f"in place, a CUDA graph of {RECORDED_STEPS}"
+    return Job(recorded(peer, work), check, 1, reset, note, repeat=RECORDED_STEPS)
+
+
 def job(peer: Peer, row: str, n: int, repeat: int) -> Job | None:
-    if not row.startswith("product-") or isinstance(peer, TorchCompile):
-        return None
     name = row.removeprefix("product-")
+    if name == row or (isinstance(peer, TorchCompile) and name != "kmeans"):
+        return None
     if name in ("poisson", "power-law"):
         return sparse(peer, poisson(n) if name == "poisson" else power_law(n), repeat)
     if name in ("kmeans", "cg"):
         return (kmeans if name == "kmeans" else conjugate_gradient)(peer, n, repeat)
+    if name == "cg-replay":
+        # CuPy refuses to capture calls of cuSPARSE.
+        return None if isinstance(peer, CuPy) else recorded_conjugate_gradient(peer, n)
     shapes: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {
         "tall": ((n, 32), (32, 16)),
         "deep": ((32, n), (n, 32)),

@@ -7,11 +7,13 @@ use crate::row::Target::Peer;
 use crate::row::{Row, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
-use vkarena::{Context, half::f16};
+use vkarena::{Context, Frame, half::f16};
 use vkarena_array::{Float, prelude::*};
 
 const FEATURES: usize = 32;
 const CENTRES: usize = 16;
+/// The products or steps in a sample, unless they are slow.
+const REPEAT: usize = 100;
 
 /// A row's `len` is its side, or the length that its title calls n.
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
@@ -22,14 +24,15 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         title,
         work: Work::Array,
         len: len >> shrink,
-        repeat: sizes.passes,
+        repeat: if shrink == 0 { REPEAT } else { 2 },
         unit: Unit::Micros,
         targets: vec![Peer("CuPy", ratio), Peer("PyTorch", ratio)],
     };
+    let slow = |row, most| Row { repeat: sizes.passes.min(most), ..row };
     vec![
-        row("product-f32", "Product of large squares, f32", 8192, 0.85),
-        row("product-f16", "Product of large squares, f16", 8192, 0.42),
-        row("product-f64", "Product of large squares, f64", 8192, 0.45),
+        slow(row("product-f32", "Product of large squares, f32", 8192, 0.85), 2),
+        slow(row("product-f16", "Product of large squares, f16", 8192, 0.42), 15),
+        slow(row("product-f64", "Product of large squares, f64", 8192, 0.45), 2),
         row("product-small", "Product of small squares", 1000, 0.8),
         row("product-tall", "Product of n×32 by 32×16", 1_000_000, 0.8),
         row("product-deep", "Product of 32×n by n×32", 1_000_000, 0.8),
@@ -38,6 +41,10 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         row("product-power-law", "CSR product, n power-law rows", 1 << 22, 0.8),
         row("product-kmeans", "k-means step, n×32 with 16 centres", 1_000_000, 1.5),
         row("product-cg", "Conjugate gradient step, Poisson", 1024, 5.0),
+        Row {
+            targets: Vec::new(),
+            ..row("product-cg-replay", "Conjugate gradient step, replayed", 1024, 0.0)
+        },
     ]
 }
 
@@ -54,7 +61,7 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
         "product-poisson" => sparse(gpu, row, Matrix::poisson(n))?,
         "product-power-law" => sparse(gpu, row, Matrix::power_law(n))?,
         "product-kmeans" => kmeans(gpu, row)?,
-        "product-cg" => conjugate_gradient(gpu, row)?,
+        "product-cg" | "product-cg-replay" => conjugate_gradient(gpu, row)?,
         _ => return Ok(None),
     }))
 }
@@ -197,18 +204,22 @@ fn conjugate_gradient(gpu: &Context, row: &Row) -> Result<Sampler> {
     type State = (Csr<f32>, [Array<f32>; 4]);
     let n = row.len * row.len;
     let zeros = |len| Array::zeros(gpu, [len]);
-    let state =
+    let mut state =
         (Matrix::poisson(row.len).upload(gpu)?, [zeros(n)?, zeros(n)?, zeros(n)?, zeros(1)?]);
-    let issue = |gpu: &Context, (a, [x, r, p, rr]): &mut State, steps| {
-        Ok((0..steps).try_for_each(|_| {
-            update(&gpu.frame(), (&mut *x, &mut *r, &mut *p, &mut *rr), |(x, r, p, rr)| {
-                let q = a.matmul(&p);
-                let alpha = &rr / (&p * &q).sum();
-                let r = r - &alpha * q;
-                let next = (&r * &r).sum();
-                (x + alpha * &p, r.clone(), r + &next / rr * p, next)
-            })
-        })?)
+    let step = |frame: &Frame<'_>, (a, [x, r, p, rr]): &mut State| {
+        update(frame, (x, r, p, rr), |(x, r, p, rr)| {
+            let q = a.matmul(&p);
+            let alpha = &rr / (&p * &q).sum();
+            let r = r - &alpha * q;
+            let next = (&r * &r).sum();
+            (x + alpha * &p, r.clone(), r + &next / rr * p, next)
+        })
+    };
+    let record = || gpu.record(|frame| (0..row.repeat).try_for_each(|_| step(frame, &mut state)));
+    let graph = row.id.ends_with("replay").then(record).transpose()?;
+    let issue = move |gpu: &Context, state: &mut State, steps| match &graph {
+        Some(graph) => Ok(graph.replay(1)?),
+        None => Ok((0..steps).try_for_each(|_| step(&gpu.frame(), state))?),
     };
     let job = Job::new(gpu, row, state, issue).reset(move |gpu, (_, [x, r, p, rr])| {
         let start = [0.0, 1.0, 1.0, n as f32].map(Expr::from);
