@@ -7,6 +7,8 @@ layout(local_size_x = 256) in;
 
 // The words in an element. If that is 0, the kernel keeps indices and reads no values.
 layout(constant_id = 0) const uint words = 1u;
+// Whether there are fewer groups than parts, so that each group takes several.
+layout(constant_id = 1) const bool strided = false;
 
 layout(binding = 0) readonly buffer Values { uint values[]; };
 layout(binding = 1) readonly buffer Masks { uvec2 masks[]; };
@@ -21,7 +23,7 @@ layout(push_constant) uniform Args {
 
 #define TILE 8192u
 #define ITEMS 8u
-#define PART (256u * ITEMS)
+#define PART (256u * ITEMS) // the elements that a group moves at once
 
 // A word of each element that the group keeps, in order. Other elements go to the slots at the end,
 // because a driver would put their loads behind a branch, where they would not overlap.
@@ -34,10 +36,8 @@ uint kept_before(uint tile) {
     return sum;
 }
 
-void main() {
-    uint t = gl_LocalInvocationID.x, part = vka_group_index();
-    if (part > last / PART) return;
-
+void move_part(uint part) {
+    uint t = gl_LocalInvocationID.x;
     // The masks cover whole tiles, and no bit past the last element is set.
     uvec2 first_mask = masks[part * PART / 32u], last_mask = masks[(part + 1u) * PART / 32u - 1u];
     uint first_place = kept_before(part / (TILE / PART)) + first_mask.y;
@@ -45,7 +45,6 @@ void main() {
     if (part == last / PART && t == 0u) count[0] = end;
 
     for (uint w = 0u; w < max(words, 1u); w++) {
-        if (w != 0u) barrier();
         uint loaded[ITEMS];
         uvec2 mask[ITEMS];
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
@@ -61,5 +60,14 @@ void main() {
         for (uint place = first_place + t; place < min(end, capacity); place += 256u) {
             kept[place * max(words, 1u) + w] = stage[place - first_place];
         }
+        if (strided || words > 1u) barrier();
+    }
+}
+
+void main() {
+    uint stride = gl_NumWorkGroups.x * gl_NumWorkGroups.y * gl_NumWorkGroups.z;
+    for (uint part = vka_group_index(); part <= last / PART; part += stride) {
+        move_part(part);
+        if (!strided) return;
     }
 }

@@ -6,9 +6,9 @@ use super::number::{Number, words};
 use super::scan::prefix_sums;
 use crate::{Frame, Pod, Result, Slice, ViewMut};
 
-/// `TILE` and `ITEMS` in `shaders/select.comp`.
+/// `TILE` and `PART` in `shaders/select.comp`.
 const SELECT_TILE: usize = 8192;
-const SELECT_ITEMS: usize = 8;
+const SELECT_PART: usize = 2048;
 
 /// `out[i] = x[indices[i]]`. Where an index is out of range, `out[i]` stays as it is.
 ///
@@ -182,6 +182,8 @@ fn compact(
     let capacity = kept.len() as u32 / words.max(1);
     let (masks, tiles) = (&*masks, &*tile_counts);
     let kernel = kernels::Select { values, masks, tiles, kept, count, last, capacity, scanned };
-    let constants = kernels::select::Constants { words };
-    operation.run(flags.len().div_ceil(SELECT_ITEMS), kernel.specialize(constants))
+    let limit = drive::group_limit(&operation.frame.context().device().limits);
+    let groups = flags.len().div_ceil(SELECT_PART).min(limit.unwrap_or(u32::MAX) as usize);
+    let constants = kernels::select::Constants { words, strided: limit.is_some() };
+    operation.run(groups * 256, kernel.specialize(constants))
 }

@@ -52,7 +52,7 @@ pub fn sort_pairs<K: Number, V: Pod>(
     let mut order = scratch.alloc::<u32>(keys.len())?;
     frame.copy(keys, &mut sorted_keys)?;
     iota_for(operation, 0, 1, &mut order)?;
-    radix_sort::<K>(operation, &mut *sorted_keys.cast_mut()?, (&mut order, 1), LookBack::USUAL)?;
+    radix_sort::<K>(operation, &mut sorted_keys.cast_mut()?, (&mut order, 1), LookBack::USUAL)?;
     gather_for(operation, values, &order, &mut sorted_values)?;
     frame.copy(&sorted_keys, keys)?;
     frame.copy(&sorted_values, values)
@@ -71,7 +71,7 @@ pub fn sort_pairs_impatiently<K: Number>(
     backwards: bool,
 ) -> Result<()> {
     let operation = Operation::new(frame, "sort_pairs");
-    radix_sort::<K>(operation, &mut *keys.cast_mut()?, (values, 1), LookBack { polls, backwards })
+    radix_sort::<K>(operation, &mut keys.cast_mut()?, (values, 1), LookBack { polls, backwards })
 }
 
 /// How a group waits for earlier tiles. Only speed depends on it.

@@ -57,6 +57,14 @@ fn on_a_raspberry_pi_shared_memory_does_not_grow_with_the_input() -> Result<()> 
     let transposed: Vec<_> = (0..keys.len()).map(|i| keys[i % 601 * 999 + i / 601]).collect();
     assert_same(&values.to_vec()?, &transposed, "transpose");
 
+    // Its other dispatches have little shared memory.
+    let mut kept = frame.alloc(keys.len())?;
+    ops::select(&frame, &values, &on_device, &mut kept)?;
+    gpu.wait()?;
+    assert_eq!(shim::take_trace().groups.last(), Some(&[64, 1, 1]));
+    assert!(!keys.contains(&0));
+    assert_same(&kept.to_vec()?, &transposed, "select");
+
     // One dispatch counts. Each of four passes then scatters the whole tiles, and the last one.
     ops::sort_pairs(&frame, &mut on_device, &mut values)?;
     assert!(groups_run(&gpu)? <= 64 + 4 * (64 + 1));
