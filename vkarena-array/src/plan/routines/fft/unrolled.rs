@@ -173,13 +173,13 @@ impl Capacity {
             // Many registers, or a large group, leave room for few groups to hide each other's
             // waits.
             75 + 25 * (values * self.scalar_bytes).max(64) / 64,
-            if lines * team > 256 { 115 } else { 100 },
-            // Parts take twice the accesses, but for a long row it pays to need less shared memory.
-            match in_parts {
-                false => 100,
-                true if team >= 100 && !is_across => 95,
-                true => 115,
+            match (lines * team, is_across) {
+                (..=USUAL_GROUP, _) | (..=256, true) => 100,
+                (_, true) => 115,
+                (..=256, false) => 130,
+                (_, false) => 150,
             },
+            if in_parts { 115 } else { 100 },
         ];
         percentages.into_iter().fold(work as u64, |cost, it| cost * it as u64)
     }
