@@ -14,12 +14,15 @@ use crate::types::error::Result;
 use crate::vulkan::{CommandPool, DescriptorPools, Device};
 
 /// A call that issues work blocks while this many batches are in flight on its queue.
-const MOST_IN_FLIGHT: usize = 16;
+const MOST_IN_FLIGHT: usize = 20;
 /// From this many on, batches are submitted only when they are full, or must be.
 const CROWDED: usize = MOST_IN_FLIGHT - MOST_FULL;
 const MOST_SPARE: usize = MOST_IN_FLIGHT + 2;
 /// Of those, the batches that were submitted because they were full.
-const MOST_FULL: usize = 4;
+const MOST_FULL: usize = 8;
+/// A call that is blocked by full batches goes on when this many are left. Going to sleep and
+/// waking costs the host as much as fifty dispatches, so it should not happen for every batch.
+const LEFT_AFTER_A_WAIT: usize = 3;
 
 /// What the host has found out about some batches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,8 +137,14 @@ impl Batches {
 
     #[inline]
     pub fn congestion(&self) -> Option<CommandNumber> {
-        let congested = self.in_flight.len() >= MOST_IN_FLIGHT || self.full >= MOST_FULL;
-        self.in_flight.front().filter(|_| congested).map(|oldest| oldest.end)
+        if self.full >= MOST_FULL {
+            let mut full = self.in_flight.iter().rev().filter(|batch| batch.full);
+            return full.nth(LEFT_AFTER_A_WAIT).map(|batch| batch.end);
+        }
+        self.in_flight
+            .front()
+            .filter(|_| self.in_flight.len() >= MOST_IN_FLIGHT)
+            .map(|oldest| oldest.end)
     }
 
     /// As `congestion`, but already when less than a whole batch could be issued before that.

@@ -134,11 +134,11 @@ const SHORT: u32 = 5;
 
 #[test]
 fn no_batch_of_slow_kernels_is_longer_than_the_first_and_they_shrink_once_that_is_timed() {
-    let batches = batches_of_slow_kernels(|gpu, x| count(gpu, x, 80));
-    let (untimed, later) = batches.split_at(4);
+    let batches = batches_of_slow_kernels(|gpu, x| count(gpu, x, 144));
+    let (untimed, later) = batches.split_at(8);
     assert!(untimed.iter().all(|&dispatches| dispatches <= 16), "{batches:?}");
     assert!(later.iter().all(|&dispatches| dispatches <= SHORT), "{batches:?}");
-    assert_eq!(batches.iter().sum::<u32>(), 80);
+    assert_eq!(batches.iter().sum::<u32>(), 144);
 }
 
 #[test]

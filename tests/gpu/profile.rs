@@ -113,15 +113,15 @@ fn kernels_in_replays_are_timed_and_still_run_in_order() {
         let graph = graph.unwrap();
         graph.replay(50).unwrap();
         let profile = gpu.profile().unwrap();
-        graph.replay(200).unwrap();
+        graph.replay(500).unwrap();
         let report = profile.finish().unwrap();
         graph.replay(50).unwrap();
 
         let (kernel, copy) = (named(report.kernels(), "count"), named(report.copies(), "copy"));
-        assert_eq!((kernel.count, copy.count, copy.bytes), (200, 400, 400 * 256));
+        assert_eq!((kernel.count, copy.count, copy.bytes), (500, 1000, 1000 * 256));
         assert!(kernel.total > Duration::ZERO && report.activity().submits > 2, "{report}");
         assert!(named(report.calls(), "back-pressure").count > 0);
-        assert_eq!(y.to_vec().unwrap(), [counted(300); 64]);
+        assert_eq!(y.to_vec().unwrap(), [counted(600); 64]);
     });
 }
 
