@@ -96,7 +96,7 @@ class Peer(ABC):
         return function
 
     def job(self, row: str, len_: int, repeat: int) -> Job | None:
-        if row not in ("ops-axpy", "ops-sum", "ops-dot", "ops-scan", "ops-item"):
+        if row not in ("copy", "ops-axpy", "ops-sum", "ops-dot", "ops-scan", "ops-item"):
             return None
         xp, block = self.xp, random(min(len_, BLOCK), 4)
         tiles, exact = len_ // block.size, block.astype(np.float64)
@@ -113,6 +113,9 @@ class Peer(ABC):
             y[...] = x
 
         total = float(exact.sum())
+        if row == "copy":
+            y[...] = 0
+            return Job(refill, ends_in(exact), repeat)
         if row == "ops-axpy":
             return Job(self.axpy(x, y), ends_in(exact * (1 + 2 * repeat)), repeat, refill)
         if row == "ops-scan":

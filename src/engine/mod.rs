@@ -12,6 +12,7 @@ pub mod arena;
 mod arrival;
 mod block_ptr;
 mod block_ref;
+mod bulk;
 mod cache;
 mod checked;
 mod claims;
@@ -40,6 +41,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
 pub use block_ptr::{BlockPtr, Owner};
 pub use block_ref::{BlockRef, OwnedBlockRef};
+pub use bulk::Bulk;
 pub use download::PendingDownload;
 pub use host::HostUse;
 use lock::Guard;

@@ -6,7 +6,8 @@ use std::fmt::Display;
 use super::arena::{ArenaScratch, FrameArena};
 use super::host::StagingGuard;
 use super::issue::Work;
-use super::{BlockPtr, BlockRef, Engine, Owner, Recording, Temporary};
+use super::{BlockPtr, BlockRef, Bulk, Engine, Owner, Recording, Temporary};
+use crate::memory::Storage;
 use crate::stream::command::{self, Emit, Operand, Place};
 use crate::stream::{HostCopy, Purpose};
 use crate::types::error::{Error, Result};
@@ -139,26 +140,47 @@ impl<'a> Sink<'a> {
         unsafe { self.engine.issue_locked(state, work, realigned) }
     }
 
-    /// Issues or records a copy between two buffers, on a transfer queue if it crosses the bus.
+    /// Issues or records a copy between two buffers, on a transfer queue if it crosses the bus, and
+    /// by a kernel if that is faster.
     ///
     /// # Safety
     /// As [`issue`](Self::issue). The operands must be equally long, not empty, and apart.
     pub unsafe fn copy(&self, from: Operand, to: Operand) -> Result<()> {
-        let work = |emit: Emit<'_>| command::copy(emit, from, to);
-        if self.recording.is_none() && HostCopy::is_large(&self.engine.device, from.len()) {
+        let (device, bytes) = (&self.engine.device, from.len());
+        let suits_transfer_queue = self.recording.is_none() && HostCopy::is_large(device, bytes);
+        let suits_kernel = bytes >= device.abilities.workarounds.kernel_copy_bytes;
+        let mut bulk = None;
+        if suits_transfer_queue || suits_kernel {
             let state = self.engine.enter()?;
-            let is_on_host = |it: Operand| {
-                it.block().is_some_and(|id| state.pool.blocks[id].storage.is_on_host())
-            };
-            if is_on_host(from) != is_on_host(to) {
+            let storages = [from, to].map(|it| it.block().map(|id| &state.pool.blocks[id].storage));
+            let on_host = storages.map(|it| it.is_some_and(Storage::is_on_host));
+            if suits_transfer_queue && on_host[0] != on_host[1] {
                 state.check_not_recording(THROUGH_ANOTHER_FRAME)?;
-                let purpose = if is_on_host(to) { Purpose::CopyToHost } else { Purpose::Upload };
-                let copy = HostCopy { purpose, is_large: true };
+                let purpose = if on_host[1] { Purpose::CopyToHost } else { Purpose::Upload };
+                let work = |emit: Emit<'_>| command::copy(emit, from, to);
                 // SAFETY: the caller's promise.
-                return unsafe { self.engine.issue_copy(state, copy, &work) }.map(drop);
+                return unsafe {
+                    self.engine.issue_copy(state, HostCopy { purpose, is_large: true }, &work)
+                }
+                .map(drop);
+            }
+            // Foreign memory may be the host's.
+            let is_on_device =
+                on_host == [false; 2] && !storages.into_iter().flatten().any(Storage::is_foreign);
+            drop(state);
+            if suits_kernel && is_on_device {
+                bulk = Bulk::copy(self.engine, from, to)?;
             }
         }
-        // SAFETY: the caller's promise.
+        let work = |emit: Emit<'_>| {
+            for part in Bulk::rest(bulk.as_ref(), 0..bytes) {
+                command::copy(emit, from.part(part.clone()), to.part(part));
+            }
+            if let Some(bulk) = &bulk {
+                bulk.emit(emit, &[to, from], &[]);
+            }
+        };
+        // SAFETY: the caller's promise, and the kernel's ranges are aligned and within its limits.
         unsafe { self.issue(&work, 0) }
     }
 }

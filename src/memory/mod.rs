@@ -22,5 +22,4 @@ pub use ledger::LedgerEntry;
 pub use pages::Fit;
 pub use pool::Pool;
 pub use reuse::RESTING_TURNS;
-#[cfg(feature = "interop")]
 pub use storage::Storage;

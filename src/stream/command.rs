@@ -112,6 +112,8 @@ pub enum CommandKind {
     Dispatch {
         pipeline: Arc<Pipeline>,
         groups: [u32; 3],
+        /// The name of the transfer that it stands for, if it is one of the library's fills or copies.
+        transfer: Option<&'static str>,
     },
     Copy,
     /// A copy to the host in short pieces, so that it leaves gaps on the bus for a copy the other way.
@@ -150,7 +152,7 @@ impl<'a> Command<'a> {
     pub fn weight(&self) -> u64 {
         let texels = |area: &Cuboid| pace::transfer_weight(4 * area.texels());
         match &self.kind {
-            CommandKind::Dispatch { pipeline, groups } => {
+            CommandKind::Dispatch { pipeline, groups, .. } => {
                 let sides = groups.iter().chain(&pipeline.group_size);
                 pace::dispatch_weight(
                     sides.fold(1, |all, &side| u64::saturating_mul(all, side.into())),
@@ -168,7 +170,7 @@ impl<'a> Command<'a> {
     #[inline]
     pub fn count(&self, activity: &mut Activity) {
         match self.kind {
-            CommandKind::Dispatch { .. } => activity.dispatches += 1,
+            CommandKind::Dispatch { transfer: None, .. } => activity.dispatches += 1,
             CommandKind::PrepareImage | CommandKind::Replay(_) => {}
             #[cfg(feature = "interop")]
             CommandKind::Custom(_) => {}

@@ -85,7 +85,7 @@ impl Encoder {
                 // SAFETY: the caller's promise.
                 unsafe {
                     match command {
-                        CommandKind::Dispatch { pipeline, groups } => {
+                        CommandKind::Dispatch { pipeline, groups, .. } => {
                             let (descriptors, others) = operands.split_at(pipeline.descriptors());
                             let counts =
                                 others.first().filter(|it| it.domains == Domains::INDIRECT);
@@ -269,6 +269,7 @@ unsafe fn transfer(
 fn step(barrier: Barrier, command: &CommandKind, operands: &[Operand]) -> Step {
     let step = |job, bytes| Step { job, bytes, behind_barrier: !barrier.is_empty() };
     let (name, bytes) = match command {
+        CommandKind::Dispatch { transfer: Some(name), .. } => (*name, operands[0].len()),
         CommandKind::Dispatch { pipeline, .. } => {
             return step(Job::Kernel(pipeline.name.clone()), 0);
         }

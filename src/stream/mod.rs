@@ -139,7 +139,7 @@ impl Scheduler {
     #[inline]
     pub unsafe fn push(&mut self, queue: QueueId, command: Command<'_>, blocks: &mut Blocks) {
         command.count(&mut self.activity);
-        if let CommandKind::Dispatch { .. } = command.kind {
+        if let CommandKind::Dispatch { transfer: None, .. } = command.kind {
             self.timer.note_run();
         }
         let done = self.timelines[queue].seen();

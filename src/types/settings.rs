@@ -75,6 +75,8 @@ pub struct Quirks {
     pub force_staging: bool,
     /// Whether push constants go into the descriptor set, whatever the driver.
     pub inline_push_constants: Option<bool>,
+    /// Copy with a kernel from this many bytes on, whatever the driver.
+    pub kernel_copy_bytes: Option<u64>,
     /// Spin, and end small reads when their bytes arrive, on any driver.
     pub reads_on_arrival: bool,
     /// Leave barriers out, to show that the tests notice.

@@ -53,7 +53,7 @@ pub struct Abilities {
     pub gather_offsets: (i64, i64),
 }
 
-/// The rewrites that the library applies to kernels, to work around a driver's faults or costs.
+/// What the library does differently, to work around a driver's faults or costs.
 #[derive(Clone, Copy, Debug)]
 pub struct Workarounds {
     pub guard_buffers: bool,
@@ -62,6 +62,8 @@ pub struct Workarounds {
     pub freeze_array_lengths: bool,
     /// Whether push constants go into the descriptor set, as an inline uniform block.
     pub inline_push_constants: bool,
+    /// A kernel does the copies within device memory that are at least this large.
+    pub kernel_copy_bytes: u64,
 }
 
 impl Workarounds {
@@ -75,12 +77,17 @@ impl Workarounds {
         let robust_images = set.robust2.robust_image_access2 | set.robust_image.robust_image_access;
         // On NVIDIA's GPUs, a dispatch that reads both descriptors and push constants takes 0.3 µs
         // longer than one that reads either alone. That is an eighth of a small dispatch.
-        let is_slow_to_push = driver == vk::DriverId::NVIDIA_PROPRIETARY;
+        let is_nvidia = driver == vk::DriverId::NVIDIA_PROPRIETARY;
         let can_inline =
             set.inline_block.inline_uniform_block & set.v12.uniform_buffer_standard_layout;
         Self {
             inline_push_constants: can_inline == vk::TRUE
-                && quirks.inline_push_constants.unwrap_or(is_slow_to_push),
+                && quirks.inline_push_constants.unwrap_or(is_nvidia),
+            kernel_copy_bytes: quirks.kernel_copy_bytes.unwrap_or(if is_nvidia {
+                8 << 20
+            } else {
+                u64::MAX
+            }),
             guard_buffers: is_moltenvk || is_swiftshader,
             guard_images: is_moltenvk || is_swiftshader || robust_images == vk::FALSE,
             freeze_array_lengths: is_moltenvk,

@@ -258,3 +258,36 @@ fn a_small_read_is_right_whichever_bytes_it_holds() {
         assert_eq!(x.view(..4).unwrap().to_vec().unwrap(), mixed);
     }
 }
+
+#[test]
+fn a_large_copy_by_a_kernel_writes_exactly_its_range_in_a_graph_too() {
+    const ROW: usize = 128 << 10;
+    let gpu = crate::support::gpu_with(|builder, quirks| {
+        quirks.kernel_copy_bytes = Some(ROW as u64);
+        quirks.limits = Some(|limits| limits.binding_bytes = 2 * ROW as u64);
+        builder.check_access(false)
+    });
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut expected: Vec<u8> = (0..8 * ROW).map(|_| random.u8(..)).collect();
+    let mut x = gpu.upload(&expected).unwrap();
+    // The source's start, the destination's start in the second half, the length, and the commands.
+    let copies =
+        [(0, 0, 3 * ROW, 2), (7, 263, 3 * ROW, 3), (4, 8, 3 * ROW, 1), (0, 256, ROW + 1, 2)];
+    for (is_recorded, (from, to, len, commands)) in
+        [false, true].into_iter().flat_map(|it| copies.map(|copy| (it, copy)))
+    {
+        let mut copy = |frame: &vkarena::Frame<'_>| {
+            let (source, mut destination) = x.split_at_mut(4 * ROW)?;
+            frame.copy(&*source.view(from..from + len)?, &mut *destination.view_mut(to..to + len)?)
+        };
+        let before = gpu.activity();
+        match is_recorded {
+            true => gpu.record(copy).and_then(|graph| graph.replay(1)).unwrap(),
+            false => copy(&gpu.frame()).unwrap(),
+        }
+        let after = gpu.activity();
+        assert_eq!((after.copies - before.copies, after.dispatches), (commands, 0));
+        expected.copy_within(from..from + len, 4 * ROW + to);
+        assert!(x.to_vec().unwrap() == expected);
+    }
+}

@@ -56,14 +56,16 @@ fn transfers_copies_and_fills_take_a_sparse_buffer_whole() {
 }
 
 #[test]
-fn a_fill_past_one_allocation_runs_as_kernels_and_writes_exactly_its_range() {
+fn a_fill_past_one_allocation_runs_in_pieces_and_writes_exactly_its_range() {
     let Some(gpu) = lowered(|builder| builder.check_access(false)) else { return };
     let mut expected = vec![9u8; 4 * LEN];
     let mut x = gpu.upload(&expected).unwrap();
-    for (value, range) in [(1, 0..4 * LEN), (2, 3..4 * LEN - 2), (3, 256..256 + 3 * ALLOCATION)] {
-        let before = gpu.activity().dispatches;
+    // Each takes six pieces of 128 KiB, and more commands for the words and bytes at its ends.
+    let fills = [(1, 0..4 * LEN, 7), (2, 3..4 * LEN - 2, 10), (3, 256..256 + 3 * ALLOCATION, 6)];
+    for (value, range, commands) in fills {
+        let before = gpu.activity().copies;
         gpu.frame().fill(&mut x.view_mut(range.clone()).unwrap(), value).unwrap();
-        assert_eq!(gpu.activity().dispatches - before, 6);
+        assert_eq!(gpu.activity().copies - before, commands);
         expected[range].fill(value);
         assert!(x.to_vec().unwrap() == expected);
     }

@@ -23,6 +23,8 @@ pub enum Work {
     Dispatch { temporaries: usize, live_buffers: usize },
     /// From or to a `Vec`, or else memory that the device can reach.
     Transfer { direction: Direction, pinned: bool },
+    /// From one buffer on the device to another.
+    Copy,
     /// Streams, futures and large buffers: see `streams/`.
     Streams,
     /// Another row's work, in a profile or in checked mode: see `ours/tools.rs`.

@@ -178,6 +178,15 @@ fn bandwidths(sizes: &Sizes) -> Vec<Row> {
         row("pinned-write", "A host buffer to the device", Up, true, vec![Peer("ash", 0.9)]),
         row("pinned-read", "The device to a host buffer", Down, true, vec![Peer("ash", 0.9)]),
         Row {
+            id: "copy",
+            title: "A copy on the device",
+            work: Work::Copy,
+            len: sizes.large,
+            repeat: sizes.passes,
+            unit: Unit::Bandwidth(8),
+            targets: vec![Peer("ash", 0.98), Peer("wgpu", 1.0)],
+        },
+        Row {
             id: "axpy",
             title: "axpy, as a user's own kernel",
             work: Work::Axpy,

@@ -1,10 +1,9 @@
 //! Fills any range with any value. `vkCmdFillBuffer` can only repeat one aligned 32-bit word, so
 //! unaligned ends and longer patterns are written with copies.
 
-use super::large_fill::LargeFill;
 use super::pattern;
 use crate::api::buffer::Region;
-use crate::engine::{Scratch, Sink};
+use crate::engine::{Bulk, Scratch, Sink};
 use crate::stream::command::{self, Command, CommandKind, Emit, Operand};
 use crate::types::error::Result;
 use crate::types::stats::Site;
@@ -33,7 +32,7 @@ pub struct Fill<'a> {
     /// and after the last.
     words: Option<(u32, u64, u64)>,
     /// The kernel that writes most of those words, if they are very many.
-    large: Option<LargeFill>,
+    bulk: Option<Bulk>,
     /// The first bytes of the pattern, staged by the host.
     seed: Option<Scratch<'a>>,
 }
@@ -44,7 +43,7 @@ impl<'a> Fill<'a> {
     pub fn new(sink: Sink<'a>, to: Operand, value: &[u8], site: Site) -> Result<Self> {
         let head = (to.start.next_multiple_of(4) - to.start).min(to.len());
         let words = pattern::word(value, head).map(|word| (word, head, (to.len() - head) % 4));
-        let large = if words.is_some() { LargeFill::new(sink.engine, to)? } else { None };
+        let bulk = if words.is_some() { Bulk::fill(sink.engine, to)? } else { None };
         let seed_bytes = match words {
             Some((_, 0, 0)) => 0,
             Some(_) => 8,
@@ -52,21 +51,17 @@ impl<'a> Fill<'a> {
         };
         let seed = (seed_bytes > 0)
             .then(|| sink.data(seed_bytes, site, |bytes| pattern::repeat(value, bytes)));
-        Ok(Self { to, words, large, seed: seed.transpose()? })
+        Ok(Self { to, words, bulk, seed: seed.transpose()? })
     }
 
     pub fn emit(&self, emit: Emit<'_>) {
         let (to, len) = (self.to, self.to.len());
         if let Some((word, head, tail)) = self.words.filter(|(_, head, tail)| head + tail < len) {
-            let end = len - tail;
-            let skipped = self.large.as_ref().map_or(end..end, |large| large.range.clone());
-            for part in
-                [head..skipped.start, skipped.end..end].into_iter().filter(|it| !it.is_empty())
-            {
+            for part in Bulk::rest(self.bulk.as_ref(), head..len - tail) {
                 emit(Command::new(CommandKind::Fill(word), &[to.part(part).written()]));
             }
-            if let Some(large) = &self.large {
-                large.emit(emit, to, word);
+            if let Some(bulk) = &self.bulk {
+                bulk.emit(emit, &[to], &word.to_ne_bytes());
             }
         }
         let Some(seed) = self.seed.as_ref().map(|seed| seed.operand) else { return };

@@ -4,7 +4,6 @@ mod arena;
 mod check;
 mod fill;
 mod images;
-mod large_fill;
 mod pattern;
 mod poison;
 

@@ -122,10 +122,10 @@ pub unsafe fn dispatch(
     let work = |emit: command::Emit<'_>| {
         copied().for_each(|(substitute, view)| command::copy(emit, view, substitute));
         if let Some(((pipeline, operands), limits)) = &fit {
-            let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+            let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups, transfer: None };
             emit(Command { kind, operands, push: bytemuck::bytes_of(limits) });
         }
-        let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups };
+        let kind = CommandKind::Dispatch { pipeline: pipeline.clone(), groups, transfer: None };
         emit(Command { kind, operands: &binder.operands, push });
         copied()
             .filter(|(_, view)| view.writes)

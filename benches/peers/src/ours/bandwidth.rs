@@ -43,6 +43,14 @@ pub fn tiled(gpu: &Context, len: usize) -> Result<Buffer<f32>> {
     Ok(buffer)
 }
 
+pub fn copy(gpu: &Context, row: &Row) -> Result<Sampler> {
+    let (from, last) = (tiled(gpu, row.len)?, row.len - BLOCK.len());
+    Ok(Job::new(gpu, row, gpu.zeros(row.len)?, move |gpu, to, passes| {
+        Ok((0..passes).try_for_each(|_| gpu.frame().copy(&from, to))?)
+    })
+    .check(move |_, to| check_same(&to.view(last..)?.to_vec()?, &BLOCK)))
+}
+
 /// `y += SCALE * x`, for lengths that are multiples of four.
 pub fn axpy_once(frame: &Frame<'_>, x: &Slice<f32>, y: &mut Slice<f32>) -> Result<()> {
     let (x, mut y) = (x.cast::<[f32; 4]>()?, y.cast_mut::<[f32; 4]>()?);

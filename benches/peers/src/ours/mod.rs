@@ -47,6 +47,7 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
         Work::Transfer { direction, pinned: true } => bandwidth::pinned(gpu, row, direction)?,
         Work::Tools => tools::sampler(row)?,
         Work::Streams => crate::streams::sampler(gpu, row)?,
+        Work::Copy => bandwidth::copy(gpu, row)?,
         Work::Axpy => bandwidth::axpy(gpu, row)?,
         Work::Array => return crate::arrays::sampler(gpu, row),
         Work::Op => return crate::ops::sampler(gpu, row),

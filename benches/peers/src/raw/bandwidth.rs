@@ -135,14 +135,29 @@ pub fn pinned(raw: &Raw, row: &Row, direction: Direction) -> Result<Sampler> {
         .check(move |raw, (_, to)| check_same(&raw.read_end(to, data.len())?, &data)))
 }
 
+/// A buffer that repeats [`BLOCK`].
+fn tiled(raw: &Raw, bytes: usize) -> Result<Buffer> {
+    let (block, buffer) = (raw.upload(&BLOCK)?, Buffer::new(raw.gpu(), bytes, Memory::Device)?);
+    for start in (0..bytes).step_by(block.bytes) {
+        raw.copy((&block, 0), (&buffer, start), block.bytes)?;
+    }
+    Ok(buffer)
+}
+
+/// With `vkCmdCopyBuffer`.
+pub fn copy(raw: &Raw, row: &Row) -> Result<Sampler> {
+    let (from, bytes) = (tiled(raw, row.len * 4)?, row.len * 4);
+    let to = Buffer::new(raw.gpu(), bytes, Memory::Device)?;
+    Ok(Job::new(raw, row, to, move |raw, to, passes| {
+        (0..passes).try_for_each(|_| raw.copy((&from, 0), (to, 0), bytes))
+    })
+    .check(|raw, to| check_same(&raw.read_end(to, BLOCK.len())?, &BLOCK)))
+}
+
 pub fn axpy(raw: &Raw, row: &Row) -> Result<Sampler> {
     let (gpu, bytes, quads, passes) = (raw.gpu(), row.len * 4, row.len / 4, row.repeat);
     let array = || Buffer::new(gpu, bytes, Memory::Device);
-    let (block, x) = (raw.upload(&BLOCK)?, array()?);
-    for start in (0..bytes).step_by(block.bytes) {
-        raw.copy((&block, 0), (&x, start), block.bytes)?;
-    }
-    let state = (Pipeline::new(gpu, AXPY, 2)?, x, array()?);
+    let state = (Pipeline::new(gpu, AXPY, 2)?, tiled(raw, bytes)?, array()?);
     Ok(Job::new(raw, row, state, move |raw, (pipeline, x, y), passes| {
         raw.finish(Side::Shader, |commands| {
             commands.bind(pipeline, &[x, y], &[SCALE.to_bits(), quads as u32]);

@@ -38,6 +38,7 @@ pub fn sampler(raw: &Raw, row: &Row, binding: Binding) -> Result<Option<Sampler>
         Work::Allocate(Lifetime::Buffer { live_buffers: 0 }) => allocate(raw, row)?,
         Work::Transfer { direction, pinned: false } => bandwidth::ordinary(raw, row, direction)?,
         Work::Transfer { direction, pinned: true } => bandwidth::pinned(raw, row, direction)?,
+        Work::Copy => bandwidth::copy(raw, row)?,
         Work::Axpy => bandwidth::axpy(raw, row)?,
         Work::Streams => return queues::sampler(raw, row),
         _ => return Ok(None),

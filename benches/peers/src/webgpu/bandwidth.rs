@@ -46,16 +46,30 @@ pub fn transfer(gpu: &Wgpu, row: &Row, direction: Direction, pinned: bool) -> Re
     })
 }
 
+/// `len` floats that repeat [`BLOCK`].
+fn tiled(gpu: &Wgpu, len: usize) -> wgpu::Buffer {
+    let (block, buffer) = (gpu.upload(&BLOCK), gpu.storage(len));
+    gpu.submit(|encoder| {
+        for start in (0..buffer.size()).step_by(block.size() as usize) {
+            encoder.copy_buffer_to_buffer(&block, 0, &buffer, start, None);
+        }
+    });
+    buffer
+}
+
+pub fn copy_on_device(gpu: &Wgpu, row: &Row) -> Sampler {
+    let from = tiled(gpu, row.len);
+    Job::new(gpu, row, gpu.storage(row.len), move |gpu, to, passes| {
+        (0..passes).try_for_each(|_| copy(gpu, &from, to))
+    })
+    .check(|gpu, to| check_same(&gpu.read_end(to, BLOCK.len())?, &BLOCK))
+}
+
 pub fn axpy(gpu: &Wgpu, row: &Row) -> Result<Sampler> {
     let (quads, passes) = (row.len / 4, row.repeat);
     let constants = [("a", SCALE.into()), ("n", quads as f64)];
     let kernel = gpu.kernel(include_str!("../../shaders/wgsl/axpy.wgsl"), "axpy", &constants);
-    let (block, x, y) = (gpu.upload(&BLOCK), gpu.storage(row.len), gpu.storage(row.len));
-    gpu.submit(|encoder| {
-        for start in (0..x.size()).step_by(block.size() as usize) {
-            encoder.copy_buffer_to_buffer(&block, 0, &x, start, None);
-        }
-    });
+    let (x, y) = (tiled(gpu, row.len), gpu.storage(row.len));
     let (group, groups) = (gpu.group(&kernel, [&x, &y]), quads.div_ceil(GROUP) as u32);
     let width = groups.min(1 << 15);
     Ok(Job::new(gpu, row, y, move |gpu, _, passes| {

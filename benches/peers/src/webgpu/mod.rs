@@ -21,6 +21,7 @@ pub fn sampler(gpu: &Wgpu, row: &Row) -> Result<Option<Sampler>> {
         // With many live it would take minutes, since each of its drops visits them all.
         Work::Allocate(Lifetime::Buffer { live_buffers: 0 }) => allocate(gpu, row),
         Work::Transfer { direction, pinned } => bandwidth::transfer(gpu, row, direction, pinned)?,
+        Work::Copy => bandwidth::copy_on_device(gpu, row),
         Work::Axpy => bandwidth::axpy(gpu, row)?,
         _ => return Ok(None),
     }))
