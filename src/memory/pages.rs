@@ -20,6 +20,10 @@ use crate::vulkan::{Device, Mapped, Memory, Placement};
 /// The size of a sparse buffer's pages.
 const SPARSE_PAGE_BYTES: u64 = 1 << 30;
 
+/// From this size on, the driver is told which buffer a page is dedicated to. On an H200, random
+/// reads from 16 MiB are then twice as fast.
+const DEDICATED_BYTES: u64 = 2 << 20;
+
 /// Whether an allocation may take more than it needs, for the sake of later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
@@ -126,9 +130,13 @@ impl Pages {
     }
 
     /// Finds room in a shared page, or makes a page.
-    pub(super) fn take(
+    ///
+    /// # Safety
+    /// `buffer` must be null, or the buffer that has these `needs`: not sparse, and not yet bound.
+    pub(super) unsafe fn take(
         &mut self,
         needs: &vk::MemoryRequirements,
+        buffer: vk::Buffer,
         placement: Placement,
         kind: PageKind,
         fit: Fit,
@@ -149,10 +157,13 @@ impl Pages {
         }
         let mut bytes =
             if shares && fit == Fit::Padded { self.shared_page_bytes() } else { needs.size };
+        let is_dedicated = !shares && placement == Placement::Device && bytes >= DEDICATED_BYTES;
+        let buffer = if is_dedicated { buffer } else { vk::Buffer::null() };
         loop {
             let mut refusal = None;
             for &memory_type in &types {
-                match self.allocate(PageDesc { memory_type, bytes, kind }, fit) {
+                // SAFETY: the caller's promise. A page that its one block fills is never shared.
+                match unsafe { self.allocate(PageDesc { memory_type, bytes, kind }, buffer, fit) } {
                     Ok(page) => return Ok(self.fill(page, std::slice::from_ref(needs)).remove(0)),
                     Err(error) if error.is_out_of_memory() => refusal = Some(error),
                     Err(error) => return Err(error),
@@ -177,7 +188,9 @@ impl Pages {
             return Err(Error::exhausted(0, "the driver refused the memory type of a move"));
         }
         let bytes = end_to_end(needs).last().map_or(0, |range| range.end);
-        let page = self.allocate(PageDesc { memory_type, bytes, kind }, Fit::Exact)?;
+        let desc = PageDesc { memory_type, bytes, kind };
+        // SAFETY: there is no buffer.
+        let page = unsafe { self.allocate(desc, vk::Buffer::null(), Fit::Exact) }?;
         Ok(self.fill(page, needs))
     }
 
@@ -230,9 +243,12 @@ impl Pages {
         Ok((self.fill(page, &[needs]).remove(0), made))
     }
 
-    fn allocate(&mut self, desc: PageDesc, fit: Fit) -> Result<PageId> {
+    /// # Safety
+    /// As [`Memory::new`].
+    unsafe fn allocate(&mut self, desc: PageDesc, buffer: vk::Buffer, fit: Fit) -> Result<PageId> {
         self.admit(desc, fit)?;
-        let memory = Memory::new(&self.device, desc.memory_type, desc.bytes)?;
+        // SAFETY: the caller's promise.
+        let memory = unsafe { Memory::new(&self.device, desc.memory_type, desc.bytes, buffer) }?;
         Ok(self.add(Some(memory), desc))
     }
 

@@ -133,7 +133,10 @@ impl Pool {
         let storage = if unbound.is_sparse {
             unbound.bind_sparse(&mut self.pages, fit)?
         } else {
-            let suballocation = self.pages.take(&unbound.needs, unbound.placement(), kind, fit)?;
+            let (needs, buffer) = (&unbound.needs, unbound.buffer());
+            // SAFETY: these are the buffer's own needs, and it is neither sparse nor bound.
+            let suballocation =
+                unsafe { self.pages.take(needs, buffer, unbound.placement(), kind, fit) }?;
             // SAFETY: the suballocation was just taken for it.
             unsafe { unbound.bind(&mut self.pages, suballocation) }?
         };

@@ -197,6 +197,11 @@ impl Unbound {
         Ok(unbound)
     }
 
+    /// Null for an image.
+    pub fn buffer(&self) -> vk::Buffer {
+        self.storage.buffer
+    }
+
     pub fn placement(&self) -> Placement {
         match self.storage.class {
             Request::Buffer(placement, _) => placement,

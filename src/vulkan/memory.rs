@@ -137,7 +137,17 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(device: &Arc<Device>, memory_type: u32, bytes: u64) -> Result<Self> {
+    /// It is dedicated to `buffer`, unless that is null.
+    ///
+    /// # Safety
+    /// Any `buffer` must be of this device, have no memory yet, not be sparse, and need exactly
+    /// `bytes`. Nothing else may then be bound to this memory.
+    pub unsafe fn new(
+        device: &Arc<Device>,
+        memory_type: u32,
+        bytes: u64,
+        buffer: vk::Buffer,
+    ) -> Result<Self> {
         let desc = AllocationCreateDesc {
             name: "",
             requirements: vk::MemoryRequirements {
@@ -147,8 +157,8 @@ impl Memory {
             },
             location: MemoryLocation::Unknown,
             linear: true,
-            // Dedicated to no buffer: to Vulkan an ordinary allocation, and exactly this size.
-            allocation_scheme: AllocationScheme::DedicatedBuffer(vk::Buffer::null()),
+            // With a null buffer it is an ordinary allocation to Vulkan, and exactly this size.
+            allocation_scheme: AllocationScheme::DedicatedBuffer(buffer),
         };
         let (allocator, allocation) = process::gate(|| {
             let allocator = Allocator::new(&AllocatorCreateDesc {
