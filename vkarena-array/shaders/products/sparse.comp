@@ -6,14 +6,12 @@
 layout(local_size_x_id = 0) in;
 // The most entries in a block, and so in a segment.
 layout(constant_id = 1) const uint CAPACITY = 1024;
-// If not, each value is one, so the kernel adds up the segments of an earlier pass.
+// If not, entry `i` is row `i` of `x`, so the kernel adds up the segments of an earlier pass.
 layout(constant_id = 2) const bool HAS_VALUES = true;
 // Whether `x` has so many columns that each element of `y` gets an invocation.
 layout(constant_id = 3) const bool IS_WIDE = false;
-// If not, entry `i` has the column `i`.
-layout(constant_id = 4) const bool HAS_COLUMNS = true;
 // Whether a column takes 16 bits.
-layout(constant_id = 5) const bool IS_BANDED = false;
+layout(constant_id = 4) const bool IS_BANDED = false;
 
 // `src/sparse/segments.rs` describes the structure.
 layout(binding = 0) readonly buffer Structure { uint structure[]; };
@@ -64,7 +62,7 @@ uvec2 bounds_of(Block block, uint segment) {
 // The row of `x` that an entry of a block multiplies.
 uint row_of(Block block, uint entry) {
     uint columns = 4 * (blocks + 1) + (segments + 1) / 2, at = block.first_entry + entry;
-    if (!HAS_COLUMNS) return at;
+    if (!HAS_VALUES) return at;
     return IS_BANDED ? block.least_column + half_word(columns, at) : structure[columns + at];
 }
 
@@ -124,7 +122,7 @@ void sum_by_terms(Block block, uint column) {
     }
 
     // In a later pass, most blocks have only rows that were never cut.
-    if (!HAS_COLUMNS && block.longest == 1) {
+    if (!HAS_VALUES && block.longest == 1) {
         UNROLLED(i, EACH) if (i * LANES + lane < block.segments) RESULT(i * LANES + lane) = own[i];
         return;
     }

@@ -15,7 +15,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub use flatten::{Flat, Step};
-pub use op::{Binary, Fold, Op, Source, SparseColumns, SparsePass, Transform, Unary};
+pub use op::{Binary, Fold, Op, Source, SparsePass, Transform, Unary};
 use smallvec::SmallVec;
 use vkarena::View;
 

@@ -81,17 +81,8 @@ pub struct SparsePass {
     pub blocks: u32,
     pub segments: u32,
     pub capacity: u32,
-    pub columns: SparseColumns,
-}
-
-/// How a sparse structure keeps the column of each entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SparseColumns {
-    /// Not at all: entry `i` has the column `i`.
-    Consecutive,
-    /// In 16 bits, counted from the least column of its block.
-    Banded,
-    Whole,
+    /// Whether the columns of each block are within 2¹⁶ of each other.
+    pub is_banded: bool,
 }
 
 /// Where an array's elements are.

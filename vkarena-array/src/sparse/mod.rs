@@ -1,13 +1,9 @@
 //! Sparse matrices. Their structure is checked once, on the host, so the kernels can trust it.
 
-mod panels;
 mod segments;
 
-use std::borrow::Cow;
 use std::fmt;
 
-use panels::Panels;
-use segments::Passes;
 use vkarena::{Context, Result};
 
 use crate::array::Array;
@@ -54,8 +50,8 @@ impl<T: Element> Csr<T> {
     ) -> Result<Self> {
         let most = gpu.device().limits.binding_bytes;
         let layout = check(shape, row_starts, columns, values.len())
-            .and_then(|()| Self::lay_out(shape[1], row_starts, columns, values, most));
-        let (layout, values) = match layout {
+            .and_then(|()| Self::lay_out(row_starts, columns, most));
+        let layout = match layout {
             Ok(layout) => layout,
             Err(mistake) => return Err(mistake.of("Csr::upload").error()),
         };
@@ -63,19 +59,17 @@ impl<T: Element> Csr<T> {
         for (pass, structure) in layout {
             passes.push((pass, Array::upload(gpu, [structure.len()], &structure)?));
         }
-        Ok(Self { shape, values: Array::upload(gpu, [values.len()], &values)?, passes })
+        Ok(Self { shape, values: Array::upload(gpu, [values.len()], values)?, passes })
     }
 
-    /// The passes and the values in their order, if no array has more than `most` bytes.
-    fn lay_out<'a>(
-        width: usize,
+    /// The passes, if none of their arrays has more than `most` bytes.
+    fn lay_out(
         row_starts: &[u32],
         columns: &[u32],
-        values: &'a [T],
         most: u64,
-    ) -> Result<(Passes, Cow<'a, [T]>), Mistake> {
+    ) -> Result<Vec<(SparsePass, Vec<u32>)>, Mistake> {
         if columns.is_empty() {
-            return Ok((Vec::new(), values.into()));
+            return Ok(Vec::new());
         }
         let fits = |bytes: usize| match bytes as u64 <= most {
             true => Ok(()),
@@ -84,20 +78,12 @@ impl<T: Element> Csr<T> {
                  upload it in bands of rows"
             ))),
         };
-        let all_fit = |passes: &Passes| passes.iter().try_for_each(|it| fits(size_of_val(&*it.1)));
         let size = T::DTYPE.widened().bytes();
         fits((columns.len() * size).max(size_of_val(row_starts) + size_of_val(columns)))?;
         // A block's terms must fit in the 16 KiB of shared memory that every device has.
-        let capacity = if size > 8 { 512 } else { 1024 };
-        if let Some(panels) = Panels::if_scattered(width, columns, size) {
-            let (passes, values) = panels.passes(row_starts, columns, values, capacity);
-            if all_fit(&passes).is_ok() {
-                return Ok((passes, values.into()));
-            }
-        }
-        let passes = segments::passes(row_starts, columns, capacity);
-        all_fit(&passes)?;
-        Ok((passes, values.into()))
+        let passes = segments::passes(row_starts, columns, if size > 8 { 512 } else { 1024 });
+        fits(size_of_val(&*passes[0].1))?;
+        Ok(passes)
     }
 
     /// The number of rows and of columns.

@@ -10,14 +10,11 @@
 //! |---|---|
 //! | each block, and one past the last | four words: its first segment, its first entry, its longest segment and its least column |
 //! | each segment | half a word: its end, counted from its block's first entry |
-//! | each entry, unless its column is its own number | a word: its column. If the matrix is banded, half a word: its column less its block's least |
+//! | each entry, in the first pass | a word: its column. If the matrix is banded, half a word: its column less its block's least |
 //!
 //! A product is limited by the bytes that it reads, which the half words make fewer.
 
-use crate::graph::{SparseColumns, SparsePass};
-
-/// Each pass with its structure.
-pub type Passes = Vec<(SparsePass, Vec<u32>)>;
+use crate::graph::SparsePass;
 
 #[derive(Clone, Copy, Default)]
 struct Block {
@@ -29,7 +26,7 @@ struct Block {
 
 /// The passes for a checked structure, each with its array. The rows and the entries together
 /// number fewer than 2³², and `capacity` is less than 2¹⁶.
-pub fn passes(row_starts: &[u32], columns: &[u32], capacity: u32) -> Passes {
+pub fn passes(row_starts: &[u32], columns: &[u32], capacity: u32) -> Vec<(SparsePass, Vec<u32>)> {
     let (mut passes, mut row_starts) = (Vec::new(), row_starts.to_vec());
     loop {
         let (starts, first_segments) = segments(&row_starts, capacity);
@@ -42,7 +39,7 @@ pub fn passes(row_starts: &[u32], columns: &[u32], capacity: u32) -> Passes {
 }
 
 /// One pass over segments that start at these entries.
-pub fn pass(starts: &[u32], columns: Option<&[u32]>, capacity: u32) -> (SparsePass, Vec<u32>) {
+fn pass(starts: &[u32], columns: Option<&[u32]>, capacity: u32) -> (SparsePass, Vec<u32>) {
     let mut blocks = blocks(starts, capacity);
     let offsets = columns.and_then(|it| column_offsets(&mut blocks, it));
     let header = |it: &Block| [it.first_segment, it.first_entry, it.longest, it.least_column];
@@ -57,12 +54,7 @@ pub fn pass(starts: &[u32], columns: Option<&[u32]>, capacity: u32) -> (SparsePa
         None => structure.extend(columns.unwrap_or_default()),
     }
     let (blocks, segments) = (blocks.len() as u32 - 1, starts.len() as u32 - 1);
-    let columns = match (columns, offsets) {
-        (None, _) => SparseColumns::Consecutive,
-        (_, Some(_)) => SparseColumns::Banded,
-        (_, None) => SparseColumns::Whole,
-    };
-    (SparsePass { blocks, segments, capacity, columns }, structure)
+    (SparsePass { blocks, segments, capacity, is_banded: offsets.is_some() }, structure)
 }
 
 /// Two to a word, the first in its low half.

@@ -82,30 +82,9 @@ fn columns_may_be_any_distance_apart_and_no_access_is_out_of_bounds() {
     for (distance, is_banded) in [(65_535, true), (65_536, false)] {
         matrix.columns[..2].copy_from_slice(&[900 + distance, 900]);
         let (a, x) = (matrix.upload(&gpu), Array::zeros(&gpu, [matrix.width]).unwrap());
-        assert_eq!(a.matmul(&x).explain(&gpu).unwrap().contains("Banded"), is_banded);
+        assert_eq!(a.matmul(&x).explain(&gpu).unwrap().contains("is_banded: true"), is_banded);
         matrix.check(&gpu, &[matrix.width], |it| it);
         matrix.check(&gpu, &[matrix.width, 4], |it| it);
-    }
-}
-
-#[test]
-fn scattered_columns_are_read_a_panel_at_a_time_and_others_are_not() {
-    let (gpu, width, mut rng) = (gpu(), 3 << 20, fastrand::Rng::with_seed(4));
-    let lengths = [0, 5000, 1, 0, 3].into_iter().chain([2; 1500]).chain([0]);
-    let mut matrix = Matrix::new(lengths, |it| it);
-    matrix.width = width;
-    let x = Cpu { shape: vec![width], data: (0..width as i32).map(|it| it % 1009).collect() };
-    let dense = x.upload(&gpu);
-    // Two narrow bands are as far apart, but read few pages.
-    for (band, segments) in [(width as u32 / 2, 2400..2600), (1000, 1500..1520)] {
-        for column in &mut matrix.columns {
-            *column = rng.u32(..2) * (width as u32 - band) + rng.u32(..band);
-        }
-        let product = matrix.upload(&gpu);
-        let plan = product.matmul(&dense).explain(&gpu).unwrap();
-        let first = plan.split("segments: ").nth(1).unwrap().split(',').next().unwrap();
-        assert!(segments.contains(&first.parse::<u32>().unwrap()), "{plan}");
-        assert_eq!(run(&gpu, product.matmul(&dense)), matrix.times(&x));
     }
 }
 

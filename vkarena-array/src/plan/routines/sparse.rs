@@ -4,7 +4,7 @@ use vkarena::{Result, Slice, View};
 
 use super::products::{self, Summand, with_summand};
 use super::{Launcher, Routine};
-use crate::graph::{SparseColumns, SparsePass};
+use crate::graph::SparsePass;
 use crate::plan::NodeId;
 use crate::plan::expand::Expander;
 use crate::types::{DType, Shape};
@@ -52,14 +52,13 @@ impl Sparse {
         inputs: &[View<'_, u8>],
         output: &mut Slice<u8>,
     ) -> Result<()> {
-        let SparsePass { blocks, segments, capacity, columns } = self.pass;
+        let SparsePass { blocks, segments, capacity, is_banded } = self.pass;
         let constants = products::sparse::Constants {
             local_size_x: self.group as u32,
             capacity,
             has_values: inputs.len() == 3,
             is_wide: self.width >= WIDE,
-            has_columns: columns != SparseColumns::Consecutive,
-            is_banded: columns == SparseColumns::Banded,
+            is_banded,
         };
         // A block gets a group for each column, or enough of them for the average block's results.
         let shares = match constants.is_wide {
