@@ -117,8 +117,12 @@ void rank_with_atomics(uint tile) {
         }
     }
     barrier();
+    // This equals `shift`, but a driver cannot tell. NVIDIA's would keep each key's counter from
+    // above in registers, and with 32 signed keys an invocation only half as many groups would run.
+    uint same_shift = KEYS_ARE_TAGS ? shift | len >> 31 : shift;
     FOR_EACH_ITEM {
-        if (in_tile(origin(k))) stage[atomicAdd(counters[counter_of(loaded[k])], 1u)] = tag_of(loaded[k], k);
+        uint counter = t / LANES * 256u + digit_at(loaded[k], same_shift);
+        if (in_tile(origin(k))) stage[atomicAdd(counters[counter], 1u)] = tag_of(loaded[k], k);
     }
     barrier();
 }
