@@ -92,25 +92,16 @@ def blur(peer: Peer, side: int, function: Callable[[Array], Array], repeat: int)
     return repeated(peer, lambda: function(x), check, repeat)
 
 
-def fused_blur(peer: Peer, side: int, repeat: int) -> Job:
-    """A kernel in CUDA C for CuPy, and sums of slices for `torch.compile`."""
-    xp, weights = peer.xp, gaussian().tolist()
-    if isinstance(peer, CuPy):
-        kernel = xp.RawKernel(BLUR.replace("WEIGHTS", ",".join(f"{w}f" for w in weights)), "blur")
+def fused_blur(peer: CuPy, side: int, repeat: int) -> Job:
+    weights = ",".join(f"{weight}f" for weight in gaussian().tolist())
+    kernel = peer.xp.RawKernel(BLUR.replace("WEIGHTS", weights), "blur")
 
-        def by_hand(x: Array) -> Array:
-            y = xp.empty_like(x)
-            kernel((math.ceil(side / 112), math.ceil(side / 32)), (128,), (x, y, np.int32(side)))
-            return y
+    def by_hand(x: Array) -> Array:
+        y = peer.xp.empty_like(x)
+        kernel((math.ceil(side / 112), math.ceil(side / 32)), (128,), (x, y, np.int32(side)))
+        return y
 
-        return replace(blur(peer, side, by_hand, repeat), note="one hand-written CUDA kernel")
-
-    def along(x: Array, axis: int) -> Array:
-        ends = [x.narrow(axis, start, RADIUS).flip(axis) for start in (0, side - RADIUS)]
-        padded = xp.cat((ends[0], x, ends[1]), axis)
-        return sum(w * padded.narrow(axis, i, side) for i, w in enumerate(weights))
-
-    return blur(peer, side, peer.compile(lambda x: along(along(x, 1), 0)), repeat)
+    return replace(blur(peer, side, by_hand, repeat), note="one hand-written CUDA kernel")
 
 
 def transfer_function(peer: Peer, side: int) -> Array:
@@ -160,8 +151,7 @@ def recorded_deconvolve(peer: Peer, side: int) -> Job:
 
 def job(peer: Peer, row: str, len_: int, repeat: int) -> Job | None:
     if row == "transform-fused":
-        can_fuse = isinstance(peer, CuPy | TorchCompile)
-        return fused_blur(peer, math.isqrt(len_), repeat) if can_fuse else None
+        return fused_blur(peer, math.isqrt(len_), repeat) if isinstance(peer, CuPy) else None
     # torch.compile generates no code for complex numbers.
     if not row.startswith("transform-") or isinstance(peer, TorchCompile):
         return None

@@ -71,7 +71,7 @@ C get(uint at, uint part, C value) {
 struct Seat { uint line; uint place; };
 
 // Neighbours take neighbouring lines if `across`, and otherwise neighbouring elements of one line.
-// The remainders that change nothing tell the driver the range, so that it can drop clamps.
+// The remainders that change nothing tell the driver the range, so that it may drop clamps.
 Seat seat(bool across) {
     uint i = gl_LocalInvocationIndex;
     return across ? Seat(i % LINES, i / LINES % TEAM) : Seat(i / TEAM % LINES, i % TEAM);
@@ -93,8 +93,7 @@ uint butterfly_of(uint radix, uint turn, Seat own) {
     return is_full(radix, turn) ? j : min(j, SIZE / radix - 1);
 }
 
-// The element of the line that `v[k]` is, before a stage. Also that which result `k % radix` of the
-// same butterfly is, after the last stage.
+// The position in the line of `v[k]` before a stage, and of `result(radix, k)` after the last one.
 uint element_of(uint radix, uint k, Seat own) {
     return butterfly_of(radix, k / radix, own) + k % radix * (SIZE / radix);
 }

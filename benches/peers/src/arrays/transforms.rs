@@ -42,7 +42,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         timed("transform-cube", "FFT of a cube", 1 << 24, both(0.75)),
         timed("transform-real", "Real FFT of a square", 1 << 22, both(0.75)),
         timed("transform-gaussian", "Gaussian filter, σ = 2", 1 << 26, vec![Peer("CuPy", 5.0)]),
-        timed("transform-fused", "Gaussian filter, against fused peers", 1 << 26, vec![]),
+        timed("transform-fused", "Gaussian filter, against one kernel", 1 << 26, vec![]),
         timed("transform-deconvolve", "Richardson–Lucy step", 1 << 22, both(1.1)),
         timed("transform-replay", "Richardson–Lucy step, replayed", 1 << 22, vec![]),
     ]
