@@ -18,6 +18,7 @@ pub struct Argument<'a> {
     pub(super) given: Given<'a>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a box would put values on the heap")]
 pub(super) enum Given<'a> {
     Buffer { region: &'a Region, element: RustType, writable: bool },
     Image { image: &'a Image, writable: bool },
