@@ -32,6 +32,11 @@ impl Integer {
         if self.signed { self.extended().into() } else { self.bits.into() }
     }
 
+    /// Its value as an unsigned number, whatever its type.
+    pub fn unsigned(self) -> u64 {
+        self.bits
+    }
+
     /// Its words in an `OpConstant`.
     pub fn literal(self) -> Vec<u32> {
         let bits = self.number() as u64;

@@ -1,4 +1,4 @@
-//! Replaces local arrays by the values of their elements. NVIDIA's driver can do that too, but its
+//! Replaces local arrays of numbers and vectors by the values of their elements. NVIDIA's driver can do that too, but its
 //! time grows with the square of the number of accesses.
 
 use std::collections::HashMap;
@@ -79,6 +79,11 @@ impl Unroller<'_> {
                         Pointer::Element(first + index, path.to_vec())
                     }
                 };
+                // An index past a vector is valid in a pointer that is not used, but not in a literal.
+                if let Pointer::Element(at, path) = &pointer {
+                    let (_, lanes) = self.editor.module.numeric(self.arrays.elements[*at].0)?;
+                    path.iter().all(|&lane| lane < lanes).then_some(())?;
+                }
                 self.arrays.pointers.insert(it.word(2), pointer);
             }
         }
@@ -88,7 +93,8 @@ impl Unroller<'_> {
     fn declare_array(&mut self, variable: &Instruction<'_>) -> Option<bool> {
         let (_, array) = self.editor.module.pointee(variable.word(2))?;
         let has_initializer = variable.words.len() > 4;
-        if array.op != Op::TypeArray || has_initializer {
+        let holds_numbers = || self.editor.module.numeric(array.word(2)).is_some();
+        if array.op != Op::TypeArray || has_initializer || !holds_numbers() {
             return Some(false);
         }
         let (ty, len) = (array.word(2), usize::try_from(self.known(array.word(3))?).ok()?);

@@ -6,8 +6,10 @@
 //! meets it.
 
 mod arrays;
+#[cfg(test)]
+mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use arrays::Arrays;
@@ -22,10 +24,12 @@ const LEAST_LOOPS: usize = 32;
 /// The most instructions that are followed, and the deepest nest of branches that is copied.
 const MOST_STEPS: usize = 1 << 19;
 const MOST_DEPTH: usize = 64;
+/// The most words of code that come out. It keeps the ids within the bound of SPIR-V too.
+const MOST_WORDS: usize = 2 << 20;
 
 impl Constants {
     /// The module with no loop in its entry point. `None` if it has few loops, one without the
-    /// hint, an instruction not known here, or a count, an early exit or an index into a local
+    /// hint, an instruction not known here, a call, or a count, an early exit or an index into a local
     /// array that is decided at run time.
     pub fn unroll_loops(&self, module: &Module<'_>) -> Option<Vec<u32>> {
         let range = entry_body(module)?;
@@ -46,6 +50,7 @@ impl Constants {
             values,
             arrays: Arrays::default(),
             open: Vec::new(),
+            visited: Vec::new(),
             label: 0,
             steps: 0,
         };
@@ -97,7 +102,7 @@ fn literals(it: &Instruction<'_>) -> Option<Range<usize>> {
         Op::Store => 3..usize::MAX,
         Op::Load | Op::CompositeExtract | Op::ArrayLength => 4..usize::MAX,
         Op::CompositeInsert | Op::VectorShuffle => 5..usize::MAX,
-        Op::Undef | Op::CopyObject | Op::FunctionCall | Op::CompositeConstruct => 0..0,
+        Op::Undef | Op::CopyObject | Op::CompositeConstruct => 0..0,
         Op::AccessChain | Op::InBoundsAccessChain | Op::ControlBarrier | Op::MemoryBarrier => 0..0,
         Op::VectorExtractDynamic | Op::VectorInsertDynamic | Op::Bitcast => 0..0,
         // Conversions; then arithmetic, comparisons, logic and bits.
@@ -118,6 +123,8 @@ struct Unroller<'m> {
     arrays: Arrays,
     /// The merge blocks and continue targets of the constructs that it is in.
     open: Vec<u32>,
+    /// The blocks of the original that it has followed, in order.
+    visited: Vec<u32>,
     /// The label of the new block that it is filling.
     label: u32,
     steps: usize,
@@ -176,6 +183,8 @@ impl<'m> Unroller<'m> {
                 (position >= outside).then(|| self.open.truncate(position))?;
             }
             let phis = self.phis(block)?;
+            self.steps += phis.len();
+            self.visited.push(block);
             if let Some(from) = from {
                 for (phi, value) in phis.iter().zip(self.incoming(block, from)?) {
                     *self.copies.get_mut(phi.word(2) as usize)? = value;
@@ -185,7 +194,8 @@ impl<'m> Unroller<'m> {
             let mut merge = None;
             let mut code = self.blocks[block as usize][phis.len()..].iter();
             (block, from) = loop {
-                let it = code.next().filter(|_| self.steps < MOST_STEPS && depth < MOST_DEPTH)?;
+                let has_room = self.steps < MOST_STEPS && self.editor.code.len() < MOST_WORDS;
+                let it = code.next().filter(|_| has_room && depth < MOST_DEPTH)?;
                 self.steps += 1;
                 let next = match it.op {
                     Op::Line | Op::NoLine => continue,
@@ -240,14 +250,25 @@ impl<'m> Unroller<'m> {
         self.steps += self.arrays.elements.len() / 16;
         let before = self.arrays.elements.clone();
         let mut arm = |label, target| {
+            let first = self.visited.len();
             self.begin(label);
             let last = self.follow(target, header, Some(merge_block), depth + 1)?;
             self.editor.statement(Op::Branch, &[joined]);
             let elements = std::mem::replace(&mut self.arrays.elements, before.clone());
-            Some((self.incoming(merge_block, last)?, elements, self.label))
+            Some((
+                self.incoming(merge_block, last)?,
+                elements,
+                self.label,
+                first..self.visited.len(),
+            ))
         };
-        let (phis_if_yes, elements_if_yes, after_yes) = arm(yes, branch.word(2))?;
-        let (phis_if_no, elements_if_no, after_no) = arm(no, branch.word(3))?;
+        let (phis_if_yes, elements_if_yes, after_yes, blocks_if_yes) = arm(yes, branch.word(2))?;
+        let (phis_if_no, elements_if_no, after_no, blocks_if_no) = arm(no, branch.word(3))?;
+        // A value from a block that both arms pass through may be used later with no phi.
+        let in_one_arm: HashSet<_> = self.visited[blocks_if_yes].iter().collect();
+        if self.visited[blocks_if_no].iter().any(|block| in_one_arm.contains(block)) {
+            return None;
+        }
         self.begin(joined);
         // A constant that both arms agree on stays known.
         let phis = self.phis(merge_block)?;
@@ -302,8 +323,7 @@ impl<'m> Unroller<'m> {
             (Op::Bitcast, [id]) => vec![zero.with(scalar(id)?.number() as u64)],
             // The build's guards on indices and divisors.
             (Op::ExtInst, [_, _, a, b]) => {
-                // A negative number is the larger one as an unsigned one, at any width.
-                let (a, b) = (scalar(a)?.number() as u64, scalar(b)?.number() as u64);
+                let (a, b) = (scalar(a)?.unsigned(), scalar(b)?.unsigned());
                 let results = [(GLOp::UMin, a.min(b)), (GLOp::UMax, a.max(b))];
                 vec![zero.with(results.iter().find(|(op, _)| module.is_glsl(it, *op))?.1)]
             }
