@@ -226,7 +226,9 @@ fn thousands_of_graphs_take_little_host_memory() {
     let _alone = alone();
     let gpu = counted_context();
     let mut x = gpu.zeros::<u32>(1).unwrap();
-    compute(&gpu, 1).unwrap();
+    // The batches in flight take the driver's memory too, whatever the number of graphs.
+    (0..5000).try_for_each(|_| gpu.frame().run(1, Count { x: &mut x, step: 0 })).unwrap();
+    gpu.wait().unwrap();
     for (steps, replays) in [(1, 1), (4, 1), (1, 64)] {
         let before = resident_mib();
         let mut record = |_| {
