@@ -42,7 +42,7 @@ def resolvent(xp: Any, p: Array, n: Array, f: Array) -> Array:
 
 
 def recorded(peer: Peer, work: Callable[[], object]) -> Callable[[], object]:
-    """A CUDA graph of RECORDED_STEPS calls."""
+    """A CUDA graph of RECORDED_STEPS calls. It keeps `work`, and so the arrays that that uses."""
     xp = peer.xp
     work()  # Compiling is not allowed in a capture.
     peer.synchronize()
@@ -53,12 +53,12 @@ def recorded(peer: Peer, work: Callable[[], object]) -> Callable[[], object]:
             for _ in range(RECORDED_STEPS):
                 work()
             graph = stream.end_capture()
-        return lambda: graph.launch(stream)
+        return lambda: (graph.launch(stream), work)
     graph = xp.cuda.CUDAGraph()
     with xp.cuda.graph(graph):
         for _ in range(RECORDED_STEPS):
             work()
-    return lambda: graph.replay()
+    return lambda: (graph.replay(), work)
 
 
 def steps(peer: Peer, row: str, pixels: int, repeat: int) -> Job:
