@@ -53,7 +53,7 @@ pub struct Bulk {
     name: &'static str,
     pipeline: Arc<Pipeline>,
     /// It is counted from the start of the operands, and is whole rows.
-    pub range: Range<u64>,
+    range: Range<u64>,
     /// The most that one dispatch writes, in whole rows too.
     piece: u64,
 }
@@ -62,7 +62,7 @@ impl Bulk {
     /// `None` unless the destination is larger than one allocation, and the kernel can fill it.
     pub fn fill(engine: &Engine, to: Operand) -> Result<Option<Self>> {
         match to.len() > engine.device.abilities.allocation_bytes {
-            true => Self::new(engine, ("fill", &FILL), to),
+            true => Self::new(engine, &FILL, to),
             false => Ok(None),
         }
     }
@@ -70,16 +70,12 @@ impl Bulk {
     /// For two ranges of device memory. `None` if the kernel cannot bind both.
     pub(super) fn copy(engine: &Engine, from: Operand, to: Operand) -> Result<Option<Self>> {
         match from.start % ALIGNMENT == to.start % ALIGNMENT {
-            true => Self::new(engine, ("copy", &COPY), to),
+            true => Self::new(engine, &COPY, to),
             false => Ok(None),
         }
     }
 
-    fn new(
-        engine: &Engine,
-        (name, shader): (&'static str, &Shader),
-        to: Operand,
-    ) -> Result<Option<Self>> {
+    fn new(engine: &Engine, shader: &'static Shader, to: Operand) -> Result<Option<Self>> {
         let limits = engine.device.limits();
         let rows = (limits.binding_bytes.min(MOST_BYTES) / ROW_BYTES).min(limits.groups[1].into());
         let start = to.start.next_multiple_of(ALIGNMENT) - to.start;
@@ -89,7 +85,7 @@ impl Bulk {
         }
         // SAFETY: the shader is our own.
         let pipeline = unsafe { engine.pipeline(shader, &[]) }?;
-        Ok(Some(Self { name, pipeline, range, piece: rows * ROW_BYTES }))
+        Ok(Some(Self { name: &shader.name, pipeline, range, piece: rows * ROW_BYTES }))
     }
 
     /// The parts of `whole` that the kernel, if there is one, leaves to other commands.
@@ -142,9 +138,8 @@ fn kernel(editor: &mut Editor<'_>, copies: bool) {
     let (indices, pointer) =
         (indices(editor), editor.pointer_type(StorageClass::StorageBuffer, uvec4));
     let elements = |editor: &mut Editor<'_>, binding| {
-        let buffer = block(editor, StorageClass::StorageBuffer, array);
-        editor.decorate(buffer, Decoration::DescriptorSet, &[0]);
-        editor.decorate(buffer, Decoration::Binding, &[binding]);
+        let buffer = editor.block(StorageClass::StorageBuffer, &[array]);
+        editor.bind(buffer, binding);
         if binding > 0 {
             editor.decorate(buffer, Decoration::NonWritable, &[]);
         }
@@ -153,7 +148,7 @@ fn kernel(editor: &mut Editor<'_>, copies: bool) {
     let values = if copies {
         elements(editor, 1).map(|element| editor.emit(Op::Load, uvec4, &[element]))
     } else {
-        let pushed = block(editor, StorageClass::PushConstant, uint);
+        let pushed = editor.block(StorageClass::PushConstant, &[uint]);
         let pointer = editor.pointer_type(StorageClass::PushConstant, uint);
         let word = editor.emit(Op::AccessChain, pointer, &[pushed, zero]);
         let word = editor.emit_uint(Op::Load, &[word]);
@@ -162,14 +157,6 @@ fn kernel(editor: &mut Editor<'_>, copies: bool) {
     for (element, value) in elements(editor, 0).into_iter().zip(values) {
         editor.statement(Op::Store, &[element, value]);
     }
-}
-
-/// Declares a block with one member.
-fn block(editor: &mut Editor<'_>, class: StorageClass, member: u32) -> u32 {
-    let block = editor.declare_new(Op::TypeStruct, &[member]);
-    editor.decorate(block, Decoration::Block, &[]);
-    editor.decorate_member(block, 0, Decoration::Offset, &[0]);
-    editor.variable(class, block, None)
 }
 
 /// Emits the indices of the elements that an invocation writes.

@@ -163,6 +163,22 @@ impl<'m> Editor<'m> {
         id
     }
 
+    /// Adds a block and its variable. Each member starts four bytes after the one before.
+    pub fn block(&mut self, class: StorageClass, members: &[u32]) -> u32 {
+        let block = self.declare_new(Op::TypeStruct, members);
+        self.decorate(block, Decoration::Block, &[]);
+        for member in 0..members.len() as u32 {
+            self.decorate_member(block, member, Decoration::Offset, &[4 * member]);
+        }
+        self.variable(class, block, None)
+    }
+
+    /// Gives a variable a binding in set 0.
+    pub fn bind(&mut self, variable: u32, binding: u32) {
+        self.decorate(variable, Decoration::DescriptorSet, &[0]);
+        self.decorate(variable, Decoration::Binding, &[binding]);
+    }
+
     /// Adds a variable to the entry point's list, unless it is there already.
     pub fn use_input(&mut self, variable: u32) {
         let listed = |entry: Instruction<'_>| entry.interface().contains(&variable);

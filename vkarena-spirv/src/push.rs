@@ -1,6 +1,6 @@
 //! Turns a module's push constants into a uniform block with the same layout.
 
-use spirv::{Capability, Decoration, Op, StorageClass};
+use spirv::{Capability, Op, StorageClass};
 
 use crate::{Editor, Module};
 
@@ -27,7 +27,6 @@ pub fn push_constants_as_uniform(module: &Module<'_>, binding: u32) -> Option<Ve
         }
     }
     let [variable] = variables[..] else { return None };
-    editor.decorate(variable, Decoration::DescriptorSet, &[0]);
-    editor.decorate(variable, Decoration::Binding, &[binding]);
+    editor.bind(variable, binding);
     Some(editor.finish())
 }

@@ -126,19 +126,14 @@ fn words<const N: usize>(
     binding: Option<(u32, bool)>,
 ) -> [u32; N] {
     let uint = editor.uint_type();
-    let block = editor.declare_new(Op::TypeStruct, &[uint; N]);
-    let (variable, pointer) =
-        (editor.variable(class, block, None), editor.pointer_type(class, uint));
-    editor.decorate(block, Decoration::Block, &[]);
+    let (variable, pointer) = (editor.block(class, &[uint; N]), editor.pointer_type(class, uint));
     if let Some((binding, writes)) = binding {
-        editor.decorate(variable, Decoration::DescriptorSet, &[0]);
-        editor.decorate(variable, Decoration::Binding, &[binding]);
+        editor.bind(variable, binding);
         if !writes {
             editor.decorate(variable, Decoration::NonWritable, &[]);
         }
     }
     std::array::from_fn(|member| {
-        editor.decorate_member(block, member as u32, Decoration::Offset, &[4 * member as u32]);
         let member = editor.uint(member as u32);
         editor.emit(Op::AccessChain, pointer, &[variable, member])
     })

@@ -64,8 +64,7 @@ fn renumber(editor: &mut Editor<'_>, interface: &Interface) -> Result<()> {
         else {
             bail!("this shaderc's optimizer renumbered a descriptor; please report its version");
         };
-        editor.decorate(slot.id, Decoration::DescriptorSet, &[0]);
-        editor.decorate(slot.id, Decoration::Binding, &[binding as u32]);
+        editor.bind(slot.id, binding as u32);
 
         // Without this, SPIR-V lets a driver reorder a write to one alias and a read of another.
         let descriptor = &interface.descriptors[binding];

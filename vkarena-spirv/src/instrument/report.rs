@@ -146,8 +146,7 @@ fn define_write_report(editor: &mut Editor<'_>, first: [u32; 3], binding: u32) -
     };
     let block = word_array_block(editor, class);
     let buffer = editor.variable(class, block, None);
-    editor.decorate(buffer, Decoration::DescriptorSet, &[0]);
-    editor.decorate(buffer, Decoration::Binding, &[binding]);
+    editor.bind(buffer, binding);
     // Under the Vulkan memory model, the scope `Device` would need another capability.
     let scope = match module.all(Op::MemoryModel).any(|it| it.word(2) == MemoryModel::Vulkan as u32)
     {
