@@ -114,7 +114,13 @@ impl Engine {
         let pipelines = pipelines::Pipelines::new(&device, settings.pipeline_cache.as_deref())?;
         let profiler = Arc::<Profiler>::default();
         let state = State {
-            scheduler: Scheduler::new(&device, queues, timelines.clone(), profiler.clone()),
+            scheduler: Scheduler::new(
+                &device,
+                queues,
+                timelines.clone(),
+                profiler.clone(),
+                settings.printf,
+            ),
             pool: Pool::new(&device, timelines.clone(), profiler.clone(), settings),
             staging: Staging::default(),
             claims: claims::Claims::default(),

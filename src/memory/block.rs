@@ -19,6 +19,14 @@ pub struct BlockId {
     generation: u32,
 }
 
+impl BlockId {
+    /// No two live blocks have the same.
+    #[inline]
+    pub fn slot(self) -> u32 {
+        self.slot
+    }
+}
+
 /// What a caller needs a block to be. It also describes what a block is: its size class.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {

@@ -111,8 +111,7 @@ impl Batches {
     /// Begins the command buffer of the next batch, which takes a tenth of a round trip.
     pub fn begin_ahead(&mut self) {
         if let Some(pool) = self.spare.last_mut().and_then(|batch| batch.pool.as_mut()) {
-            // SAFETY: `next` made the pool, and a batch is submitted once. After a failure, `next`
-            // resets the pool and tries again.
+            // SAFETY: `next` made the pool. After a failure, `next` resets it and tries again.
             _ = unsafe { pool.begin_ahead(&self.device) };
         }
     }

@@ -131,6 +131,27 @@ pub enum CommandKind {
     Custom(Arc<EncodedBuffer>),
 }
 
+impl CommandKind {
+    /// Whether both are encoded alike, given the same operands. Never for commands that are encoded
+    /// already, or that are done once in a texture's life.
+    #[inline]
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Dispatch { pipeline, groups, .. },
+                Self::Dispatch { pipeline: other, groups: others, .. },
+            ) => Arc::ptr_eq(pipeline, other) && groups == others,
+            (Self::Copy, Self::Copy) | (Self::ZeroImage, Self::ZeroImage) => true,
+            (Self::Fill(a), Self::Fill(b)) => a == b,
+            (Self::ToImage(a), Self::ToImage(b)) | (Self::FromImage(a), Self::FromImage(b)) => {
+                a == b
+            }
+            (Self::CopyImage(a), Self::CopyImage(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
 /// A command with its operands and push constants. Whoever makes one has checked it against the
 /// device's limits, and keeps its blocks until it is in a list.
 pub struct Command<'a> {

@@ -9,6 +9,7 @@ use ash::vk;
 use super::List;
 use super::bindings::{Bindings, RecentSets};
 use super::command::{CommandKind, Operand, Role};
+use super::repeats::{self, Run};
 use crate::memory::Blocks;
 use crate::profiler::{BatchTimestamps, Job, Step};
 use crate::types::barrier::{Barrier, Domains};
@@ -32,14 +33,16 @@ pub struct Encoder {
     device: Arc<Device>,
     samplers: Samplers,
     descriptors: Vec<Descriptor>,
+    /// Kernels may print. The validation layer prints once for each encoded dispatch.
+    prints: bool,
     /// What the last `encode` made, in the order to submit it.
     pub buffers: Vec<vk::CommandBuffer>,
 }
 
 impl Encoder {
-    pub fn new(device: Arc<Device>, most_buffers: usize) -> Self {
+    pub fn new(device: Arc<Device>, most_buffers: usize, prints: bool) -> Self {
         let (descriptors, buffers) = (Vec::with_capacity(32), Vec::with_capacity(most_buffers));
-        Self { device, samplers: Samplers::default(), descriptors, buffers }
+        Self { device, samplers: Samplers::default(), descriptors, prints, buffers }
     }
 
     /// Encodes some commands of a list and then the barrier `last`, for one submit or for many.
@@ -51,90 +54,125 @@ impl Encoder {
         &mut self,
         (list, indices, last): (&List, Range<usize>, Barrier),
         blocks: &mut Blocks,
-        Resources { pool, descriptors: set_pools, keep_alive }: Resources<'_>,
+        mut resources: Resources<'_>,
         once: bool,
         mut timestamps: Option<&mut BatchTimestamps>,
     ) -> Result<()> {
-        let device = self.device.clone();
+        // A graph's segment must be one buffer, and a profile times each command.
+        let may_repeat = once && timestamps.is_none() && !self.prints;
+        let runs = repeats::split(indices, |a, b| may_repeat && list.are_equal(a, b));
+        let (device, mut sets) = (self.device.clone(), RecentSets::default());
         self.buffers.clear();
         process::gate(|| {
-            // SAFETY: this function has the pool to itself until each writer has ended.
-            let begin = |pool: &mut CommandPool| unsafe { pool.begin(&device, once) };
-            let (mut open, mut bound, mut sets) =
-                (None, Bindings::default(), RecentSets::default());
-            for (barrier, command, operands, push) in list.entries(indices) {
-                if let CommandKind::Replay(recorded) = command {
-                    self.close(open.take(), barrier, || begin(pool))?;
-                    self.buffers.push(recorded.buffer);
-                    keep(keep_alive, recorded);
-                    bound = Bindings::default();
-                    continue;
-                }
-                let writer = match &mut open {
-                    Some(writer) => writer,
-                    None => {
-                        let writer = open.insert(begin(pool)?);
-                        if let Some(timestamps) = &mut timestamps {
-                            // SAFETY: the caller's promise.
-                            unsafe { timestamps.mark(writer, None) };
-                        }
-                        writer
-                    }
-                };
-                writer.barrier(barrier);
+            let mut open = None;
+            for Run { commands, times } in runs {
+                let (entries, output) = (list.entries(commands), (&*device, once && times == 1));
+                let (resources, timestamps) = (&mut resources, timestamps.as_deref_mut());
+                self.close(open.take())?;
                 // SAFETY: the caller's promise.
-                unsafe {
-                    match command {
-                        CommandKind::Dispatch { pipeline, groups, .. } => {
-                            let (descriptors, others) = operands.split_at(pipeline.descriptors());
-                            let counts =
-                                others.first().filter(|it| it.domains == Domains::INDIRECT);
-                            let wanted = Bindings { pipeline: Some(pipeline), descriptors, push };
-                            if !bound.has_pipeline(pipeline) {
-                                writer.bind_pipeline(pipeline);
-                                keep(keep_alive, pipeline);
-                                bound =
-                                    Bindings { pipeline: Some(pipeline), ..Bindings::default() };
-                            }
-                            if !bound.has_set_of(&wanted) {
-                                let pools = (&mut *set_pools, &mut pool.views);
-                                self.bind_set(
-                                    writer,
-                                    (pipeline, wanted),
-                                    &mut sets,
-                                    blocks,
-                                    pools,
-                                )?;
-                            }
-                            if !pipeline.inlines_push() && bound.push != push {
-                                writer.push_constants(pipeline, push);
-                            }
-                            bound = wanted;
-                            writer.dispatch(
-                                &pipeline.name,
-                                *groups,
-                                counts.map(|counts| bytes_of(blocks, counts)),
-                            );
-                        }
-                        #[cfg(feature = "interop")]
-                        CommandKind::Custom(recorded) => {
-                            writer.execute(recorded.buffer);
-                            keep(keep_alive, recorded);
-                            bound = Bindings::default();
-                        }
-                        _ => transfer(writer, command, operands, blocks),
-                    }
-                    if let Some(timestamps) = &mut timestamps {
-                        timestamps.mark(writer, Some(step(barrier, command, operands)));
-                    }
+                open = unsafe {
+                    self.write(entries, blocks, resources, &mut sets, output, timestamps)
+                }?;
+                if times > 1 {
+                    // No replay repeats, so all of the run is in the open buffer.
+                    self.close(open.take())?;
+                    self.buffers.extend(std::iter::repeat_n(
+                        self.buffers[self.buffers.len() - 1],
+                        times - 1,
+                    ));
                 }
             }
-            self.close(open, last, || begin(pool))
+            // SAFETY: this function has the pool to itself until each writer has ended.
+            self.close_with(open, last, || unsafe { resources.pool.begin(&device, once) })
         })
     }
 
+    /// Writes commands into new buffers, and returns the last if it is still open.
+    ///
+    /// # Safety
+    /// As `encode`, inside `process::gate`. `sets` must come from `resources`.
+    unsafe fn write<'a, 'd>(
+        &mut self,
+        entries: impl Iterator<Item = (Barrier, &'a CommandKind, &'a [Operand], &'a [u8])>,
+        blocks: &mut Blocks,
+        Resources { pool, descriptors: set_pools, keep_alive }: &mut Resources<'_>,
+        sets: &mut RecentSets<'a>,
+        (device, once): (&'d Device, bool),
+        mut timestamps: Option<&mut BatchTimestamps>,
+    ) -> Result<Option<CommandWriter<'d>>> {
+        // SAFETY: the caller has the pool to itself until each writer has ended.
+        let begin = |pool: &mut CommandPool| unsafe { pool.begin(device, once) };
+        let (mut open, mut bound) = (None, Bindings::default());
+        for (barrier, command, operands, push) in entries {
+            if let CommandKind::Replay(recorded) = command {
+                self.close_with(open.take(), barrier, || begin(pool))?;
+                self.buffers.push(recorded.buffer);
+                keep(keep_alive, recorded);
+                bound = Bindings::default();
+                continue;
+            }
+            let writer = match &mut open {
+                Some(writer) => writer,
+                None => {
+                    let writer = open.insert(begin(pool)?);
+                    if let Some(timestamps) = &mut timestamps {
+                        // SAFETY: the caller's promise.
+                        unsafe { timestamps.mark(writer, None) };
+                    }
+                    writer
+                }
+            };
+            writer.barrier(barrier);
+            // SAFETY: the caller's promise.
+            unsafe {
+                match command {
+                    CommandKind::Dispatch { pipeline, groups, .. } => {
+                        let (descriptors, others) = operands.split_at(pipeline.descriptors());
+                        let counts = others.first().filter(|it| it.domains == Domains::INDIRECT);
+                        let wanted = Bindings { pipeline: Some(pipeline), descriptors, push };
+                        if !bound.has_pipeline(pipeline) {
+                            writer.bind_pipeline(pipeline);
+                            keep(keep_alive, pipeline);
+                            bound = Bindings { pipeline: Some(pipeline), ..Bindings::default() };
+                        }
+                        if !bound.has_set_of(&wanted) {
+                            let pools = (&mut **set_pools, &mut pool.views);
+                            self.bind_set(writer, (pipeline, wanted), sets, blocks, pools)?;
+                        }
+                        if !pipeline.inlines_push() && bound.push != push {
+                            writer.push_constants(pipeline, push);
+                        }
+                        bound = wanted;
+                        writer.dispatch(
+                            &pipeline.name,
+                            *groups,
+                            counts.map(|counts| bytes_of(blocks, counts)),
+                        );
+                    }
+                    #[cfg(feature = "interop")]
+                    CommandKind::Custom(recorded) => {
+                        writer.execute(recorded.buffer);
+                        keep(keep_alive, recorded);
+                        bound = Bindings::default();
+                    }
+                    _ => transfer(writer, command, operands, blocks),
+                }
+                if let Some(timestamps) = &mut timestamps {
+                    timestamps.mark(writer, Some(step(barrier, command, operands)));
+                }
+            }
+        }
+        Ok(open)
+    }
+
+    /// Ends the open buffer, if there is one.
+    fn close(&mut self, open: Option<CommandWriter<'_>>) -> Result<()> {
+        self.buffers.extend(open.map(CommandWriter::end).transpose()?);
+        Ok(())
+    }
+
     /// Ends the open buffer with a barrier, and begins one for that alone if need be.
-    fn close<'d>(
+    fn close_with<'d>(
         &mut self,
         open: Option<CommandWriter<'d>>,
         barrier: Barrier,
@@ -146,8 +184,7 @@ impl Encoder {
             None => begin()?,
         };
         writer.barrier(barrier);
-        self.buffers.push(writer.end()?);
-        Ok(())
+        self.close(Some(writer))
     }
 
     /// Binds a dispatch's descriptors, with a set that was written for the same ones if there is one.

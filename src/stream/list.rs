@@ -58,6 +58,16 @@ impl List {
         })
     }
 
+    /// Whether one encoded command, with its barrier, could stand for both of these.
+    #[inline]
+    pub fn are_equal(&self, first: usize, second: usize) -> bool {
+        let (a, b) = (&self.entries[first], &self.entries[second]);
+        a.barrier == b.barrier
+            && a.kind.is_same_as(&b.kind)
+            && self.push[a.push.clone()] == self.push[b.push.clone()]
+            && self.operands[a.operands.clone()] == self.operands[b.operands.clone()]
+    }
+
     /// Copies of the commands with these indices, to go into another list.
     pub fn commands(&self, indices: Range<usize>) -> impl Iterator<Item = Command<'_>> {
         self.entries[indices].iter().map(|entry| Command {

@@ -7,7 +7,7 @@
 //! | `queue` | one queue's command numbers, barriers and open batch |
 //! | `order` | the waits between queues |
 //! | `route` | which queue takes a copy between the host and the device |
-//! | `submit`, `encoder`, `bindings`, `batches`, `pace` | from the open batch to the device |
+//! | `submit`, `encoder`, `bindings`, `repeats`, `batches`, `pace` | from the open batch to the device |
 //! | `segment` | the command buffers of graphs |
 //! | `staging`, `ring` | the host memory that transfers pass through |
 //!
@@ -22,6 +22,7 @@ mod list;
 mod order;
 pub mod pace;
 mod queue;
+mod repeats;
 pub mod ring;
 mod route;
 mod segment;
@@ -84,6 +85,7 @@ impl Scheduler {
         queues: Vec<Queue>,
         timelines: Arc<Timelines>,
         profiler: Arc<Profiler>,
+        prints: bool,
     ) -> Self {
         Self {
             device: device.clone(),
@@ -91,7 +93,7 @@ impl Scheduler {
             queues: queues.into_iter().map(|queue| CommandQueue::new(device, queue)).collect(),
             streams: Vec::new(),
             vacant: Vec::new(),
-            encoder: Encoder::new(device.clone(), 2 * queue::LIST_CAPACITY),
+            encoder: Encoder::new(device.clone(), 2 * queue::LIST_CAPACITY, prints),
             graph_pool: Weak::new(),
             graph_sets: Weak::new(),
             activity: Activity::default(),

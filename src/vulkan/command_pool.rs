@@ -91,12 +91,12 @@ impl CommandPool {
         Self { source, buffers, begun: 0, is_ahead: false, level, views }
     }
 
-    /// Empties it, but keeps a buffer that was begun ahead.
+    /// Empties it, unless it has nothing but a buffer that was begun ahead.
     ///
     /// # Safety
     /// It must come from `new`, and the device must be done with every buffer.
     pub unsafe fn reset(&mut self) -> Result<()> {
-        if self.begun > 0 && !self.is_ahead {
+        if self.begun > usize::from(self.is_ahead) {
             // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
             unsafe {
                 self.source.pool().device().call("a command pool", |raw| {
@@ -104,15 +104,15 @@ impl CommandPool {
                 })?;
             }
             self.views.clear();
-            self.begun = 0;
+            (self.begun, self.is_ahead) = (0, false);
         }
         Ok(())
     }
 
-    /// If the pool is empty, does the work of the next `begin` now.
+    /// If the pool is empty, does the work of the next `begin` of a buffer for one submit now.
     ///
     /// # Safety
-    /// It must come from `new` with this device, and its next buffer must be submitted only once.
+    /// It must come from `new` with this device.
     pub unsafe fn begin_ahead(&mut self, device: &Device) -> Result<()> {
         if self.begun == 0 {
             // SAFETY: the caller's promise, and the writer is dropped at once.
@@ -122,8 +122,7 @@ impl CommandPool {
         Ok(())
     }
 
-    /// Begins a buffer that is submitted once, or any number of times at once. After
-    /// `begin_ahead`, it gives the buffer from that.
+    /// Begins a buffer that is submitted once, or any number of times at once.
     ///
     /// # Safety
     /// `device` must be the pool's, and the caller must be inside `process::gate`. While the writer
@@ -133,7 +132,7 @@ impl CommandPool {
         device: &'d Device,
         once: bool,
     ) -> Result<CommandWriter<'d>> {
-        if std::mem::take(&mut self.is_ahead) {
+        if once && std::mem::take(&mut self.is_ahead) {
             return Ok(CommandWriter { device, raw: self.buffers[0] });
         }
         if self.begun == self.buffers.len() {

@@ -19,7 +19,7 @@ const PACED_PIECE: u64 = 640 << 10;
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// A box of an image, and the layout of its texels in a buffer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageCopy {
     pub area: Cuboid,
     /// Texels per row and rows per slice, or zeros if tightly packed.

@@ -30,7 +30,13 @@ const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 const SETS_IN_A_POOL: u32 = 128;
 
 /// A number of descriptors for each of [`TYPES`]. Inline uniform blocks count in bytes.
-type Counts = [u32; TYPES.len()];
+pub(super) type Counts = [u32; TYPES.len()];
+
+/// What a set with these bindings takes from a pool.
+pub(super) fn count(bindings: &[vk::DescriptorSetLayoutBinding<'_>]) -> Counts {
+    let of_type = |ty| bindings.iter().filter(move |binding| binding.descriptor_type == ty);
+    TYPES.map(|ty| of_type(ty).map(|binding| binding.descriptor_count).sum())
+}
 
 /// Descriptor sets that last until the next reset.
 #[derive(Default)]
@@ -72,9 +78,7 @@ impl DescriptorPools {
 
     fn take(&mut self, pipeline: &Pipeline) -> Result<vk::DescriptorSet> {
         let device = pipeline.set_layout.device();
-        let mut wanted =
-            TYPES.map(|ty| pipeline.slots.iter().filter(|slot| slot.kind == ty).count() as u32);
-        wanted[INLINE] = pipeline.inline_block.map_or(0, |(_, bytes)| bytes);
+        let wanted = pipeline.counts;
         let pool = loop {
             let (index, sets, taken) = self.cursor;
             let taken: Counts = from_fn(|i| taken[i] + wanted[i]);
@@ -129,6 +133,23 @@ enum Info {
     Texels(vk::BufferView),
 }
 
+impl From<Descriptor> for Info {
+    #[inline]
+    fn from(descriptor: Descriptor) -> Self {
+        match descriptor {
+            Descriptor::Buffer { buffer, offset, bytes } => {
+                Self::Buffer(vk::DescriptorBufferInfo { buffer, offset, range: bytes })
+            }
+            Descriptor::Image { view, sampler } => Self::Image(vk::DescriptorImageInfo {
+                sampler,
+                image_view: view,
+                image_layout: vk::ImageLayout::GENERAL,
+            }),
+            Descriptor::Texels(view) => Self::Texels(view),
+        }
+    }
+}
+
 impl CommandWriter<'_> {
     /// Binds the descriptors, and the push constants too if the pipeline inlines them. Returns the
     /// descriptor set that it has written for that, unless the descriptors were pushed.
@@ -148,21 +169,12 @@ impl CommandWriter<'_> {
         let set = if push.is_some() { vk::DescriptorSet::null() } else { pools.take(pipeline)? };
         // In checked mode, the last descriptor is a placeholder for the pipeline's report.
         let report = pipeline.report.as_ref().map(|(buffer, length)| buffer.descriptor(*length));
-        let infos: SmallVec<[Info; 32]> = descriptors[..descriptors.len() - report.iter().len()]
-            .iter()
-            .chain(&report)
-            .map(|descriptor| match *descriptor {
-                Descriptor::Buffer { buffer, offset, bytes } => {
-                    Info::Buffer(vk::DescriptorBufferInfo { buffer, offset, range: bytes })
-                }
-                Descriptor::Image { view, sampler } => Info::Image(vk::DescriptorImageInfo {
-                    sampler,
-                    image_view: view,
-                    image_layout: vk::ImageLayout::GENERAL,
-                }),
-                Descriptor::Texels(view) => Info::Texels(view),
-            })
-            .collect();
+        // `collect` would copy all of the vector's room, which costs more than filling it.
+        let mut infos = SmallVec::<[Info; 32]>::new();
+        for &descriptor in &descriptors[..descriptors.len() - report.iter().len()] {
+            infos.push(descriptor.into());
+        }
+        report.into_iter().for_each(|report| infos.push(report.into()));
         let (mut data, mut block);
         let mut writes = SmallVec::<[vk::WriteDescriptorSet<'_>; 33]>::new();
         if let Some((binding, bytes)) = pipeline.inline_block {

@@ -6,6 +6,7 @@ use ash::vk;
 use vk::DescriptorType as Type;
 use vkarena_spirv::instrument::Check;
 
+use super::descriptors::{self, Counts};
 use super::{Device, Owned, PipelineCache, ReportBuffer};
 use crate::types::error::Result;
 use crate::types::shader::{BindingKind, Shader};
@@ -44,6 +45,7 @@ pub struct Pipeline {
     pub(super) layout: Arc<Owned<vk::PipelineLayout>>,
     pub(super) set_layout: Arc<Owned<vk::DescriptorSetLayout>>,
     pub(super) slots: Arc<[Slot]>,
+    pub(super) counts: Counts,
     /// Whether its descriptors are pushed, and not taken from a pool.
     pub(super) pushes: bool,
     /// The binding and the size of the inline uniform block that holds its push constants, if any.
@@ -140,6 +142,7 @@ impl Pipeline {
             layout: layout.into(),
             set_layout: set_layout.into(),
             slots: slots.into(),
+            counts: descriptors::count(&bindings),
             pushes,
             inline_block,
             report: None,

@@ -36,14 +36,17 @@ fn what_a_kernel_prints_is_logged_line_for_line_with_or_without_validation() {
 }
 
 #[test]
-fn every_one_of_many_replays_prints() {
+fn every_one_of_many_replays_and_every_turn_of_a_loop_prints() {
     let turn = Turn::take();
     let gpu = support::gpu_with(|builder, _| builder.shader_printf(true));
     let mut count = gpu.zeros(1).unwrap();
     let graph = gpu.record(|frame| frame.run(1, Printing { count: &mut count })).unwrap();
     graph.replay(300).unwrap();
+    for _ in 0..300 {
+        gpu.frame().run(1, Printing { count: &mut count }).unwrap();
+    }
     gpu.wait().unwrap();
-    assert_eq!(turn.logged("vkarena::printf", Level::Info), lines(0..300));
+    assert_eq!(turn.logged("vkarena::printf", Level::Info), lines(0..600));
 }
 
 #[test]

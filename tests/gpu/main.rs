@@ -19,6 +19,7 @@ mod graphs;
 mod interop;
 mod kernels;
 mod large;
+mod loops;
 mod many;
 mod memory;
 mod model;

@@ -10,6 +10,12 @@ pub const GROUP: usize = 256;
 /// The `a` of axpy.
 pub const SCALE: f32 = 2.0;
 
+/// The `lambda` of a step in the chain where it changes. It stays too near [`LAMBDA`] to show in the
+/// result.
+pub fn changing_lambda(step: usize) -> f32 {
+    f32::from_bits(LAMBDA.to_bits() + step as u32 % 251)
+}
+
 /// The inputs of the resolvent step: see `shaders/shared/resolvent.glsl`.
 pub struct Resolvent {
     pub p: Vec<[f32; 2]>,

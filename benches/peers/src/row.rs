@@ -40,6 +40,8 @@ pub enum Work {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Steps {
     Chain,
+    /// Each step has another `lambda`, so that no command repeats.
+    Changing,
     /// Each step writes a new temporary.
     Temporary,
     /// Each step writes a new owned buffer.

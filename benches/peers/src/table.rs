@@ -93,6 +93,11 @@ fn steps(sizes: &Sizes) -> Vec<Row> {
                 vec![Peer("wgpu", 1.0)],
             )
         },
+        row("changing", "The chain, with a number that changes each step", Steps::Changing, vec![]),
+        Row {
+            unit: Unit::HostMicros,
+            ..row("changing-host", "Host cost of a step in that chain", Steps::Changing, vec![])
+        },
         row(
             "replay",
             "A step of a 100-step graph",

@@ -2,7 +2,7 @@
 
 use super::kernels::{Step, StepInto, StepSpecialized, step_specialized};
 use crate::job::{Job, Sampler};
-use crate::problem::{LAMBDA, PIXELS, RESOLVENT, check_count, check_steps};
+use crate::problem::{LAMBDA, PIXELS, RESOLVENT, changing_lambda, check_count, check_steps};
 use crate::row::{Row, Steps, Unit};
 use anyhow::{Context as _, Result};
 use vkarena::{Buffer, Context, Frame, Graph, Slice};
@@ -33,7 +33,8 @@ pub fn sampler(gpu: &Context, row: &Row, steps: Steps, numbers: Numbers) -> Resu
         numbers,
     };
     if let Steps::Replay(len) = steps {
-        state.graph = Some(gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame)))?);
+        state.graph =
+            Some(gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame, LAMBDA)))?);
     }
     let repeat = row.repeat;
     Ok(Job::new(gpu, row, state, move |gpu, state, repeat| state.issue(gpu, steps, repeat))
@@ -60,7 +61,8 @@ impl State {
             match steps {
                 Steps::Temporary => self.step_into(&frame, &mut frame.alloc(PIXELS)?)?,
                 Steps::Buffer => self.step_into(&frame, &mut gpu.alloc(PIXELS)?)?,
-                _ => self.step(&frame)?,
+                Steps::Changing => self.step(&frame, changing_lambda(done))?,
+                _ => self.step(&frame, LAMBDA)?,
             }
             match steps {
                 Steps::Wait => gpu.wait()?,
@@ -71,9 +73,9 @@ impl State {
         Ok(())
     }
 
-    fn step(&mut self, frame: &Frame<'_>) -> vkarena::Result<()> {
+    fn step(&mut self, frame: &Frame<'_>, lambda: f32) -> vkarena::Result<()> {
         let Self { p, f, normal, .. } = self;
-        let (lambda, n) = (LAMBDA, PIXELS as u32);
+        let n = PIXELS as u32;
         match self.numbers {
             Numbers::Pushed => frame.run(PIXELS, Step { p, f, normal, lambda, n }),
             Numbers::Specialized => {

@@ -61,9 +61,8 @@ impl Commands<'_> {
 
     /// Sets all that a dispatch needs. It holds until the next call.
     pub fn bind(&self, pipeline: &Pipeline, buffers: &[&Buffer], constants: &[u32]) {
-        let constants = bytemuck::cast_slice(constants);
         let (Gpu { device, push, .. }, layout) = (self.gpu, pipeline.layout);
-        let (point, stage) = (vk::PipelineBindPoint::COMPUTE, vk::ShaderStageFlags::COMPUTE);
+        let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: callers pass what the pipeline's layout declares.
         unsafe {
             device.cmd_bind_pipeline(self.handle, point, pipeline.handle);
@@ -74,8 +73,16 @@ impl Commands<'_> {
                     push.cmd_push_descriptor_set(self.handle, point, layout, 0, writes);
                 });
             }
-            device.cmd_push_constants(self.handle, layout, stage, 0, constants);
         }
+        self.push(pipeline, 0, constants);
+    }
+
+    /// Sets the push constants from word `first` on.
+    pub fn push(&self, pipeline: &Pipeline, first: usize, words: &[u32]) {
+        let (offset, bytes) = (4 * first as u32, bytemuck::cast_slice(words));
+        let (device, stage) = (&self.gpu.device, vk::ShaderStageFlags::COMPUTE);
+        // SAFETY: callers pass what the pipeline's layout declares.
+        unsafe { device.cmd_push_constants(self.handle, pipeline.layout, stage, offset, bytes) }
     }
 
     pub fn dispatch(&self, groups: usize) {

@@ -30,7 +30,7 @@ pub enum Binding {
 pub fn sampler(raw: &Raw, row: &Row, binding: Binding) -> Result<Option<Sampler>> {
     Ok(Some(match row.work {
         _ if row.unit == Unit::Reserved => return Ok(None),
-        Work::Steps(steps @ (Steps::Chain | Steps::Replay(_))) => {
+        Work::Steps(steps @ (Steps::Chain | Steps::Changing | Steps::Replay(_))) => {
             steps::sampler(raw, row, steps, binding)?
         }
         _ if binding != Binding::Descriptors => return Ok(None),

@@ -5,7 +5,7 @@ use super::commands::{Commands, Side};
 use super::objects::{Buffer, Memory, Pipeline, Pool};
 use super::{Binding, Raw};
 use crate::job::{Job, Sampler, batches};
-use crate::problem::{GROUP, LAMBDA, PIXELS, RESOLVENT, check_count, check_steps};
+use crate::problem::{GROUP, LAMBDA, PIXELS, RESOLVENT, changing_lambda, check_count, check_steps};
 use crate::row::{Row, Steps};
 use anyhow::Result;
 use ash::vk;
@@ -71,7 +71,7 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
 
     let mut job = Job::new(raw, row, state, move |raw, state, n| state.issue(raw, steps, n))
         .reset(|raw, state| raw.write(&state.buffers[0], RESOLVENT.p.as_flattened()));
-    if matches!(steps, Steps::Chain | Steps::Temporary | Steps::Buffer) {
+    if matches!(steps, Steps::Chain | Steps::Changing | Steps::Temporary | Steps::Buffer) {
         job = job.best_batch(|state| &mut state.batch)?;
     }
     Ok(job.check(move |raw, state| {
@@ -94,6 +94,8 @@ impl State {
                 })?;
                 check_count(self.item.floats().as_chunks().0[0], done)
             }),
+            Steps::Changing => batches(repeat, self.batch)
+                .try_for_each(|len| raw.submit(|commands| self.changing_chain(commands, len))),
             _ => batches(repeat, self.batch)
                 .try_for_each(|len| raw.submit(|commands| self.chain(commands, len))),
         }
@@ -103,6 +105,16 @@ impl State {
         commands.bind(&self.pipeline, &self.buffers.each_ref()[..self.bound], &self.constants);
         for _ in 0..len {
             commands.barrier(Side::Shader, Side::Shader);
+            commands.dispatch(PIXELS.div_ceil(GROUP));
+        }
+    }
+
+    fn changing_chain(&self, commands: &Commands<'_>, len: usize) {
+        self.chain(commands, 0);
+        for step in 0..len {
+            let lambda = changing_lambda(step).to_bits();
+            commands.barrier(Side::Shader, Side::Shader);
+            commands.push(&self.pipeline, self.constants.len() - 2, &[lambda]);
             commands.dispatch(PIXELS.div_ceil(GROUP));
         }
     }

@@ -29,7 +29,8 @@ impl Wgpu {
             .with_context(|| format!("wgpu finds no {name}"))?;
         let wanted = wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),
-            required_features: wgpu::Features::MAPPABLE_PRIMARY_BUFFERS,
+            required_features: wgpu::Features::MAPPABLE_PRIMARY_BUFFERS
+                | wgpu::Features::IMMEDIATES,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&wanted))?;

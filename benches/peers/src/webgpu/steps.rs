@@ -2,7 +2,7 @@
 
 use super::device::{Kernel, READABLE, Wgpu};
 use crate::job::{Device, Job, Sampler, batches};
-use crate::problem::{GROUP, LAMBDA, PIXELS, RESOLVENT, check_count, check_steps};
+use crate::problem::{GROUP, LAMBDA, PIXELS, RESOLVENT, changing_lambda, check_count, check_steps};
 use crate::row::{Row, Steps, Unit};
 use anyhow::Result;
 
@@ -26,7 +26,11 @@ pub fn sampler(gpu: &Wgpu, row: &Row, steps: Steps) -> Result<Sampler> {
     let in_place = !matches!(steps, Steps::Temporary | Steps::Buffer);
     let kernel = gpu.kernel(
         include_str!("../../shaders/wgsl/step.wgsl"),
-        if in_place { "step_in_place" } else { "step_into" },
+        match steps {
+            Steps::Changing => "step_changing",
+            _ if in_place => "step_in_place",
+            _ => "step_into",
+        },
         &[("lambda", LAMBDA.into()), ("n", PIXELS as f64)],
     );
     let p = gpu.upload(RESOLVENT.p.as_flattened());
@@ -39,7 +43,7 @@ pub fn sampler(gpu: &Wgpu, row: &Row, steps: Steps) -> Result<Sampler> {
     let mut job = Job::new(gpu, row, state, move |gpu, state, repeat| {
         for (i, len) in batches(repeat, state.batch).enumerate() {
             gpu.submit(|encoder| {
-                state.chain(gpu, encoder, len);
+                state.chain(gpu, encoder, steps, len);
                 if steps == Steps::Item {
                     encoder.copy_buffer_to_buffer(&state.p, 0, &state.item, 0, 8);
                 }
@@ -69,12 +73,15 @@ pub fn sampler(gpu: &Wgpu, row: &Row, steps: Steps) -> Result<Sampler> {
 }
 
 impl State {
-    fn chain(&mut self, gpu: &Wgpu, encoder: &mut wgpu::CommandEncoder, len: usize) {
+    fn chain(&mut self, gpu: &Wgpu, encoder: &mut wgpu::CommandEncoder, steps: Steps, len: usize) {
         let mut pass = self.kernel.pass(encoder);
         if let Some(group) = &self.group {
             pass.set_bind_group(0, group, &[]);
         }
-        for _ in 0..len {
+        for step in 0..len {
+            if steps == Steps::Changing {
+                pass.set_immediates(0, &changing_lambda(step).to_ne_bytes());
+            }
             if self.group.is_none() {
                 self.result = gpu.storage(2 * PIXELS);
                 let buffers = [&self.p, &self.f, &self.normal, &self.result];
