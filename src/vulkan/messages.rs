@@ -58,6 +58,9 @@ unsafe extern "system" fn hear(
     // To support shader printing, newer layers change limits and features, and warn that they do.
     let is_about_itself = severity == Severity::WARNING
         && matches!(&*id, "WARNING-Setting-Limit-Adjusted" | "VALIDATION-SETTINGS");
+    // With NVIDIA's driver, newer layers warn that the device was asked for a function of the
+    // instance while it was being opened. The library never asks that.
+    let is_about_the_driver = id == "WARNING-vkGetDeviceProcAddr-device";
     if id.contains("DEBUG-PRINTF") {
         print(&text);
     } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
@@ -67,7 +70,11 @@ unsafe extern "system" fn hear(
         && validation_errors.ignores_overlaps.load(Relaxed)
     {
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
-    } else if kind == Type::GENERAL || severity == Severity::INFO || is_about_itself {
+    } else if kind == Type::GENERAL
+        || severity == Severity::INFO
+        || is_about_itself
+        || is_about_the_driver
+    {
         // These are mostly the loader's remarks about the machine's other drivers.
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else {
@@ -85,4 +92,24 @@ fn print(text: &str) {
     let text = after_id.map_or(text, |(_, rest)| rest);
     let text = text.split_once("DebugPrintf:\n").map_or(text, |(_, rest)| rest).trim_end();
     crate::types::log::show("vkarena::printf", text);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_is_kept_unless_it_is_about_the_layer_or_the_driver() {
+        for (id, is_kept) in [
+            (c"WARNING-Setting-Limit-Adjusted", false),
+            (c"WARNING-vkGetDeviceProcAddr-device", false),
+            (c"WARNING-of-another-kind", true),
+        ] {
+            let mut errors = ValidationErrors::default();
+            let data = vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(id);
+            // SAFETY: both pointers are valid for the call.
+            unsafe { hear(Severity::WARNING, Type::VALIDATION, &data, (&raw mut errors).cast()) };
+            assert_eq!(errors.check().is_err(), is_kept, "{id:?}");
+        }
+    }
 }
