@@ -11,7 +11,7 @@ use vkarena::{Buffer, Context, Error, Format, Result, TextureDesc};
 
 use super::generate::ARENA_BYTES;
 use super::program::{Command, Id, Read, Scope, Start, Step, noise};
-use crate::support::gpu;
+use crate::support::{Gpu, gpu};
 
 pub const LIMIT: u64 = 4 << 20;
 
@@ -33,6 +33,8 @@ pub struct Pressure {
     /// Whether each of those draws on a fixed arena, which counts whole.
     is_fixed: Vec<bool>,
     downloads: VecDeque<u64>,
+    /// Measures textures. It is opened only once, since a GPU takes a fifth of a second to open.
+    empty: Option<Gpu>,
 }
 
 impl Pressure {
@@ -46,6 +48,7 @@ impl Pressure {
             frames: Vec::new(),
             is_fixed: Vec::new(),
             downloads: Default::default(),
+            empty: None,
         }
     }
 
@@ -53,7 +56,7 @@ impl Pressure {
     fn texture_bytes(&mut self, size: [usize; 2], levels: usize) -> u64 {
         static SIZES: Mutex<BTreeMap<([usize; 2], usize), u64>> = Mutex::new(BTreeMap::new());
         *SIZES.lock().unwrap().entry((size, levels)).or_insert_with(|| {
-            let gpu = gpu();
+            let gpu = self.empty.get_or_insert_with(gpu);
             let _texture = gpu.texture(TextureDesc::d2(Format::R32Uint, size).with_levels(levels));
             gpu.trim().unwrap();
             rounded(gpu.memory().reserved as usize)
