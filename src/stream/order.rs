@@ -47,7 +47,10 @@ impl Scheduler {
             let is_ordered = command <= self[queue].after[other].max(self.timelines[other].seen());
             if other != queue && !is_ordered && !self.device.quirks.no_queue_waits {
                 self.submit_through(other, command, blocks)?;
-                waits[other] = self[other].end_of_batch_with(command);
+                // Another thread may have seen it end meanwhile, and its batch is then forgotten.
+                if command > self.timelines[other].seen() {
+                    waits[other] = self[other].end_of_batch_with(command);
+                }
             }
         }
         if waits == SyncPoint::NONE {
