@@ -9,7 +9,7 @@ fn main() -> Result<(), vkarena_build::Error> {
         .generic(
             "Summand",
             ["u32", "u64", "f32", "f64", "[f32; 2]", "[f64; 2]"],
-            ["tiled.comp", "sparse.comp"],
+            ["tiled.comp", "sparse.comp", "ellpack.comp"],
         )
         // `plan/routines/matmul/tiling.rs` chooses among these, and knows their tiles.
         .variant("cooperative.comp", "cooperative_small8", tile("8", "2", "2", "2"))

@@ -1,7 +1,6 @@
 // The arguments of a dense product, and the part of it that a group computes.
 #include <vkarena.glsl>
-
-#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+#include "unrolled.glsl"
 
 // A loop over a specialized `count` that the build can unroll, as `most` is a plain constant. It
 // then turns private arrays into variables. Left to itself, NVIDIA's driver keeps some such arrays

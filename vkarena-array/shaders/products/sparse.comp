@@ -1,7 +1,7 @@
 #version 450
-#extension GL_EXT_control_flow_attributes : require
 #include <vkarena.glsl>
 #include "multiply.glsl"
+#include "unrolled.glsl"
 
 layout(local_size_x_id = 0) in;
 // The most entries in a block, and so in a segment.
@@ -37,7 +37,6 @@ shared T runs[CAPACITY / RUN];
 
 // Padding after each run avoids bank conflicts.
 #define TERM(i) terms[(i) + (i) / RUN]
-#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
 
 struct Block {
     uint first_segment, first_entry, longest, least_column;

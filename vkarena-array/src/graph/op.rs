@@ -75,14 +75,21 @@ pub enum Op {
     Sparse(SparsePass),
 }
 
-/// The sizes of a sparse structure, which `sparse::segments` describes.
+/// The sizes of a sparse structure. It `is_banded` if its columns take 16 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SparsePass {
-    pub blocks: u32,
-    pub segments: u32,
-    pub capacity: u32,
-    /// Whether the columns of each block are within 2¹⁶ of each other.
-    pub is_banded: bool,
+pub enum SparsePass {
+    /// See `sparse::segments`.
+    Segments { blocks: u32, segments: u32, capacity: u32, is_banded: bool },
+    /// See `sparse::ellpack`.
+    Ellpack { rows: u32, length: u32, is_banded: bool },
+}
+
+impl SparsePass {
+    /// The rows of its result.
+    pub fn rows(self) -> usize {
+        let (Self::Segments { segments: rows, .. } | Self::Ellpack { rows, .. }) = self;
+        rows as usize
+    }
 }
 
 /// Where an array's elements are.

@@ -81,7 +81,7 @@ impl Node {
         let mut values = Some(values.convert(wide)?);
         let mut sums = self.convert(wide)?.reshape(Shape::of(&[columns, width]))?;
         for (pass, structure) in passes {
-            let (op, shape) = (Op::Sparse(pass), Shape::new(&[pass.segments as usize, width])?);
+            let (op, shape) = (Op::Sparse(pass), Shape::new(&[pass.rows(), width])?);
             sums = match values.take() {
                 Some(values) => Self::new(op, wide, shape, [sums, structure, values]),
                 None => Self::new(op, wide, shape, [sums, structure]),

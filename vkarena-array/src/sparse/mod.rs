@@ -1,15 +1,21 @@
 //! Sparse matrices. Their structure is checked once, on the host, so the kernels can trust it.
 
+mod ellpack;
 mod segments;
 
+use std::borrow::Cow;
 use std::fmt;
 
+use ellpack::Ellpack;
 use vkarena::{Context, Result};
 
 use crate::array::Array;
 use crate::expr::Expr;
 use crate::graph::SparsePass;
 use crate::types::{Element, Mistake, Shape, mistake};
+
+/// Each pass with its structure, on the host.
+type Passes = Vec<(SparsePass, Vec<u32>)>;
 
 /// A sparse matrix in compressed rows, as SciPy and `sprs` keep one.
 ///
@@ -26,6 +32,8 @@ use crate::types::{Element, Mistake, Shape, mistake};
 /// ```
 pub struct Csr<T> {
     shape: [usize; 2],
+    entries: usize,
+    /// In the order that the first pass takes them.
     values: Array<T>,
     /// Each pass with its structure. A matrix without entries has none.
     passes: Vec<(SparsePass, Array<u32>)>,
@@ -50,8 +58,8 @@ impl<T: Element> Csr<T> {
     ) -> Result<Self> {
         let most = gpu.device().limits.binding_bytes;
         let layout = check(shape, row_starts, columns, values.len())
-            .and_then(|()| Self::lay_out(row_starts, columns, most));
-        let layout = match layout {
+            .and_then(|()| Self::lay_out(row_starts, columns, values, most));
+        let (layout, stored) = match layout {
             Ok(layout) => layout,
             Err(mistake) => return Err(mistake.of("Csr::upload").error()),
         };
@@ -59,17 +67,23 @@ impl<T: Element> Csr<T> {
         for (pass, structure) in layout {
             passes.push((pass, Array::upload(gpu, [structure.len()], &structure)?));
         }
-        Ok(Self { shape, values: Array::upload(gpu, [values.len()], values)?, passes })
+        Ok(Self {
+            shape,
+            entries: values.len(),
+            values: Array::upload(gpu, [stored.len()], &stored)?,
+            passes,
+        })
     }
 
-    /// The passes, if none of their arrays has more than `most` bytes.
-    fn lay_out(
+    /// The passes and the values, if none of their arrays has more than `most` bytes.
+    fn lay_out<'a>(
         row_starts: &[u32],
         columns: &[u32],
+        values: &'a [T],
         most: u64,
-    ) -> Result<Vec<(SparsePass, Vec<u32>)>, Mistake> {
+    ) -> Result<(Passes, Cow<'a, [T]>), Mistake> {
         if columns.is_empty() {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), values.into()));
         }
         let fits = |bytes: usize| match bytes as u64 <= most {
             true => Ok(()),
@@ -80,10 +94,13 @@ impl<T: Element> Csr<T> {
         };
         let size = T::DTYPE.widened().bytes();
         fits((columns.len() * size).max(size_of_val(row_starts) + size_of_val(columns)))?;
+        if let Some(padded) = Ellpack::new(row_starts, columns, most / size as u64) {
+            return Ok((vec![padded.pass()], padded.arrange(|_, entry| values[entry]).into()));
+        }
         // A block's terms must fit in the 16 KiB of shared memory that every device has.
         let passes = segments::passes(row_starts, columns, if size > 8 { 512 } else { 1024 });
         fits(size_of_val(&*passes[0].1))?;
-        Ok(passes)
+        Ok((passes, values.into()))
     }
 
     /// The number of rows and of columns.
@@ -98,6 +115,11 @@ impl<T: Element> Csr<T> {
         let (values, passes) = (node_of(&self.values), passes.collect());
         dense.into().apply("matmul", |dense| dense.sparse_product(self.shape, values, passes))
     }
+}
+
+/// Two to a word, the first in its low half.
+fn in_words(halves: &[u16]) -> impl Iterator<Item = u32> {
+    halves.chunks(2).map(|pair| pair.iter().rfold(0, |word, &half| word << 16 | u32::from(half)))
 }
 
 /// The caller puts the node only into an expression that borrows the array.
@@ -143,6 +165,6 @@ fn check(
 
 impl<T: Element> fmt::Debug for Csr<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Csr<{}> {{ shape: {:?}, entries: {} }}", T::DTYPE, self.shape, self.values.len())
+        write!(f, "Csr<{}> {{ shape: {:?}, entries: {} }}", T::DTYPE, self.shape, self.entries)
     }
 }

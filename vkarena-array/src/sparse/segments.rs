@@ -14,6 +14,7 @@
 //!
 //! A product is limited by the bytes that it reads, which the half words make fewer.
 
+use super::in_words;
 use crate::graph::SparsePass;
 
 #[derive(Clone, Copy, Default)]
@@ -54,12 +55,7 @@ fn pass(starts: &[u32], columns: Option<&[u32]>, capacity: u32) -> (SparsePass, 
         None => structure.extend(columns.unwrap_or_default()),
     }
     let (blocks, segments) = (blocks.len() as u32 - 1, starts.len() as u32 - 1);
-    (SparsePass { blocks, segments, capacity, is_banded: offsets.is_some() }, structure)
-}
-
-/// Two to a word, the first in its low half.
-fn in_words(halves: &[u16]) -> impl Iterator<Item = u32> {
-    halves.chunks(2).map(|pair| pair.iter().rfold(0, |word, &half| word << 16 | u32::from(half)))
+    (SparsePass::Segments { blocks, segments, capacity, is_banded: offsets.is_some() }, structure)
 }
 
 /// Finds each block's least column, and how far each column is from it, if all fit in 16 bits.

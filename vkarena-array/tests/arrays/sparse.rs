@@ -81,11 +81,66 @@ fn columns_may_be_any_distance_apart_and_no_access_is_out_of_bounds() {
     matrix.columns.iter_mut().for_each(|column| *column += 1000);
     for (distance, is_banded) in [(65_535, true), (65_536, false)] {
         matrix.columns[..2].copy_from_slice(&[900 + distance, 900]);
-        let (a, x) = (matrix.upload(&gpu), Array::zeros(&gpu, [matrix.width]).unwrap());
-        assert_eq!(a.matmul(&x).explain(&gpu).unwrap().contains("is_banded: true"), is_banded);
+        assert_eq!(layout(&gpu, &matrix.upload(&gpu)).contains("is_banded: true"), is_banded);
         matrix.check(&gpu, &[matrix.width], |it| it);
         matrix.check(&gpu, &[matrix.width, 4], |it| it);
     }
+}
+
+/// Rows of 5 entries with a few shorter ones between them.
+fn even_rows(rows: u32) -> impl Iterator<Item = u32> {
+    (0..rows).map(|row| if row % 9 == 4 { row % 5 } else { 5 })
+}
+
+fn layout<T: Element>(gpu: &Context, a: &Csr<T>) -> String {
+    a.matmul(&Array::zeros(gpu, [a.shape()[1]]).unwrap()).explain(gpu).unwrap()
+}
+
+#[test]
+fn short_rows_of_about_one_length_are_padded_and_others_are_not() {
+    for gpu in [gpu, poor_gpu] {
+        let gpu = gpu();
+        for (lengths, is_padded) in [
+            (even_rows(1001).collect(), true),
+            (vec![32; 3], true),
+            (vec![33; 3], false),
+            (vec![3, 3, 2], true),
+            (vec![3, 2, 2], false),
+        ] {
+            let matrix = Matrix::new(lengths, |it| it as f32);
+            assert_eq!(layout(&gpu, &matrix.upload(&gpu)).contains("Ellpack"), is_padded);
+            for shape in [&[COLUMNS][..], &[COLUMNS, 7]] {
+                matrix.check(&gpu, shape, |it| it as f32);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_padded_rows_columns_may_be_any_distance_from_it_and_no_access_is_out_of_bounds() {
+    let gpu = gpu_with(|builder, _| builder.check_access(true));
+    let mut matrix = Matrix::new((0..40_001).map(|row| u32::from(row != 7)), |it| it);
+    (matrix.width, matrix.columns) = (80_000, (0..40_000).collect());
+    for (distance, is_banded) in [(32_767, true), (32_768, false)] {
+        for (first, last) in [(distance, 40_000), (0, 40_000 - distance)] {
+            (matrix.columns[0], matrix.columns[39_999]) = (first, last);
+            let layout = layout(&gpu, &matrix.upload(&gpu));
+            assert!(layout.contains("Ellpack"), "{layout}");
+            assert_eq!(layout.contains("is_banded: true"), is_banded);
+            matrix.check(&gpu, &[matrix.width], |it| it);
+        }
+    }
+}
+
+#[test]
+fn padding_takes_no_part_of_an_infinite_element() {
+    let gpu = gpu();
+    let starts = [0, 3, 5, 8];
+    let a = Csr::upload(&gpu, [3, 3], &starts, &[0, 1, 1, 2, 2, 2, 2, 2], &[1.0; 8]).unwrap();
+    let x = Array::upload(&gpu, [3], &[f32::INFINITY, f32::INFINITY, 1.0]).unwrap();
+    assert!(layout(&gpu, &a).contains("Ellpack"));
+    assert_eq!(run(&gpu, a.matmul(&x)).data, [f32::INFINITY, 2.0, 3.0]);
+    assert_eq!(format!("{a:?}"), "Csr<f32> { shape: [3, 3], entries: 8 }");
 }
 
 #[test]
@@ -102,6 +157,7 @@ fn every_kind_of_element_multiplies() {
         if has::<T>(gpu) {
             let long = if size_of::<T>() < 4 { 9 } else { 1100 };
             Matrix::new([3, 0, long, 7], to).check(gpu, &[COLUMNS], to);
+            Matrix::new(even_rows(20), to).check(gpu, &[COLUMNS], to);
         }
     }
     let gpu = gpu();
@@ -123,16 +179,19 @@ fn a_matrix_without_entries_gives_zeros() {
 
 #[test]
 fn a_product_reads_views_in_place_and_records_an_update() {
-    let (gpu, matrix) = (gpu(), Matrix::new([4; COLUMNS], |it| it));
-    let (sparse, x) = (matrix.upload(&gpu), Cpu::random(&[2, COLUMNS], 3));
-    let product = matrix.times(&x.permute(&[1, 0]).step(0, -1));
-    let a = x.upload(&gpu);
-    assert_eq!(run(&gpu, sparse.matmul(a.t().step_axis(0, -1))), product);
-    assert_eq!(cost(&gpu, sparse.matmul(a.t().step_axis(0, -1))), (1, 0));
+    let gpu = gpu();
+    for length in [4, 40] {
+        let matrix = Matrix::new([length; COLUMNS], |it| it);
+        let (sparse, x) = (matrix.upload(&gpu), Cpu::random(&[2, COLUMNS], 3));
+        let product = matrix.times(&x.permute(&[1, 0]).step(0, -1));
+        let a = x.upload(&gpu);
+        assert_eq!(run(&gpu, sparse.matmul(a.t().step_axis(0, -1))), product);
+        assert_eq!(cost(&gpu, sparse.matmul(a.t().step_axis(0, -1))), (1, 0));
 
-    let mut b = product.upload(&gpu);
-    gpu.record(|frame| b.update(frame, |b| sparse.matmul(b))).unwrap().replay(2).unwrap();
-    assert_eq!(Cpu::of(&b), matrix.times(&matrix.times(&product)));
+        let mut b = product.upload(&gpu);
+        gpu.record(|frame| b.update(frame, |b| sparse.matmul(b))).unwrap().replay(2).unwrap();
+        assert_eq!(Cpu::of(&b), matrix.times(&matrix.times(&product)));
+    }
 }
 
 #[test]

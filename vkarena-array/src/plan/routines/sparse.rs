@@ -1,4 +1,4 @@
-//! One pass of a sparse product. `Csr` has cut the rows into segments and blocks already.
+//! One pass of a sparse product. `Csr` has laid out the structure already.
 
 use vkarena::{Result, Slice, View};
 
@@ -13,6 +13,8 @@ use crate::types::{DType, Shape};
 const WIDE: usize = 4;
 /// With this many invocations, each has enough loads in flight.
 const GROUP: usize = 128;
+/// The elements of the result that an invocation computes from padded rows.
+const EACH: usize = 2;
 
 #[derive(Debug)]
 struct Sparse {
@@ -52,34 +54,68 @@ impl Sparse {
         inputs: &[View<'_, u8>],
         output: &mut Slice<u8>,
     ) -> Result<()> {
-        let SparsePass { blocks, segments, capacity, is_banded } = self.pass;
-        let constants = products::sparse::Constants {
-            local_size_x: self.group as u32,
-            capacity,
-            has_values: inputs.len() == 3,
-            is_wide: self.width >= WIDE,
-            is_banded,
-        };
-        // A block gets a group for each column, or enough of them for the average block's results.
-        let shares = match constants.is_wide {
-            true => (segments as usize * self.width).div_ceil(blocks as usize * self.group),
-            false => self.width,
-        };
+        let (x, structure, y) =
+            (&*inputs[0].cast()?, &*inputs[1].cast()?, &mut *output.cast_mut()?);
+        // A pass without values does not read this binding.
+        let values = &*inputs.get(2).unwrap_or(&inputs[0]).cast()?;
         // Arrays that can be bound have fewer than 2³² elements, and the run refuses any others.
-        let kernel = products::Sparse::<T> {
-            x: &*inputs[0].cast()?,
-            structure: &inputs[1].cast()?,
-            // A pass without values does not read this binding.
-            values: &*inputs.get(2).unwrap_or(&inputs[0]).cast()?,
-            y: &mut *output.cast_mut()?,
-            blocks,
-            segments,
-            width: self.width as u32,
-            shares: shares as u32,
-            x_start: self.offset as u32,
-            x_down: self.strides[0] as u32,
-            x_across: self.strides[1] as u32,
-        };
-        launcher.run(blocks as usize * shares * self.group, kernel.specialize(constants))
+        let (local_size_x, width, x_start) =
+            (self.group as u32, self.width as u32, self.offset as u32);
+        let [x_down, x_across] = self.strides.map(|stride| stride as u32);
+        match self.pass {
+            SparsePass::Ellpack { rows, length, is_banded } => {
+                let constants = products::ellpack::Constants {
+                    local_size_x,
+                    length,
+                    is_banded,
+                    each: EACH as u32,
+                };
+                let invocations = y.len().div_ceil(EACH * self.group) * self.group;
+                let kernel = products::Ellpack::<T> {
+                    structure,
+                    values,
+                    x,
+                    y,
+                    rows,
+                    width,
+                    x_start,
+                    x_down,
+                    x_across,
+                };
+                launcher.run(invocations, kernel.specialize(constants))
+            }
+            SparsePass::Segments { blocks, segments, capacity, is_banded } => {
+                let (has_values, is_wide) = (inputs.len() == 3, self.width >= WIDE);
+                let constants = products::sparse::Constants {
+                    local_size_x,
+                    capacity,
+                    has_values,
+                    is_wide,
+                    is_banded,
+                };
+                // A block gets a group for each column, or enough for the average block's results.
+                let shares = match is_wide {
+                    true => y.len().div_ceil(blocks as usize * self.group) as u32,
+                    false => width,
+                };
+                let kernel = products::Sparse::<T> {
+                    structure,
+                    values,
+                    x,
+                    y,
+                    blocks,
+                    segments,
+                    width,
+                    shares,
+                    x_start,
+                    x_down,
+                    x_across,
+                };
+                launcher.run(
+                    blocks as usize * shares as usize * self.group,
+                    kernel.specialize(constants),
+                )
+            }
+        }
     }
 }
