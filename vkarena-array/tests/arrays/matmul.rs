@@ -314,3 +314,13 @@ fn shapes_that_do_not_fit_are_both_named() {
         assert_fails!(product.shape(), InvalidArgument, "matmul.rs", shapes, why);
     }
 }
+
+#[test]
+fn a_depth_of_more_steps_than_lavapipe_allows_a_loop_all_counts() {
+    // With so little shared memory, a step is one element deep.
+    let gpu = gpu_with(|builder, quirks| {
+        quirks.limits = Some(|it| (it.group_invocations, it.shared_bytes) = (4, 256));
+        builder
+    });
+    check_tiling(&gpu, [128, 2, 66_000, 2], to_f32, "step: 1 ");
+}

@@ -6,6 +6,8 @@ use crate::types::DType;
 
 /// A large GPU needs about this many groups to be busy.
 const BUSY: usize = 256;
+/// The most steps in a chunk, since lavapipe ends a kernel's loops after 65,535 turns.
+const MOST_STEPS: usize = 1 << 15;
 
 /// Each pair is for the rows and for the columns.
 #[derive(Clone, Copy, Debug)]
@@ -79,11 +81,19 @@ impl Tiling {
         }
     }
 
+    /// The depth that a turn of the kernel's loop takes, at least.
+    fn step(self) -> usize {
+        match self {
+            Self::Registers { step, .. } => step,
+            Self::Cooperative { side, .. } => 2 * side,
+        }
+    }
+
     /// The depth of a chunk. A product of few tiles is cut, so that it still fills the device.
     pub fn chunk(self, problem: &Problem) -> usize {
         let tiles = problem.tiles(self.tile());
         let chunks = if tiles < BUSY / 2 { (4 * BUSY / tiles).min(problem.depth / 256) } else { 1 };
-        // A whole number of steps keeps the chunks aligned. The kernels count depth in 32 bits.
-        problem.depth.div_ceil(chunks.max(1)).next_multiple_of(32).min(1 << 30)
+        // A whole number of steps keeps the chunks aligned.
+        problem.depth.div_ceil(chunks.max(1)).next_multiple_of(32).min(MOST_STEPS * self.step())
     }
 }
