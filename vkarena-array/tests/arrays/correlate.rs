@@ -6,6 +6,8 @@ use vkarena_array::Float;
 use vkarena_array::prelude::*;
 
 use crate::cpu::Cpu;
+use crate::scattered::{Scattered, run_if_it_fits, strict_gpu, thinned};
+use crate::support::short_or_long;
 use crate::{cost, gpu, gpu_with, has, run};
 
 const EDGES: [Edge; 4] = [Edge::Zero, Edge::Clamp, Edge::Wrap, Edge::Mirror];
@@ -170,5 +172,26 @@ fn weights_that_do_not_fit_are_a_mistake() {
     ] {
         let error = x.correlate(Expr::full(taps, 1.0), Edge::Zero).shape().map(drop).unwrap_err();
         assert!(error.to_string().contains(message), "{error}");
+    }
+}
+
+#[test]
+fn random_views_are_filtered_in_pieces_and_take_nothing_from_their_gaps() {
+    let gpu = strict_gpu();
+    for seed in 0..short_or_long(4, 150) {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let most = [&[12_000][..], &[200, 90], &[30, 12], &[40, 20, 20]][rng.usize(..4)];
+        let len = |&most| rng.usize(1..most).next_multiple_of([1, 4][rng.usize(..2)]);
+        let shape: Vec<_> = most.iter().map(len).collect();
+        let widest = [60, 9, 4][shape.len() - 1];
+        let taps: Vec<_> = shape.iter().map(|_| rng.usize(1..widest)).collect();
+        let [(a, x), (w, weights)] = [&shape, &taps].map(|shape| {
+            let own = Cpu::random(&thinned(shape, rng), rng.u64(..));
+            (Scattered::new(&gpu, &floats(&own), f32::NAN, rng), own.broadcast(shape))
+        });
+        let edge = EDGES[rng.usize(..4)];
+        if let Some(found) = run_if_it_fits(&gpu, a.view(&shape).correlate(w.view(&taps), edge)) {
+            assert!(found == floats(&correlate(&x, &weights, edge)), "seed {seed}");
+        }
     }
 }

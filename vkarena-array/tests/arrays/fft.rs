@@ -7,6 +7,7 @@ use vkarena_array::num_complex::Complex64;
 use vkarena_array::prelude::*;
 
 use crate::cpu::Cpu;
+use crate::scattered::{Scattered, run_if_it_fits, strict_gpu, thinned};
 use crate::support::{Gpu, short_or_long};
 use crate::{cost, gpu, gpu_with, has, run};
 
@@ -391,5 +392,39 @@ fn a_mistake_in_a_transform_is_named() {
     ] {
         let error = shape.unwrap_err().to_string();
         assert!(error.contains(message) && error.contains("fft.rs:"), "{error}");
+    }
+}
+
+#[test]
+fn random_views_are_transformed_in_pieces_and_take_nothing_from_their_gaps() {
+    let gpu = strict_gpu();
+    for seed in 0..short_or_long(4, 120) {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let len = rng.usize(1..[8, 40, 150][seed as usize % 3]) * [1, 2, 4][rng.usize(..3)];
+        let shape = [rng.usize(1..[4, 40][seed as usize % 2]), len, [1, 1, 2, 5][rng.usize(..4)]];
+        let (is_real, has_factors) = (rng.u8(..3) == 0, rng.bool());
+        let [x, y] = [(); 2].map(|()| noise(&thinned(&shape, rng)));
+        let [x, y] = [x, y].map(|it| if is_real { real(&it) } else { it });
+        let input = if has_factors { x.zip(&y, |x, y| x * y) } else { x.clone() }.broadcast(&shape);
+        let (found, expected) = if is_real {
+            let [a, b] =
+                [x, y].map(|it| Scattered::new(&gpu, &it.map(|it| it.re as f32), f32::NAN, rng));
+            let view = if has_factors { a.view(&shape) * b.view(&shape) } else { a.view(&shape) };
+            (run_if_it_fits(&gpu, view.rfft([1])), rfft(&input, &[1]))
+        } else {
+            let narrow = |it: Complex64| Complex::new(it.re as f32, it.im as f32);
+            let [a, b] =
+                [x, y].map(|it| Scattered::new(&gpu, &it.map(narrow), f32::NAN.into(), rng));
+            let view = if has_factors { a.view(&shape) * b.view(&shape) } else { a.view(&shape) };
+            match rng.bool().then(|| rng.usize(1..3 * len)) {
+                Some(len) => {
+                    (run_if_it_fits(&gpu, view.irfft([1], len).convert()), irfft(&input, &[1], len))
+                }
+                None => (run_if_it_fits(&gpu, view.ifft([1])), ifft(&input, &[1])),
+            }
+        };
+        if let Some(found) = found {
+            assert_close::<f32>(widen(found), &expected, 3 * len, &format!("seed {seed}"));
+        }
     }
 }

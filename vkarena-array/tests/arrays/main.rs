@@ -19,6 +19,7 @@ mod plans;
 mod random;
 mod reductions;
 mod routines;
+mod scattered;
 mod sizes;
 mod sparse;
 mod updates;

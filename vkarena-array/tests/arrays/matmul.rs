@@ -6,7 +6,8 @@ use vkarena_array::Element;
 use vkarena_array::prelude::*;
 
 use crate::cpu::{Cpu, broadcast};
-use crate::support::Gpu;
+use crate::scattered::{Scattered, run_if_it_fits, strict_gpu, thinned};
+use crate::support::{Gpu, short_or_long};
 use crate::{assert_fails, cost, gpu, gpu_with, has, run};
 
 /// NumPy's `@`, where `add(sum, x, y)` adds one product.
@@ -312,6 +313,31 @@ fn shapes_that_do_not_fit_are_both_named() {
         let product = Expr::full(left, 1).matmul(Expr::full(right, 1));
         let shapes = format!("{left:?} and {right:?}");
         assert_fails!(product.shape(), InvalidArgument, "matmul.rs", shapes, why);
+    }
+}
+
+#[test]
+fn random_views_multiply_in_pieces_and_take_nothing_from_their_gaps() {
+    fn one<T: Element>(gpu: &Context, seed: u64, to: fn(i32) -> T, filler: T) {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let batch: Vec<_> = (0..rng.usize(..4)).map(|_| rng.usize(1..4)).collect();
+        let most = [[40, 40, 40], [400, 24, 20], [9, 900, 9]][rng.usize(..3)];
+        let [m, k, n] = most.map(|it| rng.usize(2..it).next_multiple_of([1, 8][rng.usize(..2)]));
+        let [(a, x), (b, y)] = [[m, k], [k, n]].map(|matrix| {
+            let shape = [&batch[..], &matrix].concat();
+            let own = small(&thinned(&shape, rng), rng.u64(..));
+            (Scattered::new(gpu, &own.map(to), filler, rng), own.broadcast(&shape))
+        });
+        if let Some(found) = run_if_it_fits(gpu, a.view(&x.shape).matmul(b.view(&y.shape))) {
+            assert!(found == exact(&x, &y).map(to), "seed {seed}");
+        }
+    }
+    let gpu = strict_gpu();
+    let with_matrices = gpu_for_f16(Some(|it| it.binding_bytes = 32 << 10), true);
+    for seed in 0..short_or_long(3, 60) {
+        one(&gpu, 3 * seed, to_f32, f32::NAN);
+        one(&gpu, 3 * seed + 1, |it| Complex::from(it as f32), f32::NAN.into());
+        with_matrices.iter().for_each(|gpu| one(gpu, 3 * seed + 2, to_f16, f16::NAN));
     }
 }
 
