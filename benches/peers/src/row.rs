@@ -54,6 +54,17 @@ pub enum Steps {
     Item,
 }
 
+impl Steps {
+    /// The steps to record before a sample, if `recorded` recordings were made for earlier ones.
+    /// Identical recordings differ in speed, so each sample of a long one gets its own.
+    pub fn to_record(self, recorded: usize) -> Option<usize> {
+        match self {
+            Self::Replay(len) if len > 1 || recorded == 0 => Some(len),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lifetime {
     /// One of many in its frame.

@@ -11,7 +11,8 @@ struct State {
     p: Buffer<[f32; 2]>,
     f: Buffer<f32>,
     normal: Buffer<[f32; 2]>,
-    graph: Option<Graph>,
+    /// The last is replayed.
+    graphs: Vec<Graph>,
     numbers: Numbers,
 }
 
@@ -25,20 +26,23 @@ pub enum Numbers {
 pub fn sampler(gpu: &Context, row: &Row, steps: Steps, numbers: Numbers) -> Result<Sampler> {
     // A peak is for the life of a context.
     let gpu = &if row.unit == Unit::Reserved { Context::new()? } else { gpu.clone() };
-    let mut state = State {
+    let state = State {
         p: gpu.upload(&RESOLVENT.p)?,
         f: gpu.upload(&RESOLVENT.f)?,
         normal: gpu.upload(&RESOLVENT.normal)?,
-        graph: None,
+        graphs: Vec::new(),
         numbers,
     };
-    if let Steps::Replay(len) = steps {
-        state.graph =
-            Some(gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame, LAMBDA)))?);
-    }
     let repeat = row.repeat;
     Ok(Job::new(gpu, row, state, move |gpu, state, repeat| state.issue(gpu, steps, repeat))
-        .reset(|_, state| Ok(state.p.write(&RESOLVENT.p)?))
+        .reset(move |gpu, state| {
+            if let Some(len) = steps.to_record(state.graphs.len()) {
+                let graph =
+                    gpu.record(|frame| (0..len).try_for_each(|_| state.step(frame, LAMBDA)))?;
+                state.graphs.push(graph);
+            }
+            Ok(state.p.write(&RESOLVENT.p)?)
+        })
         .check(move |gpu, state| {
             if !matches!(steps, Steps::Temporary | Steps::Buffer) {
                 return check_steps(&state.p.to_vec()?, repeat);
@@ -54,7 +58,7 @@ pub fn sampler(gpu: &Context, row: &Row, steps: Steps, numbers: Numbers) -> Resu
 impl State {
     fn issue(&mut self, gpu: &Context, steps: Steps, repeat: usize) -> Result<()> {
         if let Steps::Replay(len) = steps {
-            return Ok(self.graph.as_ref().context("no graph")?.replay(repeat / len)?);
+            return Ok(self.graphs.last().context("no graph")?.replay(repeat / len)?);
         }
         for done in 1..=repeat {
             let frame = gpu.frame();

@@ -26,7 +26,8 @@ struct State {
     item: Buffer,
     /// A recording, listed once for each replay.
     replays: Vec<vk::CommandBuffer>,
-    recordings: Pool,
+    /// Each holds one recording.
+    recordings: Vec<Pool>,
 }
 
 pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<Sampler> {
@@ -48,8 +49,7 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
         constants.extend(buffers[..3].iter().flat_map(words));
     }
     constants.extend([LAMBDA.to_bits(), PIXELS as u32]);
-    let reusable = || Pool::new(gpu, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
-    let mut state = State {
+    let state = State {
         pipeline: match binding {
             Binding::Sets => Pipeline::with_set(gpu, spirv, &buffers.each_ref()[..bound])?,
             _ => Pipeline::new(gpu, spirv, bound as u32)?,
@@ -60,17 +60,21 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
         batch: 1,
         item: Buffer::new(gpu, 8, Memory::Host)?,
         replays: Vec::new(),
-        recordings: reusable()?,
+        recordings: Vec::new(),
     };
-    if let Steps::Replay(len) = steps {
-        // NVIDIA's GPUs replay short command buffers faster.
-        let (mut pool, len) = (reusable()?, len.min(50));
-        state.replays = vec![pool.record(|commands| state.chain(commands, len))?; repeat / len];
-        state.recordings = pool;
-    }
 
-    let mut job = Job::new(raw, row, state, move |raw, state, n| state.issue(raw, steps, n))
-        .reset(|raw, state| raw.write(&state.buffers[0], RESOLVENT.p.as_flattened()));
+    let mut job = Job::new(raw, row, state, move |raw, state, n| state.issue(raw, steps, n)).reset(
+        move |raw, state| {
+            if let Some(len) = steps.to_record(state.recordings.len()) {
+                // NVIDIA's GPUs replay short command buffers faster.
+                let (reusable, len) = (vk::CommandBufferUsageFlags::SIMULTANEOUS_USE, len.min(50));
+                let mut pool = Pool::new(raw.gpu(), reusable)?;
+                state.replays = vec![pool.record(|it| state.chain(it, len))?; repeat / len];
+                state.recordings.push(pool);
+            }
+            raw.write(&state.buffers[0], RESOLVENT.p.as_flattened())
+        },
+    );
     if matches!(steps, Steps::Chain | Steps::Changing | Steps::Temporary | Steps::Buffer) {
         job = job.best_batch(|state| &mut state.batch)?;
     }
