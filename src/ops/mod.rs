@@ -16,8 +16,8 @@
 //! # Ok::<(), vkarena::Error>(())
 //! ```
 //!
-//! Integers wrap. Float sums and products are rounded one at a time in a fixed order, so they are
-//! the same from run to run. A device may flush subnormal floats to zero.
+//! Integers wrap. Floats are added and multiplied in a fixed order, so the results are the same
+//! from run to run. A device may flush subnormal floats to zero.
 //!
 //! # Errors
 //!
