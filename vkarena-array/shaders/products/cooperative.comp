@@ -5,6 +5,7 @@
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
+#include "../half.glsl"
 #include "place.glsl"
 
 // A fragment is a cooperative matrix of SIDE × SIDE. A group has 2 × ACROSS subgroups, each of
@@ -109,17 +110,6 @@ uvec2 position(uint i, uint side, bool along_depth) {
 #define MULTIPLY \
     UNROLLED(i, FRAGMENTS) UNROLLED(j, FRAGMENTS) sums[i][j] = coopMatMulAdd(x[i], y[j], sums[i][j]);
 
-// Rounds to the nearest `f16`, as generated kernels do. A plain conversion may round either way.
-f16vec4 rounded(uvec4 bits) {
-    const uint LEAST_NORMAL = 0x38800000, TOO_LARGE = 0x47800000, INFINITY = 0x7f800000;
-    // The bits of the distance between one `f16` and the next, which is a power of two.
-    uvec4 spacing = clamp(bits & INFINITY, LEAST_NORMAL, TOO_LARGE) - (10 << 23);
-    vec4 count = roundEven(abs(uintBitsToFloat(bits)) * uintBitsToFloat((254 << 23) - spacing));
-    vec4 size = count * uintBitsToFloat(spacing);
-    uvec4 result = mix(floatBitsToUint(size), uvec4(INFINITY), greaterThanEqual(size, vec4(65536)));
-    return f16vec4(uintBitsToFloat(result | bits & 0x80000000));
-}
-
 // Stores the fragment at `tiles[from]`, as far as it is within the result.
 void store(uint from, uint matrix, uint first_row, uint first_column) {
     // Each invocation takes a packet at a time, or else an element.
@@ -131,11 +121,11 @@ void store(uint from, uint matrix, uint first_row, uint first_column) {
         uint index = matrix + row * columns + column;
         uint at = from + e / 4;
         if (C_HAS_PACKETS) {
-            f16vec4 low = rounded(tiles[at]), high = rounded(tiles[at + 1]);
+            f16vec4 low = f16vec4(nearest_f16(tiles[at])), high = f16vec4(nearest_f16(tiles[at + 1]));
             c_packets[index / 8] = uvec4(packFloat2x16(low.xy), packFloat2x16(low.zw),
                 packFloat2x16(high.xy), packFloat2x16(high.zw));
         } else if (C_IS_ROUNDED) {
-            c[index] = rounded(uvec4(tiles[at][e % 4])).x;
+            c[index] = float16_t(nearest_f16(uvec4(tiles[at][e % 4])).x);
         } else {
             c_singles[index] = uintBitsToFloat(tiles[at][e % 4]);
         }

@@ -19,6 +19,13 @@ const int WINDOW = BY_FOURS ? (LEAD + RUN + CHUNK + 2) / 4 * 4 : RUN + CHUNK - 1
 
 #define EACH(i, count) [[unroll]] for (int i = 0; i < (count); i++)
 
+#ifdef T_IS_F16
+#include "../half.glsl"
+#define ROUNDED(sums) T_VEC4(nearest_f16(floatBitsToUint(sums)))
+#else
+#define ROUNDED(sums) T_VEC4(sums)
+#endif
+
 #ifdef T_IS_F64
 #define Sum double
 #define Sums dvec4
@@ -150,12 +157,12 @@ void main() {
         EACH(i, RUN / 4) if (4 * i < left) {
             Sums four = Sums(sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]);
             int at = (y_base >> 2) + i;
-            y_fours[at] = T_VEC4(adds ? Sums(y_fours[at]) + four : four);
+            y_fours[at] = ROUNDED(adds ? Sums(y_fours[at]) + four : four);
         }
     } else {
         EACH(r, RUN) if (r < left) {
             int at = y_base + r * line.y_stride;
-            y[at] = T(adds ? Sum(y[at]) + sums[r] : sums[r]);
+            y[at] = ROUNDED(Sums(adds ? Sum(y[at]) + sums[r] : sums[r])).x;
         }
     }
 }

@@ -109,6 +109,15 @@ fn other_floats_work_and_f16_rounds_once() {
     }
     if has::<f16>(&gpu) {
         check::<f16>(&gpu, &[9, 14], &[3, 4]);
+        // Each sum lies halfway between two numbers, and goes to the even one.
+        for (len, sum, nearest) in
+            [(3, 2051.0, 2052.0), (3, 2049.0, 2048.0), (1 << 16, 2051.0, 2052.0)]
+        {
+            let weights =
+                Array::upload(&gpu, [2], &[2048.0, sum - 2048.0].map(f16::from_f32)).unwrap();
+            let sums = Expr::full([len], f16::ONE).correlate(&weights, Edge::Wrap);
+            assert!(run(&gpu, sums).data == vec![f16::from_f32(nearest); len]);
+        }
         // A sum in `f16` would stop at 2,048.
         for taps in [4000, 20_000] {
             let sum = Expr::full([1], f16::ONE).correlate(Expr::full([taps], f16::ONE), Edge::Wrap);
