@@ -11,7 +11,7 @@ use crate::profiler::HostCall;
 use crate::stream::command::{Command, CommandKind, Emit, Operand};
 use crate::stream::{HostCopy, Progress, Purpose, Scheduler};
 use crate::types::error::{Result, refuse};
-use crate::types::{QueueId, SyncPoint};
+use crate::types::{CommandNumber, QueueId, SyncPoint};
 
 /// Makes the commands of one call. It may be called several times.
 pub type Work<'a> = &'a dyn Fn(Emit<'_>);
@@ -148,15 +148,26 @@ impl Engine {
             state.submit_with(|scheduler, blocks| scheduler.submit(queue, blocks))?;
         }
         while let Some(due) = state.scheduler[queue].congestion() {
-            drop(state);
-            let start = Instant::now();
-            let has_ended = self.timelines[queue].wait(due, None)?;
-            let progress = Progress::after_wait(has_ended, start.elapsed());
-            self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
-            state = self.enter()?;
-            state.scheduler[queue].time_batches(due, progress);
-            state.scheduler.retire(queue);
+            state = self.wait_for_room(state, queue, due)?;
         }
+        Ok(state)
+    }
+
+    /// Sleeps until the batch that ends with `due` has ended, and times it.
+    pub(super) fn wait_for_room<'a>(
+        &'a self,
+        state: Guard<'a>,
+        queue: QueueId,
+        due: CommandNumber,
+    ) -> Result<Guard<'a>> {
+        drop(state);
+        let start = Instant::now();
+        let has_ended = self.timelines[queue].wait(due, None)?;
+        let progress = Progress::after_wait(has_ended, start.elapsed());
+        self.profiler.end(self.profiler.is_on().then_some(start), HostCall::BackPressure);
+        let mut state = self.enter()?;
+        state.scheduler[queue].time_batches(due, progress);
+        state.scheduler.retire(queue);
         Ok(state)
     }
 

@@ -27,6 +27,8 @@ pub struct Replay {
     cuts: Vec<Range<usize>>,
     /// How many replays the unrolled segment holds; 1 or less if there is none.
     repeats: usize,
+    /// Whether each of its commands has the least weight.
+    is_light: bool,
     domains: Domains,
     accesses: Arc<[Access]>,
     realigned: u64,
@@ -62,6 +64,7 @@ impl Replay {
         let replay = Self {
             cuts,
             repeats: SEGMENT_WEIGHT.checked_div(total).unwrap_or(0) as usize,
+            is_light: total == commands.len() as u64,
             domains: commands
                 .operands
                 .iter()
@@ -136,6 +139,13 @@ impl Engine {
                 scheduler.order_after(self.queue, &needs, blocks)
             })?;
         }
+        // Very many small steps block the caller anyway. If they start on an idle queue, they do so
+        // as soon as two batches are in flight, and the time of the first sizes the rest.
+        let start = state.scheduler[self.queue].issued();
+        let commands = (graph.commands.len() as u64).saturating_mul(times as u64);
+        let mut is_on_trial = graph.is_light
+            && start == self.timelines[self.queue].seen()
+            && state.scheduler[self.queue].blocks_untimed(commands);
         while left > 0 {
             let unrolls = (2..=left).contains(&graph.repeats)
                 && state.scheduler[self.queue].pace.allows_unrolled();
@@ -147,6 +157,13 @@ impl Engine {
                 // SAFETY: the caller's promise, and we have the claim and have ordered the queue.
                 state = unsafe { self.replay_segment(state, graph, index) }?;
                 self.note_issued(&mut state, self.queue);
+                if is_on_trial
+                    && let Some(first) = state.scheduler[self.queue].first_of_two_after(start)
+                {
+                    state = self.wait_for_room(state, self.queue, first)?;
+                    state.scheduler[self.queue].pace.grow_fully();
+                    is_on_trial = false;
+                }
             }
             state.scheduler.activity.realigned += graph.realigned * count as u64;
             left -= count;

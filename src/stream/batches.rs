@@ -19,7 +19,7 @@ const MOST_IN_FLIGHT: usize = 20;
 const CROWDED: usize = MOST_IN_FLIGHT - MOST_FULL;
 const MOST_SPARE: usize = MOST_IN_FLIGHT + 2;
 /// Of those, the batches that were submitted because they were full.
-const MOST_FULL: usize = 8;
+pub(super) const MOST_FULL: usize = 8;
 /// A call that is blocked by full batches goes on when this many are left. Going to sleep and
 /// waking costs the host as much as fifty dispatches, so it should not happen for every batch.
 const LEFT_AFTER_A_WAIT: usize = 3;

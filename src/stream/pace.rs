@@ -82,6 +82,18 @@ impl Pace {
         self.ceiling >= SEGMENT_WEIGHT
     }
 
+    /// Whether replays of this many small commands fill more than that many batches, unless one of
+    /// them is timed.
+    pub fn needs_timing(&self, commands: u64, batches: usize) -> bool {
+        self.has_watchdog && commands / (FIRST + SEGMENT_WEIGHT) > batches as u64
+    }
+
+    /// Lets batches be as large at once as the timings allow. That suits work which the host issues
+    /// much faster than the device runs it.
+    pub fn grow_fully(&mut self) {
+        self.size = self.proven.min(self.ceiling);
+    }
+
     /// Starts a new batch, and returns the weight of the one that was submitted.
     pub fn submitted(&mut self) -> u64 {
         if self.is_full() {
@@ -159,6 +171,17 @@ mod tests {
             assert_eq!([(); 8].map(|()| fill(&mut pace).0), [16; 8]);
             batches(&mut pace, QUICK);
             pace.restart();
+        }
+    }
+
+    #[test]
+    fn batches_grow_at_once_only_as_far_as_their_timing_allows() {
+        for (each, commands) in [(QUICK, MOST_COMMANDS as u32), (Duration::from_millis(1), 50)] {
+            let mut pace = Pace::new(true);
+            let (first, weight) = fill(&mut pace);
+            pace.took_at_most(Timing { batches: 1, weight, elapsed: each * first });
+            pace.grow_fully();
+            assert_eq!(fill(&mut pace).0, commands);
         }
     }
 

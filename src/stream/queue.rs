@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::batches::{Batches, Progress};
+use super::batches::{Batches, MOST_FULL, Progress};
 use super::command::{Command, CommandKind, Operand};
 use super::pace::{MOST_COMMANDS, Pace};
 use super::{List, Segment};
@@ -150,6 +150,12 @@ impl CommandQueue {
         self.batches.ends()
     }
 
+    /// The end of the first batch in flight after `command`, if a second one follows it.
+    pub fn first_of_two_after(&self, command: CommandNumber) -> Option<CommandNumber> {
+        let mut ends = self.batch_ends().filter(|&end| end > command);
+        ends.next().filter(|_| ends.next().is_some())
+    }
+
     /// The value that the timeline takes when a submitted command has ended. Older validation
     /// layers hang on a wait for a value between two that are signalled.
     pub fn end_of_batch_with(&self, command: CommandNumber) -> CommandNumber {
@@ -160,6 +166,11 @@ impl CommandQueue {
     #[inline]
     pub fn congestion(&self) -> Option<CommandNumber> {
         self.batches.congestion()
+    }
+
+    /// Whether replays of this many small commands would block before any batch had been timed.
+    pub fn blocks_untimed(&self, commands: u64) -> bool {
+        self.pace.needs_timing(commands, MOST_FULL)
     }
 
     /// If there is no room for one more batch, the command to wait for.

@@ -142,6 +142,19 @@ fn no_batch_of_slow_kernels_is_longer_than_the_first_and_they_shrink_once_that_i
 }
 
 #[test]
+fn a_long_replay_is_timed_by_its_first_batch_and_then_cut_to_size() {
+    let batches = batches_of_slow_kernels(|gpu, x| {
+        shim::set_dispatch_time(Duration::from_micros(250));
+        let graph = gpu.record(|frame| frame.run(1, Count { x, step: 1 })).unwrap();
+        graph.replay(6000).unwrap();
+    });
+    // The second batch is in flight by then. No later one takes over 100 ms.
+    assert_eq!(batches[..2], [512; 2], "{batches:?}");
+    assert!(batches[2..].iter().all(|&dispatches| dispatches <= 400), "{batches:?}");
+    assert_eq!(batches.iter().sum::<u32>(), 6000);
+}
+
+#[test]
 fn batches_shrink_in_a_loop_that_reads_back_or_polls() {
     let poll: Read = |_, x| {
         let download = x.download()?;
