@@ -17,7 +17,9 @@ mod support {
     #[allow(dead_code, reason = "the main suite uses the rest")]
     pub mod executor;
 
-    pub fn gpu() -> vkarena::Context {
+    pub type Gpu = vkarena::Context;
+
+    pub fn gpu() -> Gpu {
         let gpu = vkarena::Context::builder().validation(true).build().unwrap();
         let has = gpu.device().features;
         assert!(!has.device_addresses && !has.fd_memory, "another package has turned `interop` on");
