@@ -61,7 +61,10 @@ fn check(gpu: &Context, steps: impl Iterator<Item = Step>) {
 
 #[test]
 fn a_loop_runs_every_turn_and_encodes_a_fraction_of_them() {
-    let gpu = support::simulated(shim::Device::default());
+    shim::simulate(shim::Device::default());
+    // In checked mode no two dispatches are alike, since each reports under its own number.
+    let gpu =
+        support::gpu_with(|builder, quirks| shim::install(builder, quirks).check_access(false));
     for period in [1, 2, 3, 7, 21] {
         let turn = (0..period).map(|step| Step::Count { part: 0, step, is_whole: true });
         shim::start_trace();

@@ -53,7 +53,10 @@ pub fn dispatch(gpu: &Context, row: &Row, temporaries: usize, live: usize) -> Re
             (0..temporaries).map(|_| frame.zeros(len)).collect::<vkarena::Result<Vec<_>>>()?;
         let seconds = time(&gpu, || {
             for i in 0..repeat {
-                frame.run(1, Count { counter: &mut counters[i % temporaries] })?;
+                // Each pass starts one further on. A short loop would be encoded only once, and so
+                // could not be compared with a long one.
+                let counter = &mut counters[(i + i / temporaries) % temporaries];
+                frame.run(1, Count { counter })?;
             }
             Ok(())
         })?;
