@@ -179,7 +179,12 @@ impl Capacity {
                 (..=256, false) => 130,
                 (_, false) => 150,
             },
-            if in_parts { 115 } else { 100 },
+            // With few registers, so many groups run that their shared memory crowds out the cache.
+            match in_parts {
+                true if !is_across && values * self.scalar_bytes <= 40 => 99,
+                true => 115,
+                false => 100,
+            },
         ];
         percentages.into_iter().fold(work as u64, |cost, it| cost * it as u64)
     }
