@@ -90,6 +90,7 @@ pub fn measure(
         for turn in 0..count {
             let (Some(sample), entry) = &mut runners[(round + turn) % count] else { continue };
             let Ok(Figures(figures)) = &mut entry.figures else { continue };
+            std::thread::sleep(row.rest());
             match caught(|| sample(round == rounds)) {
                 Ok(_) if round == 0 => {}
                 Ok(sample) => {

@@ -1,5 +1,7 @@
 //! What a row of the table is: some work, a unit, and the targets that it is held to.
 
+use std::time::Duration;
+
 /// One line of the table. Every contender that can do `work` does it `repeat` times a sample.
 pub struct Row {
     /// Selects it on the command line, and names it to `cuda_peers.py`.
@@ -114,6 +116,12 @@ pub fn within(percent: f64) -> f64 {
 }
 
 impl Row {
+    /// The pause before each sample. Products of `f16` reach the card's power limit, and without a
+    /// pause each contender would start at the lowered clock that the one before it has left.
+    pub fn rest(&self) -> Duration {
+        Duration::from_millis(if self.id == "product-f16" { 250 } else { 0 })
+    }
+
     /// Turns a sample (seconds for one repeat, or bytes) into this row's unit.
     pub fn figure(&self, sample: f64) -> f64 {
         match self.unit {
