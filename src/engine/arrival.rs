@@ -36,8 +36,9 @@ impl Engine {
     #[inline]
     pub(super) unsafe fn mark<'a>(&self, staged: &'a StagingGuard<'_>) -> Option<Marked<'a>> {
         // Printed text and a profile's times are collected only once the timeline has moved.
-        let suits =
-            self.reads_on_arrival.load(Ordering::Relaxed) && !self.prints && !self.profiler.is_on();
+        let suits = self.reads_on_arrival.load(Ordering::Relaxed)
+            && !self.device.abilities.prints
+            && !self.profiler.is_on();
         let pointer = staged.coherent_pointer().filter(|_| suits && staged.len() <= MOST_BYTES)?;
         // SAFETY: the range is this thread's alone while `staged` lives, and atomics allow the
         // device to write it meanwhile.

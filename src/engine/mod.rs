@@ -85,8 +85,6 @@ pub struct Shared {
     /// Whether a small read may end before its timeline is signalled. See `arrival`.
     reads_on_arrival: AtomicBool,
     copy_threads: usize,
-    /// Kernels may print, and the layer keeps one buffer of text for each encoded dispatch.
-    prints: bool,
     pub profiler: Arc<Profiler>,
     pub device: Arc<Device>,
 }
@@ -114,13 +112,7 @@ impl Engine {
         let pipelines = pipelines::Pipelines::new(&device, settings.pipeline_cache.as_deref())?;
         let profiler = Arc::<Profiler>::default();
         let state = State {
-            scheduler: Scheduler::new(
-                &device,
-                queues,
-                timelines.clone(),
-                profiler.clone(),
-                settings.printf,
-            ),
+            scheduler: Scheduler::new(&device, queues, timelines.clone(), profiler.clone()),
             pool: Pool::new(&device, timelines.clone(), profiler.clone(), settings),
             staging: Staging::default(),
             claims: claims::Claims::default(),
@@ -146,7 +138,6 @@ impl Engine {
             spin,
             reads_on_arrival: reads_on_arrival.into(),
             copy_threads: settings.copy_threads,
-            prints: settings.printf,
             profiler,
             device,
         }))

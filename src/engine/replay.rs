@@ -184,7 +184,8 @@ impl Engine {
         let mut state = self.apply_back_pressure(state, self.queue)?;
         state.restore()?;
         // A profile times each command, and the layer prints once for each encoded dispatch.
-        if graph.is_worth_encoding(index) && !self.prints && !self.profiler.is_on() {
+        if graph.is_worth_encoding(index) && !self.device.abilities.prints && !self.profiler.is_on()
+        {
             let mut encoded = lock(&graph.encoded);
             if let Ok(segment) = graph.segment(index, &mut encoded, &mut state) {
                 let State { scheduler, pool, .. } = &mut *state;

@@ -33,16 +33,14 @@ pub struct Encoder {
     device: Arc<Device>,
     samplers: Samplers,
     descriptors: Vec<Descriptor>,
-    /// Kernels may print. The validation layer prints once for each encoded dispatch.
-    prints: bool,
     /// What the last `encode` made, in the order to submit it.
     pub buffers: Vec<vk::CommandBuffer>,
 }
 
 impl Encoder {
-    pub fn new(device: Arc<Device>, most_buffers: usize, prints: bool) -> Self {
+    pub fn new(device: Arc<Device>, most_buffers: usize) -> Self {
         let (descriptors, buffers) = (Vec::with_capacity(32), Vec::with_capacity(most_buffers));
-        Self { device, samplers: Samplers::default(), descriptors, prints, buffers }
+        Self { device, samplers: Samplers::default(), descriptors, buffers }
     }
 
     /// Encodes some commands of a list and then the barrier `last`, for one submit or for many.
@@ -58,8 +56,9 @@ impl Encoder {
         once: bool,
         mut timestamps: Option<&mut BatchTimestamps>,
     ) -> Result<()> {
-        // A graph's segment must be one buffer, and a profile times each command.
-        let may_repeat = once && timestamps.is_none() && !self.prints;
+        // A graph's segment must be one buffer. A profile's times and printed text are kept for each
+        // encoded command.
+        let may_repeat = once && timestamps.is_none() && !self.device.abilities.prints;
         let runs = repeats::split(indices, |a, b| may_repeat && list.are_equal(a, b));
         let (device, mut sets) = (self.device.clone(), RecentSets::default());
         self.buffers.clear();

@@ -85,7 +85,6 @@ impl Scheduler {
         queues: Vec<Queue>,
         timelines: Arc<Timelines>,
         profiler: Arc<Profiler>,
-        prints: bool,
     ) -> Self {
         Self {
             device: device.clone(),
@@ -93,7 +92,7 @@ impl Scheduler {
             queues: queues.into_iter().map(|queue| CommandQueue::new(device, queue)).collect(),
             streams: Vec::new(),
             vacant: Vec::new(),
-            encoder: Encoder::new(device.clone(), 2 * queue::LIST_CAPACITY, prints),
+            encoder: Encoder::new(device.clone(), 2 * queue::LIST_CAPACITY),
             graph_pool: Weak::new(),
             graph_sets: Weak::new(),
             activity: Activity::default(),

@@ -23,6 +23,8 @@ pub struct Abilities {
     pub workarounds: Workarounds,
     /// Whether checked mode is on.
     pub checks_access: bool,
+    /// Whether kernels may print. The layer keeps one buffer of text for each encoded dispatch.
+    pub prints: bool,
     /// Whether a copy is known to write each byte of its destination once, with its final value.
     /// Vulkan says nothing of what the host sees before the copy has ended.
     pub copies_write_once: bool,
@@ -253,6 +255,7 @@ impl Abilities {
             null_descriptors: set.robust2.null_descriptor == vk::TRUE,
             workarounds,
             checks_access: settings.check_access,
+            prints: settings.printf,
             copies_write_once: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
                 || settings.quirks.reads_on_arrival,
             budget: set.has(ext::memory_budget::NAME),
