@@ -36,7 +36,7 @@ impl Bindings<'_> {
 
     /// A number that is the same for all that one descriptor set serves, and seldom for others.
     #[inline]
-    fn fingerprint(&self) -> u32 {
+    pub fn fingerprint(&self) -> u32 {
         let inlined = self.pipeline.filter(|it| it.inlines_push()).map_or(&[][..], |_| self.push);
         let words = inlined.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
         let places = self
@@ -56,9 +56,9 @@ pub struct RecentSets<'a> {
 }
 
 impl<'a> RecentSets<'a> {
+    /// `fingerprint` is that of `wanted`.
     #[inline]
-    pub fn find(&self, wanted: &Bindings<'a>) -> Option<vk::DescriptorSet> {
-        let fingerprint = wanted.fingerprint();
+    pub fn find(&self, wanted: &Bindings<'a>, fingerprint: u32) -> Option<vk::DescriptorSet> {
         let serves = |&index: &usize| {
             self.fingerprints[index] == fingerprint && self.sets[index].0.has_set_of(wanted)
         };
@@ -66,8 +66,8 @@ impl<'a> RecentSets<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, bindings: Bindings<'a>, set: vk::DescriptorSet) {
-        self.fingerprints[self.added % RECENT] = bindings.fingerprint();
+    pub fn add(&mut self, bindings: Bindings<'a>, fingerprint: u32, set: vk::DescriptorSet) {
+        self.fingerprints[self.added % RECENT] = fingerprint;
         self.sets[self.added % RECENT] = (bindings, set);
         self.added += 1;
     }

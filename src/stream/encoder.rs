@@ -199,16 +199,17 @@ impl Encoder {
         blocks: &mut Blocks,
         (pools, views): (&mut DescriptorPools, &mut Vec<BufferView>),
     ) -> Result<()> {
+        let fingerprint = wanted.fingerprint();
         // SAFETY: the caller's promise. No block moves while a list is encoded.
         unsafe {
-            if let Some(set) = sets.find(&wanted) {
+            if let Some(set) = sets.find(&wanted, fingerprint) {
                 writer.bind_set(pipeline, set);
                 return Ok(());
             }
             self.describe(wanted.descriptors, blocks, views)?;
             let contents = (&self.descriptors[..], wanted.push);
             if let Some(set) = writer.bind_descriptors(pipeline, contents, pools)? {
-                sets.add(wanted, set);
+                sets.add(wanted, fingerprint, set);
             }
         }
         Ok(())
