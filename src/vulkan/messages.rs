@@ -10,6 +10,15 @@ use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFla
 use crate::types::error::{Error, Result};
 use crate::types::log::{Level, log};
 
+/// Warnings of newer layers about what the library does not do.
+const HARMLESS_WARNINGS: &[&str] = &[
+    // To support shader printing, the layer changes limits and features.
+    "WARNING-Setting-Limit-Adjusted",
+    "VALIDATION-SETTINGS",
+    // With NVIDIA's driver, the device is asked for a function of the instance while it is opened.
+    "WARNING-vkGetDeviceProcAddr-device",
+];
+
 /// The first validation error. Later ones usually follow from it, so they are only logged.
 #[derive(Debug, Default)]
 pub struct ValidationErrors {
@@ -55,12 +64,7 @@ unsafe extern "system" fn hear(
         )
     };
     let [id, text] = [id, text].map(|text| text.unwrap_or_default().to_string_lossy());
-    // To support shader printing, newer layers change limits and features, and warn that they do.
-    let is_about_itself = severity == Severity::WARNING
-        && matches!(&*id, "WARNING-Setting-Limit-Adjusted" | "VALIDATION-SETTINGS");
-    // With NVIDIA's driver, newer layers warn that the device was asked for a function of the
-    // instance while it was being opened. The library never asks that.
-    let is_about_the_driver = id == "WARNING-vkGetDeviceProcAddr-device";
+    let is_harmless = severity == Severity::WARNING && HARMLESS_WARNINGS.contains(&&*id);
     if id.contains("DEBUG-PRINTF") {
         print(&text);
     } else if kind == Type::PERFORMANCE && id.ends_with("InvalidImageLayout") {
@@ -70,11 +74,7 @@ unsafe extern "system" fn hear(
         && validation_errors.ignores_overlaps.load(Relaxed)
     {
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
-    } else if kind == Type::GENERAL
-        || severity == Severity::INFO
-        || is_about_itself
-        || is_about_the_driver
-    {
+    } else if kind == Type::GENERAL || severity == Severity::INFO || is_harmless {
         // These are mostly the loader's remarks about the machine's other drivers.
         log(Level::Debug, "vkarena::vulkan", format_args!("{text}"));
     } else {
