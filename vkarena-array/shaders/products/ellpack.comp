@@ -12,7 +12,7 @@ layout(constant_id = 2) const bool IS_BANDED = false;
 layout(constant_id = 3) const uint EACH = 1;
 
 // `src/sparse/ellpack.rs` describes these two.
-layout(binding = 0) readonly buffer Structure { uint structure[]; };
+#include "structure.glsl"
 layout(binding = 1) readonly buffer Values { T values[]; };
 layout(binding = 2) readonly buffer X { T x[]; };
 layout(binding = 3) writeonly buffer Y { T y[]; };
@@ -26,9 +26,7 @@ T product(uint row, uint column) {
     T sum = T(0);
     UNROLLED(k, LENGTH) {
         uint entry = k * rows + row;
-        uint code = IS_BANDED
-            ? bitfieldExtract(structure[entry / 2], int(entry % 2 * 16), 16)
-            : structure[entry];
+        uint code = IS_BANDED ? half_word(0, entry) : structure[entry];
         // With no branch between them, the loads wait together. So padding loads the first row.
         uint x_row = code == 0 ? 0 : IS_BANDED ? row + code - (1 << 15) : code - 1;
         T element = x[x_start + column * x_across + x_row * x_down];

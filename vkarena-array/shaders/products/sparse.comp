@@ -14,7 +14,7 @@ layout(constant_id = 3) const bool IS_WIDE = false;
 layout(constant_id = 4) const bool IS_BANDED = false;
 
 // `src/sparse/segments.rs` describes the structure.
-layout(binding = 0) readonly buffer Structure { uint structure[]; };
+#include "structure.glsl"
 layout(binding = 0) readonly buffer Headers { uvec4 headers[]; };
 layout(binding = 1) readonly buffer Values { T values[]; };
 layout(binding = 2) readonly buffer X { T x[]; };
@@ -46,10 +46,6 @@ struct Block {
 Block read_block(uint index) {
     uvec4 header = headers[index], next = headers[index + 1];
     return Block(header.x, header.y, header.z, header.w, next.x - header.x, next.y - header.y);
-}
-
-uint half_word(uint start, uint i) {
-    return bitfieldExtract(structure[start + i / 2], int(i % 2 * 16), 16);
 }
 
 // Where a segment of a block starts and ends among the block's entries.

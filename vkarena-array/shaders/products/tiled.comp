@@ -1,5 +1,4 @@
 #version 450
-#extension GL_EXT_control_flow_attributes : require
 #include "packet.glsl"
 #include "place.glsl"
 
