@@ -1,5 +1,5 @@
-//! Replaces local arrays of numbers and vectors by the values of their elements. NVIDIA's driver can do that too, but its
-//! time grows with the square of the number of accesses.
+//! Replaces local arrays of numbers and vectors by the values of their elements. NVIDIA's driver can
+//! do that too, but its time grows with the square of the number of accesses.
 
 use std::collections::HashMap;
 
