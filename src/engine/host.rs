@@ -36,6 +36,11 @@ impl StagingGuard<'_> {
         self.mapped.is_coherent().then(|| self.mapped.pointer())
     }
 
+    /// Ends the reservation of a read that has ended on arrival.
+    pub fn end_after_arrival(mut self) {
+        self.reservation.has_arrived = true;
+    }
+
     /// Lets `write` fill it, for the device to read.
     ///
     /// # Safety
@@ -175,12 +180,12 @@ impl Engine {
         site: Site,
     ) -> Result<StagingGuard<'_>> {
         let (mut guard, own) = (self.lock_checked()?, RingId::of(self.queue, copy, &self.device));
-        let mut ring = own;
+        let (mut ring, ends_on_arrival) = (own, copy.is_some_and(|copy| copy.ends_on_arrival));
         loop {
             let state = &mut *guard;
             match state.staging.reserve(
                 ring,
-                wanted.clone(),
+                (wanted.clone(), ends_on_arrival),
                 &self.timelines.seen(),
                 &mut state.pool,
             ) {

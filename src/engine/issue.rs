@@ -78,6 +78,9 @@ impl Engine {
             work(&mut |copy| emit(Command { kind: CommandKind::PacedCopy, ..copy }))
         };
         let work = if scheduler.should_pace(copy, queue)? { &paced } else { work };
+        if copy.ends_on_arrival {
+            state.order_after_last_read(queue, &operands)?;
+        }
         if copy.purpose != Purpose::Download {
             state = self.apply_back_pressure(state, queue)?;
         }
@@ -88,6 +91,12 @@ impl Engine {
         match copy.purpose {
             // The batch ends here, so that a wait for it is no wait for what comes after.
             Purpose::Download => state.submit_with(|it, blocks| it.submit_if_room(all, blocks))?,
+            // A profile that has begun meanwhile needs the batch's times.
+            Purpose::Read if copy.ends_on_arrival && !self.profiler.is_on() => {
+                let elsewhere = all.commands().filter(|&(other, _)| other != queue).collect();
+                state.submit_all(elsewhere)?;
+                state.submit_with(|it, blocks| it.submit_read(queue, blocks))?;
+            }
             Purpose::Read => state.submit_all(all)?,
             // If this fails, the copy has been issued all the same, and a later call submits it.
             _ if queue != self.queue => {
@@ -214,6 +223,19 @@ impl State {
     #[inline]
     pub(super) fn conflicts(&self, access: &Access) -> SyncPoint {
         Scheduler::conflicts(&self.pool.blocks, access.block, access.range.clone(), access.writes)
+    }
+
+    /// A read that ends on arrival may have the destination of the last one, which may have been on
+    /// another queue.
+    fn order_after_last_read(&mut self, queue: QueueId, operands: &[Operand]) -> Result<()> {
+        if !self.scheduler.could_overtake(queue) {
+            return Ok(());
+        }
+        let mut needs = SyncPoint::NONE;
+        for written in operands.iter().filter_map(Access::of).filter(|access| access.writes) {
+            needs.join(&self.pool.blocks[written.block].history.conflicts(written.range, true));
+        }
+        self.submit_with(|scheduler, blocks| scheduler.order_after(queue, &needs, blocks))
     }
 
     /// Adds the commands that `work` emits to a queue's open batch.

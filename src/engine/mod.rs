@@ -36,7 +36,6 @@ mod wait;
 mod waiter;
 
 use std::ops::Deref;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
 pub use block_ptr::{BlockPtr, Owner};
@@ -82,8 +81,7 @@ pub struct Shared {
     timelines: Arc<Timelines>,
     waiter: waiter::Waiter,
     spin: bool,
-    /// Whether a small read may end before its timeline is signalled. See `arrival`.
-    reads_on_arrival: AtomicBool,
+    arrival: arrival::Arrival,
     copy_threads: usize,
     pub profiler: Arc<Profiler>,
     pub device: Arc<Device>,
@@ -136,7 +134,7 @@ impl Engine {
             waiter: waiter::Waiter::new(&timelines),
             timelines,
             spin,
-            reads_on_arrival: reads_on_arrival.into(),
+            arrival: arrival::Arrival::new(reads_on_arrival),
             copy_threads: settings.copy_threads,
             profiler,
             device,

@@ -158,11 +158,9 @@ impl<'a> Sink<'a> {
                 state.check_not_recording(THROUGH_ANOTHER_FRAME)?;
                 let purpose = if on_host[1] { Purpose::CopyToHost } else { Purpose::Upload };
                 let work = |emit: Emit<'_>| command::copy(emit, from, to);
+                let copy = HostCopy { purpose, is_large: true, ends_on_arrival: false };
                 // SAFETY: the caller's promise.
-                return unsafe {
-                    self.engine.issue_copy(state, HostCopy { purpose, is_large: true }, &work)
-                }
-                .map(drop);
+                return unsafe { self.engine.issue_copy(state, copy, &work) }.map(drop);
             }
             // Foreign memory may be the host's.
             let is_on_device =

@@ -162,7 +162,10 @@ impl Engine {
             let from = unsafe { std::slice::from_raw_parts(mapping.pointer(), total) };
             return self.copy_on_host(from, into);
         }
-        let read = HostCopy::new(&self.device, Purpose::Read, target.bytes);
+        let read = HostCopy {
+            ends_on_arrival: self.may_end_on_arrival(total),
+            ..HostCopy::new(&self.device, Purpose::Read, target.bytes)
+        };
         self.widen_staging(target.bytes, Some(read))?;
         in_chunks(into.chunks_mut(CHUNK), total, self.copy_threads, |mut offset, mut chunk| {
             while !chunk.is_empty() {
@@ -174,10 +177,12 @@ impl Engine {
                 unsafe {
                     let work =
                         |emit: Emit<'_>| target.exchange(emit, offset, staged.operand(), false);
-                    let marked = self.mark(&staged);
+                    let marked = if read.ends_on_arrival { self.mark(&staged) } else { None };
+                    let read = HostCopy { ends_on_arrival: marked.is_some(), ..read };
                     let due = self.issue_copy(self.enter()?, read, &work)?;
                     if let Some(marked) = marked {
                         self.read_on_arrival(marked, due, part)?;
+                        staged.end_after_arrival();
                     } else {
                         self.wait_as_host(due)?;
                         copy(staged.read()?, part, total);

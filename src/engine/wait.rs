@@ -8,6 +8,7 @@ use crate::profiler::HostCall;
 use crate::stream::{Progress, Scheduler};
 use crate::types::SyncPoint;
 use crate::types::error::Result;
+use crate::vulkan::SPIN;
 
 impl Engine {
     /// Submits all that this stream has issued, and returns its end.
@@ -28,7 +29,7 @@ impl Engine {
 
     /// Waits for all that this stream has issued, and frees the memory that was waiting for it.
     pub fn wait_for_stream(&self, deadline: Option<Instant>) -> Result<bool> {
-        let done = self.wait_until(self.flush()?, deadline, || false)?;
+        let done = self.wait_until(self.flush()?, Instant::now() + SPIN, deadline)?;
         self.enter().map(|_| done)
     }
 }
@@ -41,7 +42,7 @@ impl Shared {
     }
 
     pub(super) fn wait_for(&self, point: SyncPoint) -> Result<()> {
-        self.wait_until(point, None, || false).map(drop)
+        self.wait_until(point, Instant::now() + SPIN, None).map(drop)
     }
 
     /// Waits for commands whose results the host is about to use.
@@ -49,35 +50,28 @@ impl Shared {
         if self.device.quirks.no_host_waits { Ok(()) } else { self.wait_for(due) }
     }
 
-    /// Returns false if the deadline came first. While it spins, it also ends as soon as
-    /// `has_arrived` says that the last command's result is in host memory.
+    /// Spins until `spin_end`, and then sleeps. Returns false if the deadline came first.
     #[inline]
     pub(super) fn wait_until(
         &self,
         point: SyncPoint,
+        spin_end: Instant,
         deadline: Option<Instant>,
-        mut has_arrived: impl FnMut() -> bool,
     ) -> Result<bool> {
+        let spin_end = deadline.map_or(spin_end, |deadline| deadline.min(spin_end));
         for (queue, command) in point.commands() {
             let timeline = &self.timelines[queue];
             if command > timeline.seen() {
                 let mut state = self.lock_checked()?;
                 state.submit_all(point)?;
                 let end = state.scheduler[queue].end_of_batch_with(command);
-                // Only a wait for the timeline times a batch, and so lets short batches grow again.
-                let may_end_early = !state.scheduler[queue].pace.is_slowed();
                 drop(state);
                 let (start, profiled) = (Instant::now(), self.profiler.is_on());
-                let is_enough = || may_end_early && has_arrived();
-                let done = (self.spin && timeline.spin(end, deadline, is_enough)?)
-                    || timeline.wait(end, deadline)?;
+                let done =
+                    (self.spin && timeline.spin(end, spin_end)?) || timeline.wait(end, deadline)?;
                 let progress = Progress::after_wait(done, start.elapsed());
                 self.profiler.end(profiled.then_some(start), HostCall::Wait);
                 let scheduler = &mut self.lock_checked()?.scheduler;
-                if done && command > timeline.seen() {
-                    scheduler[queue].note_nearly_ended(command);
-                    continue;
-                }
                 scheduler[queue].time_batches(end, progress);
                 // A profile that is written at exit cannot call the driver, so read its times now.
                 scheduler.read_times();

@@ -108,11 +108,44 @@ impl Batches {
         self.full += usize::from(full);
     }
 
-    /// Begins the command buffer of the next batch, which takes a tenth of a round trip.
-    pub fn begin_ahead(&mut self) {
-        if let Some(pool) = self.spare.last_mut().and_then(|batch| batch.pool.as_mut()) {
-            // SAFETY: `next` made the pool. After a failure, `next` resets it and tries again.
-            _ = unsafe { pool.begin_ahead(&self.device) };
+    /// The pools of the newest batch in flight, which must be unsignalled, for more of its commands.
+    pub fn newest(&mut self) -> Resources<'_> {
+        let Some(Batch { pool: Some(pool), descriptors, keep_alive, .. }) =
+            self.in_flight.back_mut()
+        else {
+            unreachable!("a batch is not retired before it is signalled")
+        };
+        Resources { pool, descriptors, keep_alive }
+    }
+
+    /// More commands of the newest batch have been submitted.
+    pub fn extend_newest(&mut self, end: CommandNumber, weight: u64) {
+        if let Some(batch) = self.in_flight.back_mut() {
+            let (untimed, _) = batch.untimed.get_or_insert_with(|| (0, Instant::now()));
+            (batch.end, *untimed) = (end, untimed.saturating_add(weight));
+        }
+    }
+
+    /// If the newest batch ends with `command`, its commands so far will not be timed. The host may
+    /// do anything for any time before it looks at their end.
+    pub fn forgo_timing(&mut self, command: CommandNumber) {
+        if let Some(batch) = self.in_flight.back_mut().filter(|batch| batch.end == command) {
+            batch.untimed = None;
+        }
+    }
+
+    /// Begins a command buffer of the next batch, for one submit or for many. That takes a tenth
+    /// of a round trip.
+    pub fn begin_ahead(&mut self, once: bool) {
+        if let Some(batch) = self.spare.last_mut() {
+            batch.begin_ahead(&self.device, once);
+        }
+    }
+
+    /// As `begin_ahead`, for more commands of the newest batch.
+    pub fn begin_ahead_in_newest(&mut self) {
+        if let Some(batch) = self.in_flight.back_mut() {
+            batch.begin_ahead(&self.device, false);
         }
     }
 
@@ -196,6 +229,13 @@ impl Batch {
             end: CommandNumber::NONE,
             full: false,
             untimed: None,
+        }
+    }
+
+    fn begin_ahead(&mut self, device: &Device, once: bool) {
+        if let Some(pool) = &mut self.pool {
+            // SAFETY: `next` made the pool. After a failure, the encoder begins another buffer.
+            _ = unsafe { pool.begin_ahead(device, once) };
         }
     }
 }

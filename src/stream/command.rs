@@ -132,8 +132,8 @@ pub enum CommandKind {
 }
 
 impl CommandKind {
-    /// Whether both are encoded alike, given the same operands. Never for commands that are encoded
-    /// already, or that are done once in a texture's life.
+    /// Whether both are encoded alike, given the same operands. Never for raw commands, or for those
+    /// that are done once in a texture's life.
     #[inline]
     pub fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
@@ -143,6 +143,7 @@ impl CommandKind {
             ) => Arc::ptr_eq(pipeline, other) && groups == others,
             (Self::Copy, Self::Copy) | (Self::ZeroImage, Self::ZeroImage) => true,
             (Self::Fill(a), Self::Fill(b)) => a == b,
+            (Self::Replay(a), Self::Replay(b)) => Arc::ptr_eq(a, b),
             (Self::ToImage(a), Self::ToImage(b)) | (Self::FromImage(a), Self::FromImage(b)) => {
                 a == b
             }

@@ -59,7 +59,8 @@ impl Encoder {
         // A graph's segment must be one buffer. A profile's times and printed text are kept for each
         // encoded command.
         let may_repeat = once && timestamps.is_none() && !self.device.abilities.prints;
-        let runs = repeats::split(indices, |a, b| may_repeat && list.are_equal(a, b));
+        let repeats = |a, b| may_repeat && !list.is_replay(a) && list.are_equal(a, b);
+        let runs = repeats::split(indices, repeats);
         let (device, mut sets) = (self.device.clone(), RecentSets::default());
         self.buffers.clear();
         process::gate(|| {

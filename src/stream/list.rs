@@ -68,6 +68,11 @@ impl List {
             && self.operands[a.operands.clone()] == self.operands[b.operands.clone()]
     }
 
+    #[inline]
+    pub fn is_replay(&self, index: usize) -> bool {
+        matches!(self.entries[index].kind, CommandKind::Replay(_))
+    }
+
     /// Copies of the commands with these indices, to go into another list.
     pub fn commands(&self, indices: Range<usize>) -> impl Iterator<Item = Command<'_>> {
         self.entries[indices].iter().map(|entry| Command {

@@ -8,6 +8,7 @@
 //! | `order` | the waits between queues |
 //! | `route` | which queue takes a copy between the host and the device |
 //! | `submit`, `encoder`, `bindings`, `repeats`, `batches`, `pace` | from the open batch to the device |
+//! | `unsignalled` | batches that end with a small read, and put off their signal |
 //! | `segment` | the command buffers of graphs |
 //! | `staging`, `ring` | the host memory that transfers pass through |
 //!
@@ -28,6 +29,7 @@ mod route;
 mod segment;
 mod staging;
 mod submit;
+mod unsignalled;
 
 use std::ops::{Index, IndexMut};
 use std::sync::{Arc, Mutex, Weak};

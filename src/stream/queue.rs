@@ -1,10 +1,12 @@
 //! The commands of one queue: it numbers them, and puts barriers between those that conflict.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::batches::{Batches, MOST_FULL, Progress};
 use super::command::{Command, CommandKind, Operand};
 use super::pace::{MOST_COMMANDS, Pace};
+use super::unsignalled::Unsignalled;
 use super::{List, Segment};
 use crate::memory::Blocks;
 use crate::memory::hazards::BarrierHistory;
@@ -31,6 +33,9 @@ pub struct CommandQueue {
     pub(super) after: SyncPoint,
     issued: CommandNumber,
     pub(super) submitted: CommandNumber,
+    /// The last read whose bytes the host has seen. The timeline may not have reached it yet.
+    pub(super) arrived: CommandNumber,
+    pub(super) unsignalled: Unsignalled,
     /// How many streams have it as their compute queue.
     pub(super) streams: usize,
     /// It has been drained for good, and its open batch forgotten.
@@ -54,6 +59,8 @@ impl CommandQueue {
             after: SyncPoint::NONE,
             issued: CommandNumber::NONE,
             submitted: CommandNumber::NONE,
+            arrived: CommandNumber::NONE,
+            unsignalled: Unsignalled::default(),
             streams: 0,
             is_abandoned: false,
         }
@@ -74,6 +81,12 @@ impl CommandQueue {
     #[inline]
     pub fn submitted(&self) -> CommandNumber {
         self.submitted
+    }
+
+    /// The indices in `list` of the commands that are not yet submitted.
+    #[inline]
+    pub(super) fn open_commands(&self) -> Range<usize> {
+        self.list.len().saturating_sub((self.issued.0 - self.submitted.0) as usize)..self.list.len()
     }
 
     /// Returns whether the command needed a barrier. `done` is the last that is known to have ended.
@@ -178,11 +191,18 @@ impl CommandQueue {
         self.batches.near_congestion()
     }
 
-    /// The host has seen the result of `command`, though the timeline has not reached it yet.
-    pub fn note_nearly_ended(&mut self, command: CommandNumber) {
+    /// The host has seen the bytes of the read `command`. Returns false if it must still wait for
+    /// the timeline, since only such a wait times a batch, and so lets short batches grow again.
+    pub fn end_on_arrival(&mut self, command: CommandNumber) -> bool {
+        if self.pace.is_slowed() {
+            return false;
+        }
+        self.arrived = self.arrived.max(command);
+        self.batches.forgo_timing(command);
         if command == self.issued {
             self.pace.restart();
         }
+        true
     }
 
     /// Sizes later batches by what the host has just found out about those up to command `end`.

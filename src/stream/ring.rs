@@ -29,12 +29,14 @@ pub struct Ring {
     capacity: u64,
     cursor: u64,
     sectors: [Sector; SECTORS],
+    /// The newest reservation, if it has ended and may be [reserved again](Self::reserve_again).
+    spare: Option<Range<u64>>,
 }
 
 impl Ring {
     /// `capacity` is a power of two, and at least [`ALIGNMENT`].
     pub fn new(capacity: u64) -> Self {
-        Self { capacity, cursor: 0, sectors: Default::default() }
+        Self { capacity, cursor: 0, sectors: Default::default(), spare: None }
     }
 
     pub fn capacity(&self) -> u64 {
@@ -55,9 +57,28 @@ impl Ring {
         if !due.is_within(done) {
             return Err(Busy::Until(due));
         }
-        self.cursor = range.end.next_multiple_of(ALIGNMENT);
+        (self.cursor, self.spare) = (range.end.next_multiple_of(ALIGNMENT), None);
+        Ok(self.hold(range))
+    }
+
+    /// Lets `reserve_again` give out a reservation that is about to end, unless a newer one has been
+    /// made, or is made first.
+    pub fn offer(&mut self, reservation: &Range<u64>) {
+        if reservation.end.next_multiple_of(ALIGNMENT) == self.cursor {
+            self.spare = Some(reservation.clone());
+        }
+    }
+
+    /// The range that was offered, if it has that length. Its last commands may not have ended.
+    pub fn reserve_again(&mut self, bytes: u64) -> Option<Range<u64>> {
+        let range = self.spare.take_if(|spare| spare.end - spare.start == bytes)?;
+        Some(self.hold(range))
+    }
+
+    fn hold(&mut self, range: Range<u64>) -> Range<u64> {
+        let covered = self.covered(&range);
         self.sectors[covered].iter_mut().for_each(|sector| sector.reservations += 1);
-        Ok(range)
+        range
     }
 
     /// Ends a reservation that the device uses until `due`.
@@ -82,15 +103,27 @@ mod tests {
 
     #[test]
     fn a_reservation_never_overlaps_one_that_is_held_or_still_in_use() {
+        let mut granted_again = 0;
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let capacity = ALIGNMENT << random.u8(0..8);
             let mut ring = Ring::new(capacity);
             let (mut held, mut in_flight) = (Vec::new(), Vec::<(Range<u64>, SyncPoint)>::new());
-            let (mut done, mut granted) = (SyncPoint::NONE, 0);
+            let (mut done, mut granted, mut offered) = (SyncPoint::NONE, 0, 0..0);
             for command in (1..300).map(CommandNumber) {
                 let command = SyncPoint::of(QueueId(random.u8(..3)), command);
                 let longest = capacity >> random.u8(0..5);
+                let again = random.bool().then(|| ring.reserve_again(offered.end - offered.start));
+                if let Some(again) = again.flatten() {
+                    // Only the commands on that very reservation may be unfinished.
+                    let busy = in_flight.iter().filter(|(_, due)| !due.is_within(&done));
+                    let mut all =
+                        busy.map(|(old, _)| old).filter(|old| **old != again).chain(&held);
+                    assert!(all.all(|old| old.end <= again.start || again.end <= old.start));
+                    held.push(again);
+                    granted_again += 1;
+                    continue;
+                }
                 match ring.reserve(random.u64(1..=longest), &done) {
                     Ok(new) => {
                         let busy = in_flight
@@ -108,11 +141,16 @@ mod tests {
                 }
                 if random.u8(0..4) > 0 && !held.is_empty() {
                     let reservation = held.swap_remove(random.usize(0..held.len()));
+                    if random.bool() {
+                        ring.offer(&reservation);
+                        offered = reservation.clone();
+                    }
                     ring.end(&reservation, &command);
                     in_flight.push((reservation, command));
                 }
             }
-            assert!(granted > 50);
+            assert!(granted > 30);
         }
+        assert!(granted_again > 200);
     }
 }

@@ -31,12 +31,14 @@ pub struct HostCopy {
     pub purpose: Purpose,
     /// Whether the whole transfer, of which this may be a piece, is worth a transfer queue.
     pub is_large: bool,
+    /// Whether it is a read that ends when its bytes are in host memory, without the timeline.
+    pub ends_on_arrival: bool,
 }
 
 impl HostCopy {
     #[inline]
     pub fn new(device: &Device, purpose: Purpose, bytes: u64) -> Self {
-        Self { purpose, is_large: Self::is_large(device, bytes) }
+        Self { purpose, is_large: Self::is_large(device, bytes), ends_on_arrival: false }
     }
 
     /// Never true on a device without transfer queues.
@@ -122,7 +124,7 @@ impl Scheduler {
                 needed if other != queue && needed.0 > 0 => self[other].end_of_batch_with(needed),
                 needed => needed,
             };
-            if command > needed && !self.has_ended(other, command)? {
+            if command > needed.max(self[other].arrived) && !self.has_ended(other, command)? {
                 return Ok(false);
             }
         }

@@ -42,6 +42,8 @@ pub struct Reservation {
     ring: RingId,
     pub block: BlockId,
     pub range: Range<u64>,
+    /// It was for a read that ends on arrival, and all its bytes have arrived.
+    pub has_arrived: bool,
 }
 
 impl Staging {
@@ -89,26 +91,32 @@ impl Staging {
     }
 
     /// Reserves `wanted.start` bytes or more, and `wanted.end` or fewer. `None` if the ring is too
-    /// small for that.
+    /// small for that. A read that `ends_on_arrival` may get the range of the last such read, and
+    /// must then be ordered after it.
     pub fn reserve(
         &mut self,
         id: RingId,
-        wanted: Range<u64>,
+        (wanted, ends_on_arrival): (Range<u64>, bool),
         done: &SyncPoint,
         pool: &mut Pool,
     ) -> Option<Result<Reservation, Busy>> {
         let (block, ring) = self.0[id.0].as_mut().filter(|it| it.1.capacity() >= wanted.start)?;
         let bytes = (ring.capacity() / 2).clamp(wanted.start, wanted.end);
-        let reservation =
-            ring.reserve(bytes, done).map(|range| Reservation { ring: id, block: *block, range });
+        let again = if ends_on_arrival { ring.reserve_again(bytes) } else { None };
+        let reservation = again
+            .map_or_else(|| ring.reserve(bytes, done), Ok)
+            .map(|range| Reservation { ring: id, block: *block, range, has_arrived: false });
         Some(reservation.inspect(|reservation| pool.retain(reservation.block)))
     }
 
     /// # Safety
     /// The reservation must come from `reserve`, and must not be used again.
     pub unsafe fn end(&mut self, reservation: &Reservation, pool: &mut Pool) {
-        let Reservation { ring, block, range } = reservation;
+        let Reservation { ring, block, range, has_arrived } = reservation;
         if let Some((_, ring)) = self.0[ring.0].as_mut().filter(|(current, _)| current == block) {
+            if *has_arrived {
+                ring.offer(range);
+            }
             ring.end(range, &pool.blocks[*block].history.conflicts(range.clone(), true));
         }
         // SAFETY: the caller's promise.

@@ -23,6 +23,7 @@ impl Scheduler {
         command: CommandNumber,
         blocks: &mut Blocks,
     ) -> Result<()> {
+        self.signal_for(queue, command)?;
         if command <= self[queue].submitted() {
             return Ok(());
         }
@@ -43,6 +44,7 @@ impl Scheduler {
     /// never waits for the device still cannot pile up batches.
     pub fn submit_if_room(&mut self, point: SyncPoint, blocks: &mut Blocks) -> Result<()> {
         for (queue, command) in point.commands() {
+            self.signal_for(queue, command)?;
             if command > self[queue].submitted() && self.has_room_for_batch(queue)? {
                 self.submit_through(queue, command, blocks)?;
             }
@@ -66,6 +68,7 @@ impl Scheduler {
         last: CommandNumber,
         blocks: &mut Blocks,
     ) -> Result<()> {
+        self.signal(id)?;
         let queue = &mut self.queues[id.index()];
         if last <= queue.submitted {
             return Ok(());
@@ -73,9 +76,8 @@ impl Scheduler {
         if queue.is_abandoned {
             return Err(Error::DeviceLost { message: "the device is lost, or is closing".into() });
         }
-        let index_after =
-            |command: CommandNumber| queue.list.len() - (queue.issued().0 - command.0) as usize;
-        let (commands, open) = (index_after(queue.submitted)..index_after(last), queue.list.len());
+        let open = queue.open_commands();
+        let commands = open.start..open.start + (last.0 - queue.submitted.0) as usize;
         // Waiting on the timeline is not enough: only this barrier makes writes visible to the host.
         let closing = Barrier { from: queue.seen_by_host, to: Domains::HOST };
         let info = BatchInfo { queue: id, last, after: queue.open_after };
@@ -89,14 +91,14 @@ impl Scheduler {
             let batch = (&queue.list, commands.clone(), closing);
             self.encoder.encode(batch, blocks, resources, true, timestamps)?;
             let timed = timed.map(|timed| (timed, Instant::now()));
-            queue.raw.submit(&info.after, &self.encoder.buffers, &self.timelines, last)?;
+            queue.raw.submit(&info.after, &self.encoder.buffers, &self.timelines, Some(last))?;
             timed
         };
-        let is_whole = commands.end == open;
+        let is_whole = commands == open;
         let is_full = is_whole && queue.pace.is_full();
         let weight = match is_whole {
             true => queue.pace.submitted(),
-            false => queue.pace.submitted_part(commands.len(), open - commands.start),
+            false => queue.pace.submitted_part(commands.len(), open.len()),
         };
         queue.batches.launch(last, is_full, weight);
         (queue.submitted, queue.open_after) = (last, SyncPoint::NONE);
@@ -112,7 +114,7 @@ impl Scheduler {
         self.retire(id);
         // After a full batch the host has more to issue, and so no time to spare.
         if !is_full {
-            self[id].batches.begin_ahead();
+            self[id].batches.begin_ahead(true);
         }
         Ok(())
     }
@@ -181,6 +183,7 @@ impl Scheduler {
     pub fn abandon(&mut self) {
         for queue in &mut self.queues {
             queue.list.clear();
+            queue.unsignalled.close();
             if !std::mem::replace(&mut queue.is_abandoned, true)
                 && queue.submitted > CommandNumber::NONE
             {

@@ -69,8 +69,9 @@ pub struct CommandPool {
     buffers: SmallVec<[vk::CommandBuffer; 8]>,
     /// How many have been begun since the last reset.
     begun: usize,
-    /// `begin_ahead` has begun the first buffer, and nothing is recorded in it yet.
-    is_ahead: bool,
+    /// The buffers that `begin_ahead` has begun and that are still empty: one for many submits, and
+    /// one for a single submit.
+    ahead: [Option<vk::CommandBuffer>; 2],
     level: vk::CommandBufferLevel,
     pub views: Vec<BufferView>,
 }
@@ -88,15 +89,15 @@ impl CommandPool {
 
     fn of(source: Source, level: vk::CommandBufferLevel) -> Self {
         let (buffers, views) = Default::default();
-        Self { source, buffers, begun: 0, is_ahead: false, level, views }
+        Self { source, buffers, begun: 0, ahead: [None; 2], level, views }
     }
 
-    /// Empties it, unless it has nothing but a buffer that was begun ahead.
+    /// Empties it, unless it has nothing but buffers that were begun ahead.
     ///
     /// # Safety
     /// It must come from `new`, and the device must be done with every buffer.
     pub unsafe fn reset(&mut self) -> Result<()> {
-        if self.begun > usize::from(self.is_ahead) {
+        if self.begun > self.ahead.iter().flatten().count() {
             // SAFETY: the caller's promise, and `&mut self` keeps other threads off the pool.
             unsafe {
                 self.source.pool().device().call("a command pool", |raw| {
@@ -104,20 +105,20 @@ impl CommandPool {
                 })?;
             }
             self.views.clear();
-            (self.begun, self.is_ahead) = (0, false);
+            (self.begun, self.ahead) = (0, [None; 2]);
         }
         Ok(())
     }
 
-    /// If the pool is empty, does the work of the next `begin` of a buffer for one submit now.
+    /// Does the work of the next `begin` with that `once` now.
     ///
     /// # Safety
     /// It must come from `new` with this device.
-    pub unsafe fn begin_ahead(&mut self, device: &Device) -> Result<()> {
-        if self.begun == 0 {
+    pub unsafe fn begin_ahead(&mut self, device: &Device, once: bool) -> Result<()> {
+        if self.ahead[usize::from(once)].is_none() {
             // SAFETY: the caller's promise, and the writer is dropped at once.
-            process::gate(|| unsafe { self.begin(device, true) }.map(drop))?;
-            self.is_ahead = true;
+            let raw = process::gate(|| unsafe { self.begin(device, once) }.map(|it| it.raw))?;
+            self.ahead[usize::from(once)] = Some(raw);
         }
         Ok(())
     }
@@ -132,8 +133,8 @@ impl CommandPool {
         device: &'d Device,
         once: bool,
     ) -> Result<CommandWriter<'d>> {
-        if once && std::mem::take(&mut self.is_ahead) {
-            return Ok(CommandWriter { device, raw: self.buffers[0] });
+        if let Some(raw) = self.ahead[usize::from(once)].take() {
+            return Ok(CommandWriter { device, raw });
         }
         if self.begun == self.buffers.len() {
             let info = vk::CommandBufferAllocateInfo::default()

@@ -52,5 +52,5 @@ pub use pipeline::{MOST_INLINE_BYTES, Pipeline, PipelineDesc};
 pub use pipeline_cache::PipelineCache;
 pub use queue::Queue;
 pub use report::ReportBuffer;
-pub use timeline::{Timeline, Timelines};
+pub use timeline::{SPIN, Timeline, Timelines};
 pub use timestamps::Timestamps;

@@ -48,32 +48,34 @@ impl Queue {
         self.raw
     }
 
-    /// Waits for `after`, runs `commands`, and then sets this queue's timeline to `value`. Out of
-    /// memory leaves all as it was, by Vulkan's rules, so the caller may try again. Any other
-    /// failure loses the device.
+    /// Waits for `after` and runs `commands`. If there is a `signal`, this queue's timeline takes
+    /// that value once these and all earlier commands have ended. Out of memory leaves all as it
+    /// was, by Vulkan's rules, so the caller may try again. Any other failure loses the device.
     ///
     /// # Safety
     /// The commands must be valid on this queue, and all that they use must live until the timeline
-    /// reaches `value`, which must be above every earlier one. `after` must have been submitted.
+    /// takes the next signal's value. Each value must be above every earlier one, and the signals of
+    /// `after` must have been submitted.
     pub unsafe fn submit(
         &mut self,
         after: &SyncPoint,
         commands: &[vk::CommandBuffer],
         timelines: &Timelines,
-        value: CommandNumber,
+        signal: Option<CommandNumber>,
     ) -> Result<()> {
         let (waits, wait_values): (SmallVec<[_; MOST_QUEUES]>, SmallVec<[_; MOST_QUEUES]>) =
             after.commands().map(|(queue, command)| (timelines[queue].raw(), command.0)).unzip();
         let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MOST_QUEUES];
-        let (signals, signal_values) = ([timelines[self.id].raw()], [value.0]);
+        let (signals, signal_values) =
+            signal.map(|value| (timelines[self.id].raw(), value.0)).unzip();
         let mut values = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&wait_values)
-            .signal_semaphore_values(&signal_values);
+            .signal_semaphore_values(signal_values.as_slice());
         let info = vk::SubmitInfo::default()
             .wait_semaphores(&waits)
             .wait_dst_stage_mask(&stages[..waits.len()])
             .command_buffers(commands)
-            .signal_semaphores(&signals)
+            .signal_semaphores(signals.as_slice())
             .push_next(&mut values);
         // SAFETY: the caller's promise.
         unsafe { self.submit_raw(info, &timelines[self.id]) }
@@ -92,7 +94,7 @@ impl Queue {
     }
 
     /// # Safety
-    /// `info` is valid and has a command buffer, and all that it uses lives until it has ended.
+    /// `info` is valid, and all that it uses lives until it has ended.
     unsafe fn submit_raw(&mut self, info: vk::SubmitInfo<'_>, timeline: &Timeline) -> Result<()> {
         let seen = timeline.seen();
         self.device.call("a submit", |raw| {
@@ -108,7 +110,10 @@ impl Queue {
                 }
             })
         })?;
-        timeline.confirm(seen);
+        // A driver need not report a loss in a submit that has no commands.
+        if info.command_buffer_count > 0 {
+            timeline.confirm(seen);
+        }
         Ok(())
     }
 

@@ -54,7 +54,7 @@ pub struct Timeline {
 }
 
 /// A blocking wait takes 40 to 90 µs to wake, so a wait this short is better spent spinning.
-const SPIN: Duration = Duration::from_micros(150);
+pub const SPIN: Duration = Duration::from_micros(150);
 /// A longer wait is split into waits of this length, so that it notices an exit or a lost device.
 const SLICE: Duration = Duration::from_millis(100);
 
@@ -112,18 +112,10 @@ impl Timeline {
         self.semaphore.device().call("the device's progress", read)
     }
 
-    /// Spins for a short while, until a submitted value is reached or `is_enough` says so. Returns
-    /// whether either happened.
+    /// Spins until a submitted value is reached. `false` if `stop` came first.
     #[inline]
-    pub fn spin(
-        &self,
-        value: CommandNumber,
-        deadline: Option<Instant>,
-        mut is_enough: impl FnMut() -> bool,
-    ) -> Result<bool> {
-        let latest = Instant::now() + SPIN;
-        let stop = deadline.map_or(latest, |deadline| deadline.min(latest));
-        while !(self.has_reached(value)? || is_enough()) {
+    pub fn spin(&self, value: CommandNumber, stop: Instant) -> Result<bool> {
+        while !self.has_reached(value)? {
             if Instant::now() >= stop {
                 return Ok(false);
             }

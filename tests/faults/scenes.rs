@@ -56,6 +56,16 @@ fn transfers(gpu: &Context) -> Result<()> {
     expect(&host, &[1; 3])
 }
 
+/// Turns that are encoded, turns that are submitted again, and then their signal.
+pub fn small_reads(gpu: &Context) -> Result<()> {
+    let mut x = again(|| gpu.zeros::<u32>(1))?;
+    for value in [1, 2, 1, 2, 3] {
+        again(|| gpu.frame().fill(&mut x, value))?;
+        expect(&x, &[value])?;
+    }
+    again(|| gpu.wait())
+}
+
 /// Both kinds of arena, a second chunk, a uniform block and an aligned copy.
 fn frames(gpu: &Context) -> Result<()> {
     let (mut arena, frame) = (again(|| gpu.arena(1024))?, gpu.frame());

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use ash::vk;
 use vkarena::{Context, DeviceKind, Error, Result};
 
-use crate::scenes::{SCENES, SPILL_LIMIT, expect, spills};
+use crate::scenes::{SCENES, SPILL_LIMIT, expect, small_reads, spills};
 use crate::shaders::core::Count;
 use crate::support::shim::{self, Fault, census};
 use crate::support::{self, short_or_long};
@@ -110,6 +110,37 @@ fn out_of_memory_in_any_one_call_loses_nothing() {
 fn out_of_memory_in_every_call_from_any_one_on_loses_nothing() {
     out_of_memory(false, PERSISTENTLY, NO_HOST_MEMORY);
     out_of_memory(true, PERSISTENTLY, NO_DEVICE_MEMORY);
+}
+
+#[test]
+fn a_fault_in_any_call_of_reads_that_end_on_arrival_gives_no_wrong_value() {
+    let _turn = take_turn();
+    let open = || {
+        shim::simulate(Default::default());
+        let gpu = crate::builder_with(true, |quirks| quirks.reads_on_arrival = true);
+        gpu.check_access(false).build().unwrap()
+    };
+    for (times, code, stride) in [
+        (1, NO_DEVICE_MEMORY, stride(1, 7)),
+        (PERSISTENTLY, NO_HOST_MEMORY, stride(1, 7)),
+        (1, LOST, stride(5, 61)),
+    ] {
+        let mut failed = BTreeSet::new();
+        sweep("small reads", (0, stride), &mut failed, |skip| {
+            // A new context has not paused its unsignalled reads.
+            let gpu = open();
+            shim::inject(Fault::After { skip, times, code });
+            let (result, call) = (small_reads(&gpu), shim::heal());
+            match result {
+                Err(Error::DeviceLost { .. }) => assert_eq!(code, LOST),
+                result => result.unwrap(),
+            }
+            drop(gpu);
+            assert_closed();
+            call
+        });
+        assert_reached(&failed, stride, "BeginCommandBuffer EndCommandBuffer QueueSubmit");
+    }
 }
 
 #[test]

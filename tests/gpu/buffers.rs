@@ -241,24 +241,6 @@ fn bad_ranges_lengths_and_casts_are_refused_and_change_nothing() {
     assert_eq!(buffer.into_cast::<[u32; 3]>().unwrap().item().unwrap(), [1, 2, 3]);
 }
 
-/// A small read may end when none of its bytes has the library's marker any more.
-#[test]
-fn a_small_read_is_right_whichever_bytes_it_holds() {
-    let gpu = crate::support::gpu_with(|builder, quirks| {
-        (quirks.force_staging, quirks.reads_on_arrival) = (true, true);
-        builder
-    });
-    let mut x = gpu.zeros::<u8>(65).unwrap();
-    for value in 0..=255 {
-        let len = [1, 4, 7, 64, 65][value as usize % 5];
-        gpu.frame().fill(&mut x, value).unwrap();
-        assert_eq!(x.view(..len).unwrap().to_vec().unwrap(), vec![value; len]);
-        let mixed = [1, value, 2, 3];
-        x.view_mut(..4).unwrap().write(&mixed).unwrap();
-        assert_eq!(x.view(..4).unwrap().to_vec().unwrap(), mixed);
-    }
-}
-
 #[test]
 fn a_large_copy_by_a_kernel_writes_exactly_its_range_in_a_graph_too() {
     const ROW: usize = 128 << 10;

@@ -25,6 +25,7 @@ mod memory;
 mod model;
 mod ops;
 mod profile;
+mod reads;
 mod runtime;
 mod sizes;
 mod streams;

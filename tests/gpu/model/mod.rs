@@ -95,6 +95,14 @@ fn random_programs_agree_with_push_constants_in_descriptor_sets_and_out_of_them(
 }
 
 #[test]
+fn random_programs_agree_when_small_reads_end_on_arrival() {
+    agrees_with(41, 3, |builder, quirks| {
+        (quirks.force_staging, quirks.reads_on_arrival) = (true, true);
+        builder
+    });
+}
+
+#[test]
 fn random_programs_agree_when_every_drop_goes_back_to_the_driver() {
     agrees_with(8, 3, |builder, _| builder.idle_limit(0));
 }

@@ -18,6 +18,9 @@ pub struct Trace {
     pub groups: Vec<[u32; 3]>,
     /// For each submit, the number of its dispatches.
     pub batches: Vec<u32>,
+    /// How often the submits signal a timeline, and wait for one.
+    pub signals: usize,
+    pub waits: u32,
     /// For each pipeline cache, the number of bytes that it started from.
     pub caches: Vec<usize>,
     /// For each pipeline, whether it was built with a cache.

@@ -137,7 +137,11 @@ impl State {
             self.queue.loss = Some(self.device.loss_report);
         }
         let dispatches = self.commands.dispatches_in(buffers);
-        self.commands.trace(|trace| trace.batches.push(dispatches));
+        self.commands.trace(|trace| {
+            trace.batches.push(dispatches);
+            trace.signals += semaphores.len();
+            trace.waits += batch.wait_semaphore_count;
+        });
         self.queue.has_handlers = true;
         if !self.queue.is_lost() {
             let semaphores = semaphores.iter().map(|semaphore| semaphore.as_raw());
@@ -195,6 +199,13 @@ intercept! {
         if count == 1 && shim.defer(queue, &*batches) {
             return vk::Result::SUCCESS;
         }
+        // The host is about to watch for a read's bytes. They arrive before this call returns, so
+        // that tests can count on it. Such a submit does not say which simulated queue it is for.
+        let is_unsignalled_read = count == 1 && (*batches).signal_semaphore_count == 0
+            && find_in_chain::<vk::TimelineSemaphoreSubmitInfo<'_>>((*batches).p_next).is_some();
+        if is_unsignalled_read {
+            shim.release_all();
+        }
         let (_queue, mut state) = (lock(&shim.real_queue), shim.state());
         let mut batches = array(batches, count).to_vec();
         let has_commands = batches.iter().any(|batch| batch.command_buffer_count > 0);
@@ -207,7 +218,11 @@ intercept! {
             }
         }
         drop(state);
-        real(queue, count, batches.as_ptr(), fence)
+        let code = real(queue, count, batches.as_ptr(), fence);
+        if is_unsignalled_read {
+            _ = intercept::real::<vk::PFN_vkQueueWaitIdle>(&queue, "vkQueueWaitIdle")(queue);
+        }
+        code
     };
 
     fn vkQueueWaitIdle(queue: vk::Queue) -> vk::Result = shim.idle(|| real(queue));
