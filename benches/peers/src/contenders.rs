@@ -14,6 +14,8 @@ pub struct Contender {
     pub version: String,
     /// `None` for a row that it has no way to do.
     pub set_up: SetUp,
+    /// The process that takes its samples, if that is not this one.
+    pub process: Option<u32>,
 }
 
 /// Opens those whose name `wanted` accepts, and says why any of them is left out.
@@ -21,7 +23,7 @@ pub fn open(gpu: &Context, wanted: impl Fn(&str) -> bool) -> Vec<Contender> {
     let device = gpu.device().name.clone();
     let mut all = Vec::new();
     let mut add = |name, version: &str, set_up: SetUp| {
-        all.push(Contender { name, version: version.to_owned(), set_up });
+        all.push(Contender { name, version: version.to_owned(), set_up, process: None });
     };
     let left_out = |name: &str, error: anyhow::Error| eprintln!("{name} is left out: {error:#}");
 
@@ -32,6 +34,7 @@ pub fn open(gpu: &Context, wanted: impl Fn(&str) -> bool) -> Vec<Contender> {
         for (name, sampler) in [
             (ours::NAME, ours::sampler as fn(&Context, &Row) -> _),
             (ours::SPECIALIZED, ours::specialized),
+            (ours::WITH_FEW, ours::with_few),
             (arrays::BY_HAND, arrays::sampler_by_hand),
         ] {
             let gpu = gpu.clone();
@@ -67,7 +70,12 @@ pub fn open(gpu: &Context, wanted: impl Fn(&str) -> bool) -> Vec<Contender> {
             for name in cuda::NAMES.into_iter().filter(|name| wanted(name)) {
                 let python = python.clone();
                 match python.open(name, &device) {
-                    Ok(it) => add(name, &it, Box::new(move |row| python.sampler(name, row))),
+                    Ok(version) => all.push(Contender {
+                        name,
+                        version,
+                        process: Some(python.id()),
+                        set_up: Box::new(move |row| python.sampler(name, row)),
+                    }),
                     Err(error) => left_out(name, error),
                 }
             }

@@ -51,6 +51,10 @@ impl Python {
         Ok(Self(Rc::new(RefCell::new(Process { child, answers }))))
     }
 
+    pub fn id(&self) -> u32 {
+        self.0.borrow().child.id()
+    }
+
     /// Gives the library's version, if it is installed and runs on `device`.
     pub fn open(&self, peer: &str, device: &str) -> Result<String> {
         let version = self.ask(json!({ "do": "open", "peer": peer, "device": device }))?;

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod contenders;
+mod cores;
 mod cuda;
 mod job;
 mod measure;
@@ -60,6 +61,8 @@ fn run() -> Result<()> {
         return Ok(rows.iter().try_for_each(line)?);
     }
 
+    let cores = cores::Cores::find(&gpu)?;
+    rows.retain(|row| row.sampling != row::Sampling::Interrupted || cores.interrupted.is_some());
     streams::find_passes(&gpu)?;
     let wanted = |name: &str| only.is_empty() || only.contains(&name.to_lowercase());
     let contenders = contenders::open(&gpu, wanted);
@@ -67,7 +70,7 @@ fn run() -> Result<()> {
     report::heading(out, gpu.device(), rounds)?;
     let mut all = Vec::new();
     for row in rows {
-        let measured = measure::measure(&gpu, row, &contenders, rounds)?;
+        let measured = measure::measure(&gpu, row, (&contenders, &cores), rounds)?;
         report::row(out, &measured)?;
         all.push(measured);
     }

@@ -1,9 +1,11 @@
 //! Runs one row: the contenders take turns, a sample each, round after round.
 
 use crate::contenders::Contender;
-use crate::row::{Row, Unit};
+use crate::cores::Cores;
+use crate::row::{Row, Sampling, Unit};
 use anyhow::{Result, anyhow};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 /// What one contender did in one row.
 pub struct Entry {
@@ -70,10 +72,14 @@ fn raise_clocks(gpu: &vkarena::Context) -> Result<()> {
 pub fn measure(
     gpu: &vkarena::Context,
     row: Row,
-    contenders: &[Contender],
+    (contenders, cores): (&[Contender], &Cores),
     rounds: usize,
 ) -> Result<Measured> {
-    let rounds = if row.unit == Unit::Reserved { 1 } else { rounds };
+    let rounds = match row.sampling {
+        _ if row.unit == Unit::Reserved => 1,
+        Sampling::CoreByCore if cores.pins() => 3 * rounds,
+        _ => rounds,
+    };
     let mut runners = Vec::new();
     for contender in contenders {
         let Some(set_up) = caught(|| (contender.set_up)(&row)).transpose() else { continue };
@@ -81,17 +87,22 @@ pub fn measure(
             Ok(sampler) => (Some(sampler.sample), sampler.note, Ok(Figures(Vec::new()))),
             Err(error) => (None, String::new(), Err(error)),
         };
-        runners.push((sample, Entry { name: contender.name, note, figures }));
+        runners.push((sample, contender.process, Entry { name: contender.name, note, figures }));
     }
     raise_clocks(gpu)?;
     // Round 0 warms up, and the last is checked. The order turns, so that none is always first.
     let count = runners.len();
     for round in 0..=rounds {
         for turn in 0..count {
-            let (Some(sample), entry) = &mut runners[(round + turn) % count] else { continue };
+            let (Some(sample), process, entry) = &mut runners[(round + turn) % count] else {
+                continue;
+            };
             let Ok(Figures(figures)) = &mut entry.figures else { continue };
-            std::thread::sleep(row.rest());
-            match caught(|| sample(round == rounds)) {
+            if row.sampling == Sampling::Rested {
+                std::thread::sleep(Duration::from_millis(250));
+            }
+            let sample = || caught(|| sample(round == rounds));
+            match cores.run_on((row.sampling, round), *process, sample) {
                 Ok(_) if round == 0 => {}
                 Ok(sample) => {
                     figures.push(row.figure(sample));
@@ -101,5 +112,5 @@ pub fn measure(
             }
         }
     }
-    Ok(Measured { row, entries: runners.into_iter().map(|(_, entry)| entry).collect() })
+    Ok(Measured { row, entries: runners.into_iter().map(|(.., entry)| entry).collect() })
 }

@@ -4,7 +4,7 @@ use crate::job::{Job, Sampler};
 use crate::ours::bandwidth::tiled;
 use crate::problem::{BLOCK, SCALE, check_axpy};
 use crate::row::Target::Peer;
-use crate::row::{Row, Unit, Work};
+use crate::row::{Row, Sampling, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
 use vkarena::{Buffer, Context, Frame, Slice, ViewMut, ops};
@@ -12,7 +12,7 @@ use vkarena::{Buffer, Context, Frame, Slice, ViewMut, ops};
 pub fn rows(sizes: &Sizes) -> Vec<Row> {
     let row = |id, title, unit, targets| {
         let (len, repeat) = (sizes.large, sizes.passes);
-        Row { id, title, work: Work::Op, len, repeat, unit, targets }
+        Row { id, title, work: Work::Op, len, repeat, unit, sampling: Sampling::Plain, targets }
     };
     let near_torch = || vec![Peer("PyTorch", 0.97)];
     let near_both = |ratio| vec![Peer("CuPy", ratio), Peer("PyTorch", ratio)];
@@ -43,6 +43,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         Row {
             len: 1000,
             repeat: sizes.trips,
+            sampling: Sampling::CoreByCore,
             ..row(
                 "ops-item",
                 "Sum of 1,000 f32, then item",

@@ -9,7 +9,11 @@ use std::io::{Result, Write};
 use vkarena::{DeviceInfo, DeviceKind};
 
 pub fn heading(out: &mut dyn Write, device: &DeviceInfo, rounds: usize) -> Result<()> {
-    writeln!(out, "{} ({}), medians of {rounds} interleaved samples", device.name, device.driver)?;
+    writeln!(
+        out,
+        "{} ({}), medians of {rounds} or more interleaved samples",
+        device.name, device.driver
+    )?;
     writeln!(out, "spread: the interquartile range; ratio: how many times better vkarena is\n")?;
     writeln!(out, "{:<22}{:<20}{:>8}{:>15}{:>8}", "row", "contender", "median", "spread", "ratio")
 }

@@ -1,7 +1,5 @@
 //! What a row of the table is: some work, a unit, and the targets that it is held to.
 
-use std::time::Duration;
-
 /// One line of the table. Every contender that can do `work` does it `repeat` times a sample.
 pub struct Row {
     /// Selects it on the command line, and names it to `cuda_peers.py`.
@@ -12,6 +10,7 @@ pub struct Row {
     pub len: usize,
     pub repeat: usize,
     pub unit: Unit,
+    pub sampling: Sampling,
     pub targets: Vec<Target>,
 }
 
@@ -84,6 +83,19 @@ pub enum Direction {
     Down,
 }
 
+/// How a row's samples are taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sampling {
+    Plain,
+    /// After a pause, for work that reaches the card's power limit. Without it, each contender would
+    /// start at the lowered clock that the one before it has left.
+    Rested,
+    /// In three times as many rounds, each on another core: see `cores.rs`.
+    CoreByCore,
+    /// On the core that takes the GPU's interrupts.
+    Interrupted,
+}
+
 /// What is measured, and how it is shown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
@@ -116,12 +128,6 @@ pub fn within(percent: f64) -> f64 {
 }
 
 impl Row {
-    /// The pause before each sample. Products of `f16` reach the card's power limit, and without a
-    /// pause each contender would start at the lowered clock that the one before it has left.
-    pub fn rest(&self) -> Duration {
-        Duration::from_millis(if self.id == "product-f16" { 250 } else { 0 })
-    }
-
     /// Turns a sample (seconds for one repeat, or bytes) into this row's unit.
     pub fn figure(&self, sample: f64) -> f64 {
         match self.unit {

@@ -2,7 +2,7 @@
 
 use crate::problem::PIXELS;
 use crate::row::Target::{Figure, Own, Peer};
-use crate::row::{Direction, Lifetime, Row, Steps, Unit, Work, within};
+use crate::row::{Direction, Lifetime, Row, Sampling, Steps, Unit, Work, within};
 use vkarena::{DeviceInfo, DeviceKind};
 
 const LIVE: usize = 100_000;
@@ -54,8 +54,11 @@ fn steps(sizes: &Sizes) -> Vec<Row> {
         let round_trip = matches!(steps, Steps::Wait | Steps::Item);
         let repeat = if round_trip { sizes.trips } else { sizes.steps };
         let work = Work::Steps(steps);
-        Row { id, title, work, len: PIXELS, repeat, unit: Unit::Micros, targets }
+        let sampling = Sampling::CoreByCore;
+        Row { id, title, work, len: PIXELS, repeat, unit: Unit::Micros, sampling, targets }
     };
+    let interrupted =
+        |id, title, steps| Row { sampling: Sampling::Interrupted, ..row(id, title, steps, vec![]) };
     vec![
         row(
             "chain",
@@ -121,20 +124,26 @@ fn steps(sizes: &Sizes) -> Vec<Row> {
             vec![Figure(22.0), Peer("wgpu", 3.5), Peer("wgpu spinning", 3.5)],
         ),
         row("trip-item", "One dispatch, then item", Steps::Item, vec![Figure(28.0)]),
+        interrupted("interrupted-wait", "The wait, on the core that takes interrupts", Steps::Wait),
+        interrupted("interrupted-item", "The item, on the core that takes interrupts", Steps::Item),
     ]
 }
 
 fn host_costs(_: &Sizes) -> Vec<Row> {
-    let row = |id, title, temporaries, live_buffers, targets| {
-        let work = Work::Dispatch { temporaries, live_buffers };
-        Row { id, title, work, len: 64, repeat: 10_000, unit: Unit::HostMicros, targets }
+    let row = |id, title, temporaries, live_buffers| Row {
+        id,
+        title,
+        work: Work::Dispatch { temporaries, live_buffers },
+        len: 64,
+        repeat: 10_000,
+        unit: Unit::HostMicros,
+        sampling: Sampling::CoreByCore,
+        // Some of the margin goes to cache misses, which no bookkeeping avoids.
+        targets: vec![Peer(crate::ours::WITH_FEW, within(25.0))],
     };
-    // Some of the margin goes to cache misses, which no bookkeeping avoids.
-    let flat = || vec![Own("dispatch-10", within(25.0))];
     vec![
-        row("dispatch-10", "Host cost of a dispatch, 10 temporaries", 10, 0, vec![]),
-        row("dispatch-10000", "Host cost of a dispatch, 10,000 temporaries", 10_000, 0, flat()),
-        row("dispatch-live", "Host cost of a dispatch, 100,000 live buffers", 10, LIVE, flat()),
+        row("dispatch-10000", "Host cost of a dispatch, 10,000 temporaries", 10_000, 0),
+        row("dispatch-live", "Host cost of a dispatch, 100,000 live buffers", 10, LIVE),
     ]
 }
 
@@ -145,7 +154,8 @@ fn allocations(_: &Sizes) -> Vec<Row> {
             Lifetime::Frame => (2 * PIXELS, 100_000),
             Lifetime::Buffer { .. } => (2 * PIXELS, 10_000),
         };
-        Row { id, title, work: Work::Allocate(lifetime), len, repeat, unit: Unit::Nanos, targets }
+        let (work, sampling) = (Work::Allocate(lifetime), Sampling::CoreByCore);
+        Row { id, title, work, len, repeat, unit: Unit::Nanos, sampling, targets }
     };
     vec![
         row(
@@ -175,7 +185,16 @@ fn bandwidths(sizes: &Sizes) -> Vec<Row> {
     let row = |id, title, direction, pinned, targets| {
         let work = Work::Transfer { direction, pinned };
         let len = (sizes.large / 4).max(1 << 22);
-        Row { id, title, work, len, repeat: 1, unit: Unit::Bandwidth(4), targets }
+        Row {
+            id,
+            title,
+            work,
+            len,
+            repeat: 1,
+            unit: Unit::Bandwidth(4),
+            sampling: Sampling::Plain,
+            targets,
+        }
     };
     vec![
         row("write", "A Vec to the device", Up, false, vec![Figure(18.0), Peer("CuPy", 3.0)]),
@@ -189,6 +208,7 @@ fn bandwidths(sizes: &Sizes) -> Vec<Row> {
             len: sizes.large,
             repeat: sizes.passes,
             unit: Unit::Bandwidth(8),
+            sampling: Sampling::Plain,
             targets: vec![Peer("ash", 0.98), Peer("wgpu", 1.0)],
         },
         Row {
@@ -198,6 +218,7 @@ fn bandwidths(sizes: &Sizes) -> Vec<Row> {
             len: sizes.large,
             repeat: sizes.passes,
             unit: Unit::Bandwidth(12),
+            sampling: Sampling::Plain,
             targets: vec![Peer("ash", 0.98)],
         },
     ]

@@ -9,7 +9,7 @@ mod transforms;
 use crate::job::Sampler;
 use crate::problem::PIXELS;
 use crate::row::Target::{Figure, Peer};
-use crate::row::{Row, Unit, Work};
+use crate::row::{Row, Sampling, Unit, Work};
 use crate::table::Sizes;
 use anyhow::Result;
 use vkarena::Context;
@@ -26,6 +26,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         len,
         repeat,
         unit: Unit::Micros,
+        sampling: Sampling::Plain,
         targets,
     };
     // 16384² where there is room, and else the square of a smaller power of two.

@@ -4,7 +4,7 @@
 use super::{MIXERS, element, noise, noise_at, some_of};
 use crate::job::{Job, Sampler};
 use crate::row::Target::Peer;
-use crate::row::{Row, Unit, Work};
+use crate::row::{Row, Sampling, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
 use vkarena::{Context, Frame, half::f16};
@@ -26,12 +26,16 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         len: len >> shrink,
         repeat: if shrink == 0 { REPEAT } else { 2 },
         unit: Unit::Micros,
+        sampling: Sampling::Plain,
         targets: vec![Peer("CuPy", ratio), Peer("PyTorch", ratio)],
     };
     let slow = |row, most| Row { repeat: sizes.passes.min(most), ..row };
     vec![
         slow(row("product-f32", "Product of large squares, f32", 8192, 0.85), 2),
-        slow(row("product-f16", "Product of large squares, f16", 8192, 0.42), 15),
+        Row {
+            sampling: Sampling::Rested,
+            ..slow(row("product-f16", "Product of large squares, f16", 8192, 0.42), 15)
+        },
         slow(row("product-f64", "Product of large squares, f64", 8192, 0.45), 2),
         row("product-small", "Product of small squares", 1000, 0.8),
         row("product-tall", "Product of n×32 by 32×16", 1_000_000, 0.8),

@@ -4,7 +4,7 @@
 use super::{element, noise, noise_at, some_of};
 use crate::job::{Job, Sampler};
 use crate::row::Target::Peer;
-use crate::row::{Row, Unit, Work};
+use crate::row::{Row, Sampling, Unit, Work};
 use crate::table::Sizes;
 use anyhow::{Result, ensure};
 use std::f64::consts::TAU;
@@ -24,6 +24,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         len,
         repeat: sizes.passes,
         unit,
+        sampling: Sampling::Plain,
         targets,
     };
     let both = |ratio| vec![Peer("CuPy", ratio), Peer("PyTorch", ratio)];

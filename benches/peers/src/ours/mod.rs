@@ -17,6 +17,7 @@ mod kernels {
 
 pub const NAME: &str = "vkarena";
 pub const SPECIALIZED: &str = "vkarena specialized";
+pub const WITH_FEW: &str = "vkarena with ten";
 
 impl Device for Context {
     fn flush(&self) -> Result<()> {
@@ -52,6 +53,12 @@ pub fn sampler(gpu: &Context, row: &Row) -> Result<Option<Sampler>> {
         Work::Array => return crate::arrays::sampler(gpu, row),
         Work::Op => return crate::ops::sampler(gpu, row),
     }))
+}
+
+/// A dispatch among ten temporaries and nothing else, which one among many is compared with.
+pub fn with_few(_: &Context, row: &Row) -> Result<Option<Sampler>> {
+    let Work::Dispatch { .. } = row.work else { return Ok(None) };
+    host::dispatch(&Context::new()?, row, 10, 0).map(Some)
 }
 
 /// The step with specialization constants in place of push constants.

@@ -4,7 +4,7 @@ use super::steps::Numbers;
 use super::{bandwidth, steps};
 use crate::job::Sampler;
 use crate::problem::PIXELS;
-use crate::row::{Row, Steps, Unit, Work};
+use crate::row::{Row, Sampling, Steps, Unit, Work};
 use crate::table::Sizes;
 use anyhow::Result;
 use vkarena::Context;
@@ -17,12 +17,14 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         len: PIXELS,
         repeat: sizes.steps / 4,
         unit: Unit::Micros,
+        sampling: Sampling::CoreByCore,
         targets: vec![],
     };
     let axpy = |id, title| Row {
         len: sizes.large,
         repeat: sizes.passes,
         unit: Unit::Bandwidth(12),
+        sampling: Sampling::Plain,
         ..chain(id, title)
     };
     vec![

@@ -120,6 +120,14 @@ impl Gpu {
         self.submit_to(COMPUTE, None, commands)
     }
 
+    /// Only a wait for a later submit waits for this one.
+    pub fn submit_unsignalled(&self, commands: &[vk::CommandBuffer]) -> Result<()> {
+        let guard = self.queue(COMPUTE).handle.lock().expect("a submit does not panic");
+        let info = vk::SubmitInfo::default().command_buffers(commands);
+        // SAFETY: the lock guards the queue, and callers pass finished command buffers.
+        Ok(unsafe { self.device.queue_submit(guard.0, &[info], vk::Fence::null()) }?)
+    }
+
     /// `after` is a queue and the number of one of its submits.
     pub fn submit_to(
         &self,

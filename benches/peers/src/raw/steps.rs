@@ -26,7 +26,7 @@ struct State {
     item: Buffer,
     /// A recording, listed once for each replay.
     replays: Vec<vk::CommandBuffer>,
-    /// Each holds one recording.
+    /// Each holds one recording. A round trip is recorded once too.
     recordings: Vec<Pool>,
 }
 
@@ -67,10 +67,10 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
         move |raw, state| {
             if let Some(len) = steps.to_record(state.recordings.len()) {
                 // NVIDIA's GPUs replay short command buffers faster.
-                let (reusable, len) = (vk::CommandBufferUsageFlags::SIMULTANEOUS_USE, len.min(50));
-                let mut pool = Pool::new(raw.gpu(), reusable)?;
-                state.replays = vec![pool.record(|it| state.chain(it, len))?; repeat / len];
-                state.recordings.push(pool);
+                let len = len.min(50);
+                state.record(raw, repeat / len, |state, it| state.chain(it, len, false))?;
+            } else if matches!(steps, Steps::Wait | Steps::Item) && state.replays.is_empty() {
+                state.record(raw, 1, |state, it| state.round_trip(it, steps))?;
             }
             raw.write(&state.buffers[0], RESOLVENT.p.as_flattened())
         },
@@ -84,41 +84,53 @@ pub fn sampler(raw: &Raw, row: &Row, steps: Steps, binding: Binding) -> Result<S
 }
 
 impl State {
+    fn record(
+        &mut self,
+        raw: &Raw,
+        times: usize,
+        work: impl FnOnce(&Self, &Commands<'_>),
+    ) -> Result<()> {
+        let mut pool = Pool::new(raw.gpu(), vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
+        self.replays = vec![pool.record(|commands| work(self, commands))?; times];
+        self.recordings.push(pool);
+        Ok(())
+    }
+
     fn issue(&mut self, raw: &Raw, steps: Steps, repeat: usize) -> Result<()> {
         match steps {
             Steps::Replay(_) => raw.submit_recorded(&self.replays),
-            Steps::Wait => (0..repeat)
-                .try_for_each(|_| raw.finish(Side::Shader, |commands| self.chain(commands, 1))),
+            Steps::Wait => {
+                (0..repeat).try_for_each(|_| raw.watch::<1>(&self.replays, &self.item).map(drop))
+            }
             Steps::Item => (1..=repeat).try_for_each(|done| {
-                raw.finish(Side::Copy, |commands| {
-                    commands.barrier(Side::Copy, Side::Shader);
-                    self.chain(commands, 1);
-                    commands.barrier(Side::Shader, Side::Copy);
-                    commands.copy((&self.buffers[0], 0), (&self.item, 0), 8);
-                })?;
-                check_count(self.item.floats().as_chunks().0[0], done)
+                check_count(raw.watch(&self.replays, &self.item)?.map(f32::from_bits), done)
             }),
-            Steps::Changing => batches(repeat, self.batch)
-                .try_for_each(|len| raw.submit(|commands| self.changing_chain(commands, len))),
-            _ => batches(repeat, self.batch)
-                .try_for_each(|len| raw.submit(|commands| self.chain(commands, len))),
+            _ => batches(repeat, self.batch).try_for_each(|len| {
+                raw.submit(|commands| self.chain(commands, len, steps == Steps::Changing))
+            }),
         }
     }
 
-    fn chain(&self, commands: &Commands<'_>, len: usize) {
+    /// A step, and then a write to `item` that tells the host that it has ended.
+    fn round_trip(&self, commands: &Commands<'_>, steps: Steps) {
+        commands.barrier(Side::Copy, Side::Shader);
+        self.chain(commands, 1, false);
+        commands.barrier(Side::Shader, Side::Copy);
+        match steps {
+            Steps::Item => commands.copy((&self.buffers[0], 0), (&self.item, 0), 8),
+            _ => commands.set_first_word(&self.item, 1),
+        }
+        commands.barrier(Side::Copy, Side::Host);
+    }
+
+    fn chain(&self, commands: &Commands<'_>, len: usize, changes_lambda: bool) {
         commands.bind(&self.pipeline, &self.buffers.each_ref()[..self.bound], &self.constants);
-        for _ in 0..len {
-            commands.barrier(Side::Shader, Side::Shader);
-            commands.dispatch(PIXELS.div_ceil(GROUP));
-        }
-    }
-
-    fn changing_chain(&self, commands: &Commands<'_>, len: usize) {
-        self.chain(commands, 0);
         for step in 0..len {
-            let lambda = changing_lambda(step).to_bits();
             commands.barrier(Side::Shader, Side::Shader);
-            commands.push(&self.pipeline, self.constants.len() - 2, &[lambda]);
+            if changes_lambda {
+                let lambda = changing_lambda(step).to_bits();
+                commands.push(&self.pipeline, self.constants.len() - 2, &[lambda]);
+            }
             commands.dispatch(PIXELS.div_ceil(GROUP));
         }
     }

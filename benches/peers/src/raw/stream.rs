@@ -7,7 +7,10 @@ use crate::job::Device;
 use anyhow::{Result, ensure};
 use ash::vk;
 use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicU32, Ordering::Acquire};
+use std::sync::atomic::{
+    AtomicU32,
+    Ordering::{Acquire, Release},
+};
 use std::{rc::Rc, sync::Arc, time::Instant};
 
 #[derive(Clone)]
@@ -63,12 +66,29 @@ impl Raw {
         }
         // SAFETY: the mapping is aligned and live, and the host only loads from it.
         let word = unsafe { AtomicU32::from_ptr(mailbox.mapped.cast()) };
-        let start = Instant::now();
-        while word.load(Acquire) != stamp.get() {
-            ensure!(start.elapsed().as_secs() < 20, "the device does not answer");
-            std::hint::spin_loop();
+        spin_until(|| word.load(Acquire) == stamp.get())
+    }
+
+    /// Submits commands that end by writing `N` words other than zero to `host`, and spins until
+    /// those are there. It signals nothing, since a signal raises an interrupt.
+    pub(super) fn watch<const N: usize>(
+        &self,
+        commands: &[vk::CommandBuffer],
+        host: &Buffer,
+    ) -> Result<[u32; N]> {
+        assert!(4 * N <= host.bytes);
+        // SAFETY: the mapping is aligned, live and that long.
+        let words = unsafe { &*host.mapped.cast::<[AtomicU32; N]>() };
+        words.iter().for_each(|word| word.store(0, Release));
+        if self.gpu().is_software {
+            self.submit_recorded(commands)?;
+            self.gpu().wait_idle()?;
+        } else {
+            self.0.stamped.set(false);
+            self.gpu().submit_unsignalled(commands)?;
+            spin_until(|| words.iter().all(|word| word.load(Acquire) != 0))?;
         }
-        Ok(())
+        Ok(words.each_ref().map(|word| word.load(Acquire)))
     }
 
     /// Copies `data` to the start of `to`, in order with all other work. Not for timing.
@@ -104,6 +124,15 @@ impl Raw {
         self.write(&buffer, data)?;
         Ok(buffer)
     }
+}
+
+fn spin_until(is_done: impl Fn() -> bool) -> Result<()> {
+    let start = Instant::now();
+    while !is_done() {
+        ensure!(start.elapsed().as_secs() < 20, "the device does not answer");
+        std::hint::spin_loop();
+    }
+    Ok(())
 }
 
 impl Device for Raw {

@@ -7,7 +7,7 @@ mod requests;
 
 use crate::job::Sampler;
 use crate::row::Target::{Figure, Own, Peer};
-use crate::row::{Row, Unit, Work};
+use crate::row::{Row, Sampling, Unit, Work};
 use crate::table::Sizes;
 use anyhow::Result;
 pub use overlap::{find_passes, passes};
@@ -28,6 +28,7 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         len,
         repeat,
         unit,
+        sampling: Sampling::Plain,
         targets,
     };
     let turns = (overlap::len(sizes), 3 * sizes.passes);
