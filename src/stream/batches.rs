@@ -62,6 +62,8 @@ pub struct Batches {
     /// The last is the next to be used.
     spare: Vec<Batch>,
     full: usize,
+    /// The last command of the batches that are no longer in flight.
+    retired: CommandNumber,
     /// The last time that the host saw a batch end. No later batch began before it.
     last_end: Instant,
 }
@@ -76,6 +78,7 @@ impl Batches {
             in_flight: VecDeque::with_capacity(MOST_SPARE),
             spare,
             full: 0,
+            retired: CommandNumber::NONE,
             last_end: Instant::now(),
         }
     }
@@ -152,6 +155,7 @@ impl Batches {
     pub fn retire(&mut self, done: CommandNumber) {
         while let Some(mut batch) = self.in_flight.pop_front_if(|batch| batch.end <= done) {
             self.full -= usize::from(batch.full);
+            self.retired = batch.end;
             // SAFETY: the batch has ended.
             if batch.pool.as_mut().is_some_and(|pool| unsafe { pool.reset() }.is_err()) {
                 batch.pool = None;
@@ -193,6 +197,11 @@ impl Batches {
 
     pub fn ends(&self) -> impl Iterator<Item = CommandNumber> {
         self.in_flight.iter().map(|batch| batch.end)
+    }
+
+    /// The end of the batch that holds `command`, if that batch is in flight.
+    pub fn end_with(&self, command: CommandNumber) -> Option<CommandNumber> {
+        self.ends().find(|&end| end >= command).filter(|_| command > self.retired)
     }
 
     /// Times the batches up to command `end` that have no time yet, as of now.

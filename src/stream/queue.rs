@@ -170,9 +170,10 @@ impl CommandQueue {
     }
 
     /// The value that the timeline takes when a submitted command has ended. Older validation
-    /// layers hang on a wait for a value between two that are signalled.
+    /// layers hang on a wait for a value between two that are signalled. A command whose batch has
+    /// been recycled gives itself, since the next batch may be slow, or unsignalled.
     pub fn end_of_batch_with(&self, command: CommandNumber) -> CommandNumber {
-        self.batch_ends().find(|&end| end >= command).unwrap_or(command)
+        self.batches.end_with(command).unwrap_or(command)
     }
 
     /// If too much is in flight, the command to wait for before more is issued.

@@ -1,8 +1,10 @@
 //! On NVIDIA's driver a small read ends when its bytes arrive, and often signals no timeline. These
 //! tests take that path on any driver.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use ash::vk;
 use vkarena::{Buffer, Context, ContextBuilder, Result};
 
 use crate::frames::counted;
@@ -10,6 +12,7 @@ use crate::shaders::core::Count;
 use crate::support::{self, Gpu, Quirks, shim};
 
 const LEN: usize = 64;
+const FULL: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
 
 /// Checked mode waits for the timeline before each read.
 fn on_arrival(builder: ContextBuilder, quirks: &mut Quirks) -> ContextBuilder {
@@ -163,6 +166,36 @@ fn a_read_on_a_transfer_queue_follows_the_last_read_and_no_unrelated_kernel() {
     first.check(1);
     assert_eq!((shim::take_trace().waits, shim::held_dispatches()), (1, 1));
     second.check(1);
+}
+
+/// Another thread may recycle the batch just before the wait takes the lock. Here the wait does that
+/// itself, when it makes room for a submit that has failed.
+#[test]
+fn a_wait_whose_batch_has_just_been_recycled_is_no_wait_for_the_unsignalled_one() {
+    const SLOW: Duration = Duration::from_millis(300);
+    let gpu = support::on_several_queues(on_arrival);
+    let (other, mut source) = (gpu.stream().unwrap(), gpu.host_buffer::<u32>(LEN).unwrap());
+    let (mut counter, mut copy) = (Counter::new(&gpu), Counter::new(&gpu));
+    shim::set_dispatch_time(SLOW);
+    gpu.frame().copy(&source, &mut counter.x).unwrap();
+    counter.count(&gpu, 1);
+    gpu.flush().unwrap();
+    counter.x.view(..1).unwrap().item().unwrap();
+    other.frame().copy(&source, &mut copy.x).unwrap();
+    std::thread::sleep(SLOW);
+    shim::inject(shim::Fault::After { skip: 0, times: 1, code: FULL });
+    let (is_waiting, has_returned) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let gpu: &Context = &gpu;
+        scope.spawn(move || {
+            let ended = has_returned.recv_timeout(Duration::from_secs(20));
+            gpu.flush().unwrap();
+            assert_eq!(ended, Err(RecvTimeoutError::Disconnected), "the wait hung");
+        });
+        source.map_mut(|_| ()).unwrap();
+        drop(is_waiting);
+    });
+    assert!(shim::heal().is_some());
 }
 
 #[test]
