@@ -199,6 +199,22 @@ fn a_wait_whose_batch_has_just_been_recycled_is_no_wait_for_the_unsignalled_one(
 }
 
 #[test]
+fn idle_memory_that_lacks_only_a_signal_makes_way_for_a_submit() {
+    let gpu = traced(|builder| builder.idle_limit(64 << 20));
+    let (counter, mut large) = (Counter::new(&gpu), gpu.alloc::<u32>(8 << 20).unwrap());
+    gpu.frame().fill(&mut large.view_mut(..1).unwrap(), 1).unwrap();
+    assert_eq!(large.view(..1).unwrap().item().unwrap(), 1);
+    drop(large);
+    shim::inject(shim::Fault::Above { bytes: 32 << 20, call: "vkEndCommandBuffer", code: FULL });
+    // A software device may take longer over a signal than the library spins for it.
+    let is_read = (0..10).any(|attempt| {
+        std::thread::sleep(attempt * Duration::from_millis(50));
+        counter.x.view(..1).unwrap().item().is_ok()
+    });
+    assert!(shim::heal().is_some() && is_read);
+}
+
+#[test]
 fn a_context_closes_cleanly_after_an_unsignalled_read() -> Result<()> {
     let gpu = support::builder(on_arrival).build()?;
     let mut counter = Counter::new(&gpu);
