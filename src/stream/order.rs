@@ -28,7 +28,8 @@ impl Scheduler {
         writes: bool,
     ) -> SyncPoint {
         match &blocks[block] {
-            // The host waits for the device before it reuses part of a staging ring.
+            // The host waits for the device before it reuses part of a staging ring. A small read
+            // may take the last one's part sooner, and `order_after_last_read` orders those two.
             block if block.storage.is_staging() => SyncPoint::NONE,
             block => block.history.conflicts(range, writes),
         }

@@ -51,6 +51,8 @@ pub struct Unsignalled {
     turns: SmallVec<[Turn; TURNS]>,
     /// How many more reads are to carry their signal.
     pause: u32,
+    /// The last read whose signal `catch_up` has spun for.
+    spun_for: CommandNumber,
 }
 
 impl Unsignalled {
@@ -180,11 +182,15 @@ impl Scheduler {
 
     /// As `has_ended`, for memory that waits to be freed. If a read has shown that only a signal is
     /// missing, this spins for it. So what is dropped right after a read is freed at once.
+    /// It spins once for each read, since the engine is locked, and a slow kernel that the read did
+    /// not depend on may hold the signal up.
     pub fn catch_up(&mut self, queue: QueueId, command: CommandNumber) -> Result<bool> {
         if command <= self[queue].submitted() {
             self.signal(queue)?;
             let arrived = self[queue].arrived;
-            if self[queue].end_of_batch_with(arrived) == arrived {
+            if self[queue].end_of_batch_with(arrived) == arrived
+                && std::mem::replace(&mut self[queue].unsignalled.spun_for, arrived) != arrived
+            {
                 self.timelines[queue].spin(arrived, Instant::now() + SPIN)?;
             }
         }

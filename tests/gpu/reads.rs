@@ -215,6 +215,21 @@ fn idle_memory_that_lacks_only_a_signal_makes_way_for_a_submit() {
 }
 
 #[test]
+fn calls_spin_only_once_for_a_signal_that_slow_work_holds_up() {
+    let gpu = traced(|builder| builder.idle_limit(0));
+    let mut counter = Counter::new(&gpu);
+    shim::set_dispatch_time(Duration::from_millis(500));
+    counter.count(&gpu, 1);
+    gpu.flush().unwrap();
+    counter.check_byte();
+    drop(counter);
+    let before = shim::calls("vkGetSemaphoreCounterValue");
+    (0..100).for_each(|_| _ = gpu.memory());
+    let polls = shim::calls("vkGetSemaphoreCounterValue") - before;
+    assert!(polls <= 110, "{polls}");
+}
+
+#[test]
 fn a_context_closes_cleanly_after_an_unsignalled_read() -> Result<()> {
     let gpu = support::builder(on_arrival).build()?;
     let mut counter = Counter::new(&gpu);
