@@ -2,8 +2,8 @@
 //!
 //! Each stream has an [`Engine`], and all of them point to one [`Shared`]. Its state is behind one
 //! lock, which the layers above never see. No code of the user's runs under that lock, and waits for
-//! the device release it, with three exceptions: defragmentation, the bind of a sparse buffer, and
-//! the drain of a device that is lost or closing.
+//! the device release it, with four exceptions: defragmentation, the bind of a sparse buffer, a
+//! short spin to free memory after a small read, and the drain of a device that is lost or closing.
 //!
 //! Nothing that `Shared` owns holds an engine, or the device would never close.
 

@@ -63,6 +63,7 @@ impl Queue {
         timelines: &Timelines,
         signal: Option<CommandNumber>,
     ) -> Result<()> {
+        debug_assert!(after.commands().all(|(queue, value)| timelines[queue].will_reach(value)));
         let (waits, wait_values): (SmallVec<[_; MOST_QUEUES]>, SmallVec<[_; MOST_QUEUES]>) =
             after.commands().map(|(queue, command)| (timelines[queue].raw(), command.0)).unzip();
         let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MOST_QUEUES];
@@ -78,7 +79,9 @@ impl Queue {
             .signal_semaphores(signals.as_slice())
             .push_next(&mut values);
         // SAFETY: the caller's promise.
-        unsafe { self.submit_raw(info, &timelines[self.id]) }
+        unsafe { self.submit_raw(info, &timelines[self.id]) }?;
+        signal.inspect(|&value| timelines[self.id].note_signal(value));
+        Ok(())
     }
 
     /// Makes sure that the commands which `timeline` has seen end did not end by the loss of the

@@ -47,6 +47,8 @@ impl Index<QueueId> for Timelines {
 /// Counts a queue's finished commands. It is read and waited on with no lock held.
 pub struct Timeline {
     semaphore: Owned<vk::Semaphore>,
+    /// The value of the last signal that was submitted.
+    signalled: AtomicU64,
     /// The highest value that any thread has seen.
     seen: AtomicU64,
     /// The device was not lost when it reached this value.
@@ -67,11 +69,21 @@ impl Timeline {
         let mut semaphore =
             device.create("a semaphore", |raw| unsafe { raw.create_semaphore(&info, None) })?;
         semaphore.name(format_args!("vkarena {}", device.families.name_of(queue)));
-        Ok(Self { semaphore, seen: AtomicU64::new(0), confirmed: AtomicU64::new(0) })
+        let (signalled, seen, confirmed) = Default::default();
+        Ok(Self { semaphore, signalled, seen, confirmed })
     }
 
     pub(super) fn raw(&self) -> vk::Semaphore {
         self.semaphore.raw()
+    }
+
+    pub(super) fn note_signal(&self, value: CommandNumber) {
+        self.signalled.store(value.0, Ordering::Release);
+    }
+
+    /// A wait for a value whose signal has not been submitted might never end.
+    pub(super) fn will_reach(&self, value: CommandNumber) -> bool {
+        value.0 <= self.signalled.load(Ordering::Acquire) || value <= self.seen()
     }
 
     #[inline]
@@ -124,8 +136,9 @@ impl Timeline {
         Ok(true)
     }
 
-    /// Waits for a value that has been submitted. `false` if the deadline came first.
+    /// Waits for a value whose signal has been submitted. `false` if the deadline came first.
     pub fn wait(&self, value: CommandNumber, deadline: Option<Instant>) -> Result<bool> {
+        debug_assert!(self.will_reach(value));
         let device = self.semaphore.device();
         let left = || deadline.map_or(SLICE, |at| at.saturating_duration_since(Instant::now()));
         let (semaphores, values) = ([self.semaphore.raw()], [value.0]);
