@@ -279,13 +279,14 @@ fn reads_are_right_among_waits_transfers_drops_and_other_streams() {
 fn threads_that_share_a_queue_each_read_their_own_values() {
     let gpu = support::gpu_with(on_arrival);
     std::thread::scope(|scope| {
-        for step in 1..=3 {
+        // The longest reads wait for the timeline, while the others put off its signals.
+        for (step, len) in [(1, 1), (2, 1), (3, LEN), (4, LEN)] {
             let gpu: &Context = &gpu;
             scope.spawn(move || {
                 let mut counter = Counter::new(gpu);
                 for _ in 0..300 {
                     counter.count(gpu, step);
-                    counter.check(1);
+                    counter.check(len);
                 }
             });
         }
