@@ -85,8 +85,11 @@ pair direction(word bits) {
     [[unroll]] for (int n = TERMS - 2; n > 0; n--) series = 1.0 - square * TURN_SERIES[n] * series;
     series.x = fma(square * series.x, real(-0.5), real(1.0));
     series.y = (1.0 - square * TURN_SERIES[0].y * series.y) * angle;
-    pair turned = mix(series, pair(-series.y, series.x), bvec2((quarter & SIGN >> 1) != 0));
-    return mix(turned, -turned, bvec2(quarter >= SIGN));
+    // Odd quarters swap the two. The sine is negated in the last two quarters, and the cosine a
+    // quarter earlier.
+    pair turned = mix(series, series.yx, bvec2((quarter & SIGN >> 1) != 0));
+    word cosine_sign = (quarter + (SIGN >> 1)) & SIGN, sine_sign = quarter & SIGN;
+    return pair(as_real(as_word(turned.x) ^ cosine_sign), as_real(as_word(turned.y) ^ sine_sign));
 }
 
 // Box and Muller's transform.
