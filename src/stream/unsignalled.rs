@@ -1,7 +1,7 @@
 //! Submits small reads without a signal of the timeline, since the host watches their bytes instead.
 //!
 //! On NVIDIA's driver each signal raises an interrupt. In a virtual machine that takes one core
-//! 40 µs, and Linux tends to wake a thread on that very core after it has slept in a wait.
+//! 40 µs, which a thread on that core would lose in each round trip.
 //!
 //! Reads that follow each other extend one batch, with the commands that were issued between them.
 //! That **unsignalled** batch is the newest in flight on its queue, and the timeline will not reach

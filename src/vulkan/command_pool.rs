@@ -66,7 +66,8 @@ impl Source {
 /// Command buffers, with the texel views that only they use.
 pub struct CommandPool {
     source: Source,
-    buffers: SmallVec<[vk::CommandBuffer; 8]>,
+    /// An unsignalled batch takes one for each of up to 64 reads, and a loop must not allocate heap.
+    buffers: SmallVec<[vk::CommandBuffer; 96]>,
     /// How many have been begun since the last reset.
     begun: usize,
     /// The buffers that `begin_ahead` has begun and that are still empty: one for many submits, and

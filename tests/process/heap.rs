@@ -9,7 +9,7 @@ use vkarena::{Buffer, Context, Format, Frame, Grid, Result, TextureDesc};
 use crate::alone;
 use crate::shaders::contract::Blend;
 use crate::shaders::core::{Count, Mix, mix};
-use crate::support::on_every_path_with;
+use crate::support::{gpu_with, on_every_path_with};
 
 struct Counting;
 
@@ -96,4 +96,21 @@ fn after_warm_up_no_loop_allocates_on_the_heap_or_from_the_driver() {
     };
     // The same work runs under validation elsewhere, and here that would take most of the time.
     on_every_path_with(|builder| builder.validation(false), test);
+}
+
+#[test]
+fn after_warm_up_no_loop_of_reads_that_end_on_arrival_allocates() {
+    let _alone = alone();
+    let gpu = gpu_with(|builder, quirks| {
+        (quirks.force_staging, quirks.reads_on_arrival) = (true, true);
+        builder.validation(false)
+    });
+    let x = gpu.upload(&Vec::from_iter(0..100u32)).unwrap();
+    for period in [1, 100] {
+        let mut indices = (0..period).cycle();
+        assert_free("small reads", &gpu, || {
+            let index = indices.next().unwrap();
+            x.view(index..=index)?.item().map(|value| assert_eq!(value as usize, index))
+        });
+    }
 }
