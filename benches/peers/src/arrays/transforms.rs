@@ -41,7 +41,11 @@ pub fn rows(sizes: &Sizes) -> Vec<Row> {
         batch("transform-row1048576", "FFT of rows of 2²⁰", 1 << 20, 0.75),
         timed("transform-square", "FFT of a square", 1 << 24, both(0.75)),
         timed("transform-cube", "FFT of a cube", 1 << 24, both(0.75)),
-        timed("transform-real", "Real FFT of a square", 1 << 22, both(0.75)),
+        // One transform is so short that the start and the end of a usual sample would count.
+        Row {
+            repeat: 10 * sizes.passes,
+            ..timed("transform-real", "Real FFT of a square", 1 << 22, both(0.75))
+        },
         timed("transform-gaussian", "Gaussian filter, σ = 2", 1 << 26, vec![Peer("CuPy", 5.0)]),
         timed("transform-fused", "Gaussian filter, against one kernel", 1 << 26, vec![]),
         timed("transform-deconvolve", "Richardson–Lucy step", 1 << 22, both(1.1)),
