@@ -79,6 +79,8 @@ pub struct Quirks {
     pub kernel_copy_bytes: Option<u64>,
     /// Spin, and end small reads when their bytes arrive, on any driver.
     pub reads_on_arrival: bool,
+    /// Let the exit of the process wait for submitted work, on any driver.
+    pub finish_before_exit: bool,
     /// Leave barriers out, to show that the tests notice.
     pub no_barriers: bool,
     /// Let the host read without waiting, to show that the tests notice.

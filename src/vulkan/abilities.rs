@@ -66,6 +66,8 @@ pub struct Workarounds {
     pub inline_push_constants: bool,
     /// A kernel does the copies within device memory that are at least this large.
     pub kernel_copy_bytes: u64,
+    /// Whether the exit of the process waits for submitted work.
+    pub finish_before_exit: bool,
 }
 
 impl Workarounds {
@@ -90,6 +92,7 @@ impl Workarounds {
             } else {
                 u64::MAX
             }),
+            finish_before_exit: is_swiftshader || quirks.finish_before_exit,
             guard_buffers: is_moltenvk || is_swiftshader,
             guard_images: is_moltenvk || is_swiftshader || robust_images == vk::FALSE,
             freeze_array_lengths: is_moltenvk,

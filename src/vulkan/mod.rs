@@ -32,6 +32,7 @@ mod report;
 mod sparse;
 mod timeline;
 mod timestamps;
+mod unfinished;
 
 pub use abilities::Abilities;
 pub use buffer::{Buffer, BufferView};

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::nvidia;
+use super::{nvidia, unfinished};
 use crate::types::error::{Error, Result};
 
 /// The number of threads that are inside the gate.
@@ -155,6 +155,10 @@ extern "C" fn shut() {
     }
     // The wait is bounded, because the thread that exits may itself be inside the gate.
     wait_until_empty(Duration::from_secs(10));
+    if INSIDE.load(SeqCst) == 0 {
+        // SAFETY: the gate is shut and empty, and this hook runs before the driver's.
+        unsafe { unfinished::wait(Duration::from_secs(10)) };
+    }
 }
 
 pub fn at_exit(hook: extern "C" fn()) {

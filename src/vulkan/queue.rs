@@ -79,9 +79,7 @@ impl Queue {
             .signal_semaphores(signals.as_slice())
             .push_next(&mut values);
         // SAFETY: the caller's promise.
-        unsafe { self.submit_raw(info, &timelines[self.id]) }?;
-        signal.inspect(|&value| timelines[self.id].note_signal(value));
-        Ok(())
+        unsafe { self.submit_raw(info, &timelines[self.id], signal) }
     }
 
     /// Makes sure that the commands which `timeline` has seen end did not end by the loss of the
@@ -92,13 +90,20 @@ impl Queue {
             return Ok(());
         };
         let commands = [probe.commands];
+        let info = vk::SubmitInfo::default().command_buffers(&commands);
         // SAFETY: the probe is empty, and lives until the queue is drained.
-        unsafe { self.submit_raw(vk::SubmitInfo::default().command_buffers(&commands), timeline) }
+        unsafe { self.submit_raw(info, timeline, None) }
     }
 
     /// # Safety
-    /// `info` is valid, and all that it uses lives until it has ended.
-    unsafe fn submit_raw(&mut self, info: vk::SubmitInfo<'_>, timeline: &Timeline) -> Result<()> {
+    /// `info` is valid, and all that it uses lives until it has ended. `signal` is the value that it
+    /// gives `timeline`.
+    unsafe fn submit_raw(
+        &mut self,
+        info: vk::SubmitInfo<'_>,
+        timeline: &Timeline,
+        signal: Option<CommandNumber>,
+    ) -> Result<()> {
         let seen = timeline.seen();
         self.device.call("a submit", |raw| {
             // SAFETY: the caller's promise, and `&mut self` keeps other threads off the queue.
@@ -111,7 +116,12 @@ impl Queue {
                         vk::Result::ERROR_DEVICE_LOST
                     }
                 }
-            })
+            })?;
+            if let Some(value) = signal {
+                // SAFETY: the caller's promise, and `call` is inside the gate.
+                unsafe { timeline.note_signal(value) };
+            }
+            Ok(())
         })?;
         // A driver need not report a loss in a submit that has no commands.
         if info.command_buffer_count > 0 {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::{Device, Owned};
+use super::{Device, Owned, process, unfinished};
 use crate::types::error::Result;
 use crate::types::{CommandNumber, QueueId, SyncPoint};
 
@@ -77,8 +77,15 @@ impl Timeline {
         self.semaphore.raw()
     }
 
-    pub(super) fn note_signal(&self, value: CommandNumber) {
+    /// # Safety
+    /// The caller must be inside `process::gate`, and must have submitted that signal.
+    pub(super) unsafe fn note_signal(&self, value: CommandNumber) {
         self.signalled.store(value.0, Ordering::Release);
+        let device = self.semaphore.device();
+        if device.abilities.workarounds.finish_before_exit {
+            // SAFETY: the caller's promise, and `drop` forgets the semaphore.
+            unsafe { unfinished::note(device, self.raw(), value) };
+        }
     }
 
     /// A wait for a value whose signal has not been submitted might never end.
@@ -166,5 +173,17 @@ impl Timeline {
 
     fn saw(&self, value: CommandNumber) -> CommandNumber {
         CommandNumber(self.seen.fetch_max(value.0, Ordering::AcqRel)).max(value)
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        let device = self.semaphore.device();
+        if device.abilities.workarounds.finish_before_exit {
+            _ = process::gate(|| {
+                unfinished::forget(device, self.raw());
+                Ok(())
+            });
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk::BufferUsageFlags as Usage;
 use vkarena::interop::ForeignBuffer;
@@ -229,6 +229,27 @@ fn a_waiter_thread_starts_only_for_a_future_that_must_wait_and_ends_at_shutdown(
         (0..100)
             .any(|_| waiters() == 0 || (std::thread::sleep(Duration::from_millis(10)), false).1)
     );
+}
+
+/// SwiftShader needs this. The shim makes the work seem to take a known time.
+#[test]
+fn an_exit_waits_for_submitted_work_where_the_driver_needs_that() {
+    const WORK: Duration = Duration::from_secs(2);
+    if role().is_none() {
+        let (_alone, start) = (alone(), Instant::now());
+        run_child("exit", &[], 42);
+        return assert!(start.elapsed() >= WORK);
+    }
+    let gpu = builder(|builder, quirks| {
+        quirks.finish_before_exit = true;
+        shim::install(builder, quirks).validation(false).check_access(false)
+    });
+    let gpu = gpu.build().unwrap();
+    let mut x = gpu.zeros(1).unwrap();
+    shim::set_dispatch_time(WORK);
+    gpu.frame().run(1, Count { x: &mut x, step: 1 }).unwrap();
+    gpu.flush().unwrap();
+    std::process::exit(42);
 }
 
 /// The exit is a race, so it is run many times, at different moments.
