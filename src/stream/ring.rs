@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn a_reservation_never_overlaps_one_that_is_held_or_still_in_use() {
         let mut granted_again = 0;
-        for seed in 0..200 {
+        for (seed, reuses) in (0..200).flat_map(|seed| [(seed, false), (seed, true)]) {
             let mut random = fastrand::Rng::with_seed(seed);
             let capacity = ALIGNMENT << random.u8(0..8);
             let mut ring = Ring::new(capacity);
@@ -113,7 +113,8 @@ mod tests {
             for command in (1..300).map(CommandNumber) {
                 let command = SyncPoint::of(QueueId(random.u8(..3)), command);
                 let longest = capacity >> random.u8(0..5);
-                let again = random.bool().then(|| ring.reserve_again(offered.end - offered.start));
+                let again = (reuses && random.bool())
+                    .then(|| ring.reserve_again(offered.end - offered.start));
                 if let Some(again) = again.flatten() {
                     // Only the commands on that very reservation may be unfinished.
                     let busy = in_flight.iter().filter(|(_, due)| !due.is_within(&done));
@@ -141,7 +142,7 @@ mod tests {
                 }
                 if random.u8(0..4) > 0 && !held.is_empty() {
                     let reservation = held.swap_remove(random.usize(0..held.len()));
-                    if random.bool() {
+                    if reuses && random.bool() {
                         ring.offer(&reservation);
                         offered = reservation.clone();
                     }
@@ -149,7 +150,8 @@ mod tests {
                     in_flight.push((reservation, command));
                 }
             }
-            assert!(granted > 30);
+            // A range that is reserved again takes the turn of a new one.
+            assert!(granted > if reuses { 30 } else { 50 });
         }
         assert!(granted_again > 200);
     }
