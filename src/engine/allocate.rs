@@ -5,10 +5,10 @@ use super::reclaim::{Effort, Need};
 use super::{BlockRef, Engine, Guard, Shared, State};
 use crate::memory::{BlockId, LedgerEntry, Request};
 use crate::stream::command::{Command, CommandKind, Operand, Place};
+use crate::types::SyncPoint;
 use crate::types::error::{Error, Result};
 use crate::types::stats::{Bytes, HolderKind, Site};
 use crate::types::texture_desc::TextureDesc;
-use crate::types::{QueueId, SyncPoint};
 use crate::vulkan::Placement;
 
 impl Engine {
@@ -180,11 +180,7 @@ impl Shared {
             unsafe { state.pool.free_idle_until(&SyncPoint::NEVER) };
         } else {
             let due = state.pool.next_collection();
-            let mut has_ended = false;
-            for queue in (0..state.scheduler.queues().len() as u8).map(QueueId) {
-                has_ended |= state.scheduler.catch_up(queue, due.on(queue)).unwrap_or(false);
-            }
-            if has_ended {
+            if state.scheduler.catch_up(|queue| due.on(queue.id())) {
                 // A block may have been used on other queues too.
                 if state.scheduler.queues().len() > 1 {
                     _ = state.scheduler.poll();

@@ -9,7 +9,6 @@
 use super::{Engine, Guard, State};
 use crate::memory::{Blocks, Fit};
 use crate::stream::Scheduler;
-use crate::types::QueueId;
 use crate::types::error::{Error, Result};
 use crate::types::log::{Level, log};
 use crate::types::stats::{Bytes, Holder, HolderKind, Line, Site, Table};
@@ -202,9 +201,7 @@ impl State {
         self.free_idle();
         // What is left may lack only the signal of a small read's batch.
         if self.pool.has_idle() {
-            for queue in (0..self.scheduler.queues().len() as u8).map(QueueId) {
-                _ = self.scheduler.catch_up(queue, self.scheduler[queue].submitted());
-            }
+            self.scheduler.catch_up(|queue| queue.submitted());
             self.pool.free_idle();
         }
         submit(&mut self.scheduler, &mut self.pool.blocks).map_err(|error| self.with_holders(error))

@@ -17,7 +17,7 @@ use std::time::Instant;
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::{List, Scheduler};
+use super::{CommandQueue, List, Scheduler};
 use crate::memory::Blocks;
 use crate::types::barrier::{Barrier, Domains};
 use crate::types::error::Result;
@@ -180,11 +180,21 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Whether, on any queue, the command that `due` picks has ended. Memory waits for it to be freed.
+    pub fn catch_up(&mut self, due: impl Fn(&CommandQueue) -> CommandNumber) -> bool {
+        let mut has_ended = false;
+        for index in 0..self.queues.len() {
+            let queue = &self.queues[index];
+            has_ended |= self.catch_up_on(queue.id(), due(queue)).unwrap_or(false);
+        }
+        has_ended
+    }
+
     /// As `has_ended`, for memory that waits to be freed. If a read has shown that only a signal is
     /// missing, this spins for it. So what is dropped right after a read is freed at once.
     /// It spins once for each read, since the engine is locked, and a slow kernel that the read did
     /// not depend on may hold the signal up.
-    pub fn catch_up(&mut self, queue: QueueId, command: CommandNumber) -> Result<bool> {
+    fn catch_up_on(&mut self, queue: QueueId, command: CommandNumber) -> Result<bool> {
         if command <= self[queue].submitted() {
             self.signal(queue)?;
             let arrived = self[queue].arrived;
